@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(mcdrop VERSION 0.1.0 DESCRIPTION "Monte Carlo dropout for C++" LANGUAGES CXX)
+
+option(MCDROP_BUILD_TOOLS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
+option(MCDROP_BUILD_TESTS "Build the tests" OFF)
+option(MCDROP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/libraries.cmake)
+include(cmake/programs.cmake)
+
+if(MCDROP_BUILD_TOOLS)
+  add_subdirectory(examples)
+endif()
+if(MCDROP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(MCDROP_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,33 @@
+# Finds what mcdrop stands on, for its own build and for find_package(mcdrop).
+# Each library that is found becomes a target mcdrop::dependency::NAME.
+
+# For libraries whose own CMake package is missing, or asks for more than mcdrop uses.
+function(mcdrop_find name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER" "SUFFIXES;LIBRARIES")
+  find_path(MCDROP_${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUFFIXES})
+  if(TARGET mcdrop::dependency::${name} OR NOT MCDROP_${name}_INCLUDE_DIR)
+    return()
+  endif()
+  set(libraries "")
+  foreach(library IN LISTS arg_LIBRARIES)
+    find_library(MCDROP_${library}_LIBRARY ${library})
+    if(NOT MCDROP_${library}_LIBRARY)
+      return()
+    endif()
+    list(APPEND libraries ${MCDROP_${library}_LIBRARY})
+  endforeach()
+  add_library(mcdrop::dependency::${name} INTERFACE IMPORTED)
+  target_include_directories(mcdrop::dependency::${name} INTERFACE ${MCDROP_${name}_INCLUDE_DIR})
+  target_link_libraries(mcdrop::dependency::${name} INTERFACE ${libraries})
+endfunction()
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenMP QUIET COMPONENTS CXX)
+mcdrop_find(random123 HEADER Random123/philox.h)
+mcdrop_find(dnnl HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl)
+mcdrop_find(nifti HEADER nifti2_io.h SUFFIXES nifti LIBRARIES nifti2 znz z)
+
+if(NOT TARGET mcdrop::dependency::random123)
+  message(FATAL_ERROR "mcdrop needs the Random123 headers (Debian and Ubuntu: librandom123-dev)")
+endif()

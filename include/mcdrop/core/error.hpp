@@ -1,0 +1,44 @@
+#pragma once
+
+#include <locale>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace mcdrop {
+
+/// The base of everything that mcdrop throws.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Tensors whose shapes do not fit an operation.
+struct ShapeError : Error {
+  using Error::Error;
+};
+
+/// A setting outside its range.
+struct ArgumentError : Error {
+  using Error::Error;
+};
+
+/// A file that cannot be read or written, or that does not hold what it should.
+struct FileError : Error {
+  using Error::Error;
+};
+
+/// The parts, streamed one after another. The user's locale changes no number.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());
+  (stream << ... << parts);
+  return stream.str();
+}
+
+template <class Exception = Error, class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw Exception(text(parts...));
+}
+
+}  // namespace mcdrop

@@ -1,0 +1,15 @@
+find_package(doctest REQUIRED)
+
+add_library(mcdrop_test_main OBJECT main.cpp)
+target_link_libraries(mcdrop_test_main PUBLIC doctest::doctest)
+target_include_directories(mcdrop_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(mcdrop_test_main PUBLIC MCDROP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# mcdrop_test(NAME FOLDERS folders... LIBRARIES targets...) makes one test program of the folders' sources.
+function(mcdrop_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  mcdrop_program(test-${name} SOURCES ${sources} LIBRARIES mcdrop_test_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND test-${name})
+endfunction()
