@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mcdrop/core/error.hpp"
+#include "report/console.hpp"
+
+namespace mcdrop::report {
+
+/// A file to work on, and the name that its results take.
+struct Input {
+  std::filesystem::path path;
+  std::string name;
+};
+
+/// Which files in a folder are a tool's inputs.
+struct InputRules {
+  std::vector<std::string> extensions;  ///< In lower case, with the dot. They match in either case.
+  std::function<bool(const std::filesystem::path&)> pass_over = [](const auto&) { return false; };
+};
+
+/// The file's name without the one of `extensions` that it ends with, if there is one.
+inline std::optional<std::string> without_extension(const std::filesystem::path& file,
+                                                    const std::vector<std::string>& extensions) {
+  const std::string name = file.filename().string();
+  std::string lower = name;
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (const std::string& extension : extensions) {
+    if (lower.ends_with(extension)) return name.substr(0, name.size() - extension.size());
+  }
+  return std::nullopt;
+}
+
+namespace detail {
+
+/// The inputs at any depth in a folder, sorted, without those that are hidden.
+inline std::set<std::filesystem::path> inputs_in(const std::filesystem::path& folder, const InputRules& rules) {
+  std::set<std::filesystem::path> files;
+  for (std::filesystem::recursive_directory_iterator walk(folder), end; walk != end; ++walk) {
+    const std::filesystem::path& path = walk->path();
+    if (path.filename().string().starts_with('.')) {
+      walk.disable_recursion_pending();
+    } else if (!walk->is_directory() && without_extension(path, rules.extensions) && !rules.pass_over(path)) {
+      files.insert(path);
+    }
+  }
+  if (files.empty()) {
+    std::string wanted;
+    for (const std::string& extension : rules.extensions) wanted += " *" + extension;
+    fail<FileError>(folder.string(), ": the folder holds no input; expected files named", wanted);
+  }
+  return files;
+}
+
+inline std::filesystem::path folder_of(const Input& input) {
+  return std::filesystem::absolute(input.path).lexically_normal().parent_path();
+}
+
+/// Puts before each name the folders that lead to its file from the folder that all of them share.
+inline void tell_apart(const std::vector<Input*>& namesakes) {
+  const std::filesystem::path first = folder_of(*namesakes.front());
+  auto shared = std::ranges::distance(first);
+  for (const Input* input : namesakes) {
+    shared = std::min(shared, std::distance(first.begin(), std::ranges::mismatch(first, folder_of(*input)).in1));
+  }
+  for (Input* input : namesakes) {
+    const std::filesystem::path folder = folder_of(*input);
+    std::string prefix;
+    for (auto part = std::next(folder.begin(), shared); part != folder.end(); ++part) prefix += part->string() + "_";
+    input->name.insert(0, prefix);
+  }
+}
+
+}  // namespace detail
+
+/// The files that a command's INPUT arguments stand for, each once. a/x.nii and b/x.nii are named a_x and b_x.
+/// A folder without inputs is reported on the console; a missing file is left for its reader to report.
+inline std::vector<Input> list_inputs(const std::vector<std::string>& arguments, const InputRules& rules,
+                                      Console& console) {
+  std::vector<Input> inputs;
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path argument : arguments) {
+    console.attempt([&] {
+      for (const auto& file : is_directory(argument) ? detail::inputs_in(argument, rules) : std::set{argument}) {
+        if (!seen.insert(weakly_canonical(absolute(file))).second) continue;
+        inputs.push_back({file, without_extension(file, rules.extensions).value_or(file.stem().string())});
+      }
+    });
+  }
+  std::map<std::string, std::vector<Input*>> by_name;
+  for (Input& input : inputs) by_name[input.name].push_back(&input);
+  for (const auto& [name, namesakes] : by_name) detail::tell_apart(namesakes);
+  return inputs;
+}
+
+}  // namespace mcdrop::report

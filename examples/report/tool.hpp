@@ -1,0 +1,76 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+
+#include "mcdrop/core/error.hpp"
+#include "report/console.hpp"
+
+namespace mcdrop::report {
+
+/// The options that every command of every tool takes.
+struct CommonOptions {
+  int threads = 0;  ///< 0 stands for the cores that this process may use.
+  std::uint64_t seed = 0;
+};
+
+/// A program made of commands. It exits with 2 for a wrong command line and with 1 for any other failure.
+class Tool {
+ public:
+  Tool(const std::string& name, const std::string& description, const std::string& example)
+      : app_(description, name), console_{.program = name} {
+    app_.require_subcommand(1);
+    add_common_options(app_, example);
+  }
+
+  /// Adds a command, to which the caller adds options. `action` runs once they are parsed.
+  CLI::App& command(const std::string& name, const std::string& description, const std::string& example,
+                    const std::function<void(const CommonOptions&, Console&)>& action) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    add_common_options(command, example);
+    command.callback([this, action] { console_.attempt([&] { perform(action); }); });
+    return command;
+  }
+
+  /// The whole of `main`.
+  int run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 2;
+    }
+    return console_.failed ? 1 : 0;
+  }
+
+ private:
+  void add_common_options(CLI::App& app, const std::string& example) {
+    const std::string group = "Common options";
+    app.footer("Example:\n  " + example);
+    app.set_version_flag("--version", console_.program + " " MCDROP_VERSION);
+    app.add_option("--threads", options_.threads, "Threads (default: the cores this process may use)")
+        ->check(CLI::Range(1, 4096).description(""))
+        ->group(group);
+    app.add_option("--seed", options_.seed, "The same seed gives the same result (default: 0)")
+        ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""))
+        ->group(group);
+    app.add_option("--device", device_, "Where the network runs (default: cpu)")
+        ->check(CLI::IsMember({"cpu", "cuda"}))
+        ->group(group);
+    app.add_flag("--quiet", console_.quiet, "Print only warnings and errors")->group(group);
+  }
+
+  void perform(const std::function<void(const CommonOptions&, Console&)>& action) {
+    if (device_ == "cuda") fail<ArgumentError>("--device cuda: this program has no GPU back end; use --device cpu");
+    action(options_, console_);
+  }
+
+  CLI::App app_;
+  Console console_;
+  CommonOptions options_;
+  std::string device_ = "cpu";
+};
+
+}  // namespace mcdrop::report
