@@ -2,14 +2,13 @@
 
 #include <unistd.h>
 
-#include <cerrno>
 #include <filesystem>
 #include <map>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/io/file.hpp"
 #include "report/inputs.hpp"
 
 namespace mcdrop::report {
@@ -17,14 +16,11 @@ namespace mcdrop::report {
 /// Throws unless a file can be written at `path`, if need be in new folders. It creates nothing.
 inline void require_writable(const std::filesystem::path& path) {
   if (!path.has_filename() || is_directory(path)) {
-    fail<FileError>(path.string(), ": cannot be written: it is a folder; choose another --out");
+    fail<FileError>(path.string(), ": cannot write: it is a folder; choose another --out");
   }
   std::filesystem::path folder = absolute(path).parent_path();
   while (!exists(folder)) folder = folder.parent_path();
-  if (access((folder / ".").c_str(), W_OK) != 0) {
-    const std::string cause = std::generic_category().message(errno);
-    fail<FileError>(path.string(), ": cannot be written in ", folder.string(), ": ", cause, "; choose another --out");
-  }
+  if (access((folder / ".").c_str(), W_OK) != 0) fail_with_errno(path, "write in " + folder.string());
 }
 
 /// Keeps the results of a run from replacing its inputs or one another.

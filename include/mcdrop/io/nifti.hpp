@@ -4,21 +4,18 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/io/file.hpp"
 
 namespace mcdrop {
 
@@ -27,10 +24,7 @@ using GzipFile = std::unique_ptr<gzFile_s, int (*)(gzFile)>;
 
 inline GzipFile open_gzip(const std::filesystem::path& path, const char* mode) {
   GzipFile file(gzopen(path.c_str(), mode), gzclose);
-  if (!file) {
-    const std::string cause = std::generic_category().message(errno);
-    fail<FileError>(path.string(), ": cannot be opened: ", cause);
-  }
+  if (!file) fail_with_errno(path, "open");
   return file;
 }
 
