@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "mcdrop/backend/value.hpp"
+
+namespace mcdrop::host {
+
+/// A source's pending steps for one channel of one example, as leaky_relu(scale * x + shift, slope).
+template <class T>
+struct Pointwise {
+  T scale = 1, shift = 0, slope = 1;
+
+  T operator()(T x) const {
+    const T y = scale * x + shift;
+    return y > 0 ? y : slope * y;
+  }
+};
+
+/// 1 / sqrt(variance + epsilon)
+template <class T>
+T inverse_deviation(const Norm<T>& norm, Index index) {
+  return 1 / std::sqrt(norm.statistics.variance.get()[index] + norm.epsilon);
+}
+
+template <class T>
+Pointwise<T> pending_steps(const Source<T>& source, Index example, Index channel) {
+  Pointwise<T> steps{source.gain, 0, source.slope};
+  if (const auto& norm = source.norm) {
+    const Index index = norm->statistics.index(example, channel);
+    steps.scale *= inverse_deviation(*norm, index) * (norm->weight ? norm->weight[channel] : 1);
+    steps.shift =
+        source.gain * (norm->bias ? norm->bias[channel] : 0) - steps.scale * norm->statistics.mean.get()[index];
+  }
+  return steps;
+}
+
+/// One channel of one example.
+template <class T>
+struct Plane {
+  const T* data;
+  Pointwise<T> pending;
+
+  T operator[](Index i) const { return pending(data[i]); }
+};
+
+/// The live channels of a value in host memory, numbered from 0 across its sources.
+template <class T>
+class Planes {
+ public:
+  explicit Planes(const Value<T>& value) : shape_(value.shape), channels_(value.live()) {
+    const bool per_example = std::ranges::any_of(value.sources, [](const Source<T>& source) {
+      return source.norm && source.norm->statistics.scope == Scope::example;
+    });
+    pending_stride_ = per_example ? count() : 0;
+    const Index size = shape_.plane_size(), rows = per_example ? shape_.batch() : 1;
+    storage_.reserve(count());
+    pending_.reserve(rows * count());
+    for (Index example = 0; example < rows; ++example) {
+      for (const auto& source : value.sources) {
+        for (const auto& [channel, plane] : source.live) {
+          if (example == 0) storage_.push_back({source.data.get() + plane * size, source.planes * size});
+          pending_.push_back(pending_steps(source, example, channel));
+        }
+      }
+    }
+  }
+
+  const Shape& shape() const { return shape_; }
+  const Channels& channels() const { return channels_; }
+  Index count() const { return std::ssize(channels_); }
+
+  Plane<T> operator()(Index example, Index index) const {
+    return {storage_[index].first + example * storage_[index].stride, pending_[example * pending_stride_ + index]};
+  }
+
+ private:
+  struct Storage {
+    const T* first;
+    Index stride;
+  };
+
+  Shape shape_;
+  Channels channels_;
+  std::vector<Storage> storage_;
+  std::vector<Pointwise<T>> pending_;
+  Index pending_stride_ = 0;
+};
+
+}  // namespace mcdrop::host

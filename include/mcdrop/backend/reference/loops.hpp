@@ -1,0 +1,84 @@
+#pragma once
+
+// The index loops that an operation and its gradients share.
+
+#include <array>
+#include <vector>
+
+#include "mcdrop/backend/geometry.hpp"
+
+namespace mcdrop::reference {
+
+/// visit(position, its row-major index) for every position in `extent`.
+template <class Visit>
+void for_each_position(const Extent& extent, Visit visit) {
+  Index index = 0;
+  for (Index z = 0; z < extent[0]; ++z) {
+    for (Index y = 0; y < extent[1]; ++y) {
+      for (Index x = 0; x < extent[2]; ++x) visit(Extent{z, y, x}, index++);
+    }
+  }
+}
+
+/// visit(input index, kernel index) for the taps of one output position that lie inside the input.
+template <class Visit>
+void for_each_tap(const Window& window, const Extent& input, const Extent& position, Visit visit) {
+  for_each_position(window.kernel, [&](const Extent& offset, Index tap) {
+    Index index = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index i = position[axis] * window.stride[axis] - window.padding[axis] + offset[axis];
+      if (i < 0 || i >= input[axis]) return;
+      index = index * input[axis] + i;
+    }
+    visit(index, tap);
+  });
+}
+
+/// visit(output index, input index, kernel index) for every product of a convolution between two planes.
+template <class Visit>
+void for_each_product(const Window& window, const Shape& x, const Shape& y, Visit visit) {
+  const Extent input = x.extent();
+  for_each_position(y.extent(), [&](const Extent& position, Index out) {
+    for_each_tap(window, input, position, [&](Index in, Index tap) { visit(out, in, tap); });
+  });
+}
+
+/// visit(output index, input index, weight) for the linear map that pooling amounts to on this plane.
+template <class T, class Plane, class Visit>
+void for_each_pooled(const Pooling& pooling, const Plane& plane, const Shape& x, const Shape& y, Visit visit) {
+  if (pooling.reduction == Reduction::average) {
+    const T weight = T(1) / volume(pooling.window.kernel);
+    for_each_product(pooling.window, x, y, [&](Index out, Index in, Index) { visit(out, in, weight); });
+    return;
+  }
+  const Extent input = x.extent();
+  for_each_position(y.extent(), [&](const Extent& position, Index out) {
+    Index best = -1;
+    for_each_tap(pooling.window, input, position, [&](Index in, Index) {
+      if (best < 0 || plane[in] > plane[best]) best = in;
+    });
+    visit(out, best, T(1));
+  });
+}
+
+/// visit(output index, input index, weight) for the linear map that resizes a plane.
+template <class T, class Visit>
+void for_each_interpolated(Interpolation method, const Shape& x, const Shape& y, Visit visit) {
+  const Extent input = x.extent(), output = y.extent();
+  std::array<std::vector<Tap<T>>, 3> taps;
+  for (int axis = 0; axis < 3; ++axis) taps[axis] = interpolation_taps<T>(method, input[axis], output[axis]);
+  for_each_position(output, [&](const Extent& position, Index out) {
+    for_each_position({2, 2, 2}, [&](const Extent& corner, Index) {
+      Index in = 0;
+      T weight = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Tap<T>& tap = taps[axis][position[axis]];
+        in = in * input[axis] + (corner[axis] == 0 ? tap.low : tap.high);
+        weight *= corner[axis] == 0 ? 1 - tap.weight : tap.weight;
+      }
+      if (weight != 0) visit(out, in, weight);
+    });
+  });
+}
+
+}  // namespace mcdrop::reference

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "mcdrop/backend/backend.hpp"
+#include "mcdrop/backend/host/norm_gradient.hpp"
+#include "mcdrop/backend/host/planes.hpp"
+#include "mcdrop/backend/reference/loops.hpp"
+
+namespace mcdrop {
+
+/// Plain loops on one thread, for any scalar: the oracle for the other back ends. It runs a graph as written.
+struct Reference {
+  using Memory = Host;
+  static constexpr bool optimised = false;
+
+  struct ThreadLimit {
+    explicit ThreadLimit(int /*threads*/) {}
+  };
+
+  static int threads() { return 1; }
+
+  static void run_workers(int workers, const std::function<void(int)>& job) {
+    for (int worker = 0; worker < workers; ++worker) job(worker);
+  }
+
+  template <class T>
+  static void sum(std::span<const Value<T>> terms, const Output<T>& y) {
+    clear(y);
+    for (const Value<T>& term : terms) {
+      for_each_plane(term, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
+        for (Index i = 0; i < y.shape.plane_size(); ++i) y.plane(n, channel)[i] += in[i];
+      });
+    }
+  }
+
+  template <class T>
+  static void drop(const Value<T>& x, const DropoutSite& site, const Draws& draws, const Output<T>& y) {
+    const Index size = x.shape.plane_size();
+    for_each_plane(x, [&](Index n, Index k, Index channel, const host::Plane<T>& in) {
+      const Mask mask = site.mask(draws, n);
+      for (Index i = 0; i < size; ++i) {
+        y.plane(n, k)[i] = mask.keeps(site.whole_channels ? channel : channel * size + i) ? in[i] * T(site.gain()) : 0;
+      }
+    });
+  }
+
+  template <class T>
+  static void convolve(const Value<T>& x, const Filter<const T>& filter, const Output<T>& y) {
+    for (Index n = 0; n < y.shape.batch(); ++n) {
+      for (Index k = 0; k < y.planes(); ++k) {
+        std::fill_n(y.plane(n, k), y.shape.plane_size(), filter.bias ? filter.bias[y.channels[k]] : 0);
+      }
+    }
+    for_each_plane(x, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
+      for (Index k = 0; k < y.planes(); ++k) {
+        const T* weight = kernel(filter, x.shape, y.channels[k], channel);
+        T* out = y.plane(n, k);
+        reference::for_each_product(filter.window, x.shape, y.shape,
+                                    [&](Index o, Index i, Index tap) { out[o] += weight[tap] * in[i]; });
+      }
+    });
+    if (y.statistics) measure(y.value(), *y.statistics);
+  }
+
+  template <class T>
+  static void convolve_input_gradient(const Value<T>& dy, const Filter<const T>& filter, const Output<T>& dx) {
+    clear(dx);
+    for_each_plane(dy, [&](Index n, Index, Index output, const host::Plane<T>& from) {
+      for (Index input = 0; input < dx.planes(); ++input) {
+        const T* weight = kernel(filter, dx.shape, output, input);
+        T* to = dx.plane(n, input);
+        reference::for_each_product(filter.window, dx.shape, dy.shape,
+                                    [&](Index o, Index i, Index tap) { to[i] += weight[tap] * from[o]; });
+      }
+    });
+  }
+
+  template <class T>
+  static void convolve_filter_gradient(const Value<T>& x, const Value<T>& dy, const Filter<T>& gradient) {
+    const Index outputs = dy.shape.channels(), size = dy.shape.plane_size();
+    std::fill_n(gradient.weight, outputs * x.shape.channels() * volume(gradient.window.kernel), T(0));
+    for_each_plane(x, [&](Index n, Index, Index input, const host::Plane<T>& in) {
+      for (Index output = 0; output < outputs; ++output) {
+        T* weight = kernel(gradient, x.shape, output, input);
+        const T* from = dy.data() + (n * outputs + output) * size;
+        reference::for_each_product(gradient.window, x.shape, dy.shape,
+                                    [&](Index o, Index i, Index tap) { weight[tap] += in[i] * from[o]; });
+      }
+    });
+    if (!gradient.bias) return;
+    std::fill_n(gradient.bias, outputs, T(0));
+    for_each_plane(dy, [&](Index, Index, Index output, const host::Plane<T>& from) {
+      gradient.bias[output] += T(std::accumulate(from.data, from.data + size, 0.0));
+    });
+  }
+
+  template <class T>
+  static void pool(const Value<T>& x, const Pooling& pooling, const Output<T>& y) {
+    clear(y);
+    for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
+      reference::for_each_pooled<T>(pooling, in, x.shape, y.shape,
+                                    [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
+    });
+  }
+
+  template <class T>
+  static void pool_gradient(const Value<T>& x, const Pooling& pooling, const Value<T>& dy, const Output<T>& dx) {
+    clear(dx);
+    const host::Planes<T> from(dy);
+    for_each_plane(x, [&](Index n, Index, Index c, const host::Plane<T>& in) {
+      reference::for_each_pooled<T>(pooling, in, x.shape, dy.shape,
+                                    [&](Index o, Index i, T weight) { dx.plane(n, c)[i] += weight * from(n, c)[o]; });
+    });
+  }
+
+  template <class T>
+  static void resize(const Value<T>& x, Interpolation method, const Output<T>& y) {
+    clear(y);
+    for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
+      reference::for_each_interpolated<T>(method, x.shape, y.shape,
+                                          [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
+    });
+  }
+
+  template <class T>
+  static void resize_gradient(const Value<T>& dy, Interpolation method, const Output<T>& dx) {
+    clear(dx);
+    for_each_plane(dy, [&](Index n, Index k, Index, const host::Plane<T>& from) {
+      reference::for_each_interpolated<T>(method, dx.shape, dy.shape,
+                                          [&](Index o, Index i, T weight) { dx.plane(n, k)[i] += weight * from[o]; });
+    });
+  }
+
+  template <class T>
+  static void measure(const Value<T>& x, const Statistics<T>& statistics) {
+    const host::Planes<T> planes(x);
+    const Index examples = x.shape.batch(), group = examples / statistics.rows(examples), size = x.shape.plane_size();
+    for (Index k = 0; k < planes.count(); ++k) {
+      for (Index first = 0; first < examples; first += group) {
+        const auto mean_of = [&](auto f) {
+          double total = 0;
+          for (Index i = 0; i < group * size; ++i) total += f(planes(first + i / size, k)[i % size]);
+          return total / static_cast<double>(group * size);
+        };
+        const double mean = mean_of([](double v) { return v; });
+        const Index index = statistics.index(first, planes.channels()[k]);
+        statistics.mean.get()[index] = T(mean);
+        statistics.variance.get()[index] = T(mean_of([&](double v) { return (v - mean) * (v - mean); }));
+      }
+    }
+  }
+
+  template <class T>
+  static void norm_gradient(const Value<T>& x, const Norm<T>& norm, bool own_statistics, const Value<T>& dy,
+                            const Output<T>& dx, T* weight_gradient, T* bias_gradient) {
+    for (Index channel = 0; channel < x.shape.channels(); ++channel) {
+      host::norm_gradient<NormLoops<T>>(channel, x, norm, own_statistics, dy, dx, weight_gradient, bias_gradient);
+    }
+  }
+
+  template <class T>
+  static void relu_gradient(const Value<T>& x, T slope, const Value<T>& dy, const Output<T>& dx) {
+    clear(dx);
+    const host::Planes<T> from(dy);
+    for_each_plane(x, [&](Index n, Index, Index c, const host::Plane<T>& in) {
+      for (Index i = 0; i < x.shape.plane_size(); ++i) dx.plane(n, c)[i] = from(n, c)[i] * (in[i] > 0 ? 1 : slope);
+    });
+  }
+
+  template <class F, class... Elements>
+  static void apply(Index count, F f, Elements*... arrays) {
+    for (Index i = 0; i < count; ++i) f(arrays[i]...);
+  }
+
+  template <class T>
+  static void average(const Value<T>& x, T* result) {
+    *result = T(std::accumulate(x.data(), x.data() + x.shape.size(), 0.0) / static_cast<double>(x.shape.size()));
+  }
+
+ private:
+  template <class T>
+  struct NormLoops {
+    static std::pair<double, double> sums(const T* x, T mean, const T* dy, Index size) {
+      double plain = 0, centred = 0;
+      for (Index i = 0; i < size; ++i) {
+        plain += dy[i];
+        centred += dy[i] * (x[i] - mean);
+      }
+      return {plain, centred};
+    }
+
+    static void combine(const T* x, T mean, const T* dy, Index size, T a, T b, T c, T* dx) {
+      for (Index i = 0; i < size; ++i) dx[i] = a * dy[i] + b * (x[i] - mean) + c;
+    }
+  };
+
+  /// visit(example, index among the live channels, channel, plane)
+  template <class T, class Visit>
+  static void for_each_plane(const Value<T>& x, Visit visit) {
+    const host::Planes<T> planes(x);
+    for (Index n = 0; n < x.shape.batch(); ++n) {
+      for (Index k = 0; k < planes.count(); ++k) visit(n, k, planes.channels()[k], planes(n, k));
+    }
+  }
+
+  template <class T>
+  static T* kernel(const Filter<T>& filter, const Shape& x, Index output, Index input) {
+    return filter.weight + (output * x.channels() + input) * volume(filter.window.kernel);
+  }
+
+  template <class T>
+  static void clear(const Output<T>& y) {
+    std::fill(y.data(), y.plane(y.shape.batch(), 0), T(0));
+  }
+};
+
+}  // namespace mcdrop
