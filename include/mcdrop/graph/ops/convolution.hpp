@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+
+#include "mcdrop/graph/graph.hpp"
+
+namespace mcdrop {
+namespace ops {
+
+/// Cross-correlation with zero padding, as in PyTorch. With no spatial axes it is a linear layer.
+struct Convolution {
+  Window window;
+
+  static Traits traits() { return {.view_inputs = 1}; }
+
+  Shape shape(const Shape& x, const Shape& weight, const std::optional<Shape>& bias = {}) const {
+    const Index rank = weight.spatial_rank();
+    const auto name = [&] { return rank == 0 ? text("linear") : text("conv", rank, 'd'); };
+    if (weight.rank() < 2 || x.rank() != weight.rank() || x.channels() != weight.channels()) {
+      fail<ShapeError>(name(), ": expected shape (batch, ", weight.channels(), ") followed by ", rank,
+                       " spatial axes, got shape ", x);
+    }
+    if (bias && *bias != Shape{weight[0]}) {
+      fail<ShapeError>(name(), ": expected a bias of shape (", weight[0], "), got shape ", *bias);
+    }
+    return window.output("convolution", x).with_channels(weight[0]);
+  }
+
+  template <class T, class B>
+  Value<T> forward(const Forward<T, B>& step) const {
+    auto y = step.allocate(step.wanted());
+    if (step.decisions.statistics) y.statistics = step.run.workspace->statistics(y.shape, *step.decisions.statistics);
+    B::convolve(step.input(0), Filter<const T>{window, step.data(1), step.data(2)}, y);
+    return y.value();
+  }
+
+  template <class T, class B>
+  void backward(const Backward<T, B>& step) const {
+    if (step.needs(0)) {
+      const auto dx = step.allocate_gradient(0);
+      B::convolve_input_gradient(step.gradient, Filter<const T>{window, step.data(1)}, dx);
+      step.pass_back(0, dx.value());
+    }
+    if (!step.needs(1) && !step.needs(2)) return;
+    const auto weight = step.allocate_gradient(1);
+    const auto bias = step.needs(2) ? step.allocate_gradient(2) : Output<T>{};
+    B::convolve_filter_gradient(step.input(0), step.gradient, Filter<T>{window, weight.data(), bias.data()});
+    step.pass_back(1, weight.value());
+    step.pass_back(2, bias.value());
+  }
+};
+
+}  // namespace ops
+
+/// x is (batch, inputs, spatial axes...), weight (outputs, inputs, kernel...) and bias (outputs).
+template <Variable V>
+V convolve(const V& x, const V& weight, const std::optional<std::type_identity_t<V>>& bias = {},
+           const PerAxis& stride = 1, const PerAxis& padding = 0) {
+  const Index rank = weight.shape().spatial_rank();
+  const ops::Convolution op{{weight.shape().extent(), stride.extent(rank, 1), padding.extent(rank, 0)}};
+  return bias ? record(op, x, weight, *bias) : record(op, x, weight);
+}
+
+/// x is (batch, inputs), weight (outputs, inputs) and bias (outputs).
+template <Variable V>
+V linear(const V& x, const V& weight, const std::optional<std::type_identity_t<V>>& bias = {}) {
+  return convolve(x, weight, bias);
+}
+
+}  // namespace mcdrop
