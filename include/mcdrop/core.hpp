@@ -1,0 +1,14 @@
+#pragma once
+
+// Everything that needs no compiled library: mcdrop with the reference back end alone.
+
+#include "mcdrop/backend/reference/reference.hpp"
+#include "mcdrop/graph/gradient_check.hpp"
+#include "mcdrop/io/safetensors.hpp"
+#include "mcdrop/mc/predict.hpp"
+#include "mcdrop/models/unet.hpp"
+#include "mcdrop/nn/blocks.hpp"
+#include "mcdrop/nn/weights.hpp"
+#include "mcdrop/stats/information.hpp"
+#include "mcdrop/train/loss.hpp"
+#include "mcdrop/train/train.hpp"

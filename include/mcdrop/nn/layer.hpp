@@ -1,0 +1,74 @@
+#pragma once
+
+// A layer is a plain value with a const call, `layer(x)` or `layer(x, pass)`. One that holds tensors or other layers
+// lists them in `static void visit(auto& self, auto&& visitor)`.
+
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "mcdrop/graph/graph.hpp"
+
+namespace mcdrop {
+
+/// What differs between calls of one network. There is no train or eval switch on a layer.
+struct Pass {
+  std::optional<double> dropout{};  ///< In place of every dropout layer's own rate.
+  bool batch_statistics = false;    ///< Batch norm uses the batch's statistics, not its running ones.
+};
+
+template <class L, class V>
+concept Layer =
+    std::is_invocable_r_v<V, const L&, const V&, const Pass&> || std::is_invocable_r_v<V, const L&, const V&>;
+
+template <Variable V, Layer<V> L>
+V call(const L& layer, const V& x, const Pass& pass) {
+  if constexpr (std::is_invocable_v<const L&, const V&, const Pass&>) {
+    return layer(x, pass);
+  } else {
+    return layer(x);
+  }
+}
+
+namespace detail {
+
+template <class Class, Variable V, class... Arguments>
+V result_of(V (Class::*)(Arguments...) const);
+
+}  // namespace detail
+
+/// The Var that a network takes and returns, which names its scalar type and back end.
+template <class Net>
+using VarOf = decltype(detail::result_of(&Net::operator()));
+
+/// A layer, or a lambda, whose const call takes one kind of Var.
+template <class Net>
+concept Network = Layer<Net, VarOf<Net>>;
+
+template <Network Net>
+using ScalarOf = typename VarOf<Net>::Scalar;
+
+template <Network Net>
+using BackendOf = typename VarOf<Net>::Device;
+
+/// visit(key, tensor) for every tensor in a layer, a vector of layers or an optional one, under PyTorch's keys.
+template <class L, class Visit>
+void for_each_tensor(L& layer, Visit&& visit, const std::string& key = "") {
+  const auto child = [&](const std::string& name, auto& member) {
+    for_each_tensor(member, visit, key.empty() ? name : key + '.' + name);
+  };
+  if constexpr (requires { layer.to_host(); }) {
+    if (!layer.empty()) visit(key, layer);
+  } else if constexpr (requires { L::visit(layer, child); }) {
+    L::visit(layer, child);
+  } else if constexpr (requires { layer.has_value(); }) {
+    if (layer) for_each_tensor(*layer, visit, key);
+  } else if constexpr (requires { layer.begin(); }) {
+    Index index = 0;
+    for (auto& element : layer) child(std::to_string(index++), element);
+  } else {
+    static_assert(std::is_trivially_copyable_v<L>, "a layer that owns data needs `static void visit(self, visitor)`");
+  }
+}
+
+}  // namespace mcdrop

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "mcdrop/backend/backend.hpp"
+
+namespace mcdrop {
+
+/// The running mean and variance of each element of an array, in double and on the back end's device.
+/// Memory does not grow with the number of samples.
+template <class B>
+class Moments {
+ public:
+  explicit Moments(Index size) : mean_(Shape{size}), squares_(Shape{size}) {}
+
+  Index count() const { return count_; }
+
+  template <class T>
+  void add(const T* sample) {
+    ++count_;
+    B::apply(mean_.size(), elementwise::Welford{1.0 / count_}, mean_.data(), squares_.data(), sample);
+  }
+
+  void merge(const Moments& other) {
+    if (other.count_ == 0) return;
+    const double share = static_cast<double>(other.count_) / static_cast<double>(count_ + other.count_);
+    B::apply(mean_.size(), elementwise::Chan{share, count_ * share}, mean_.data(), squares_.data(), other.mean_.data(),
+             other.squares_.data());
+    count_ += other.count_;
+  }
+
+  Tensor<double> mean() const { return mean_.to_host(); }
+
+  /// The summed squared deviations from the mean, over `divisor`.
+  Tensor<double> variance(double divisor) const {
+    Tensor<double> result = squares_.to_host();
+    for (double& value : result.values()) value /= divisor;
+    return result;
+  }
+
+ private:
+  TensorOn<double, B> mean_, squares_;
+  Index count_ = 0;
+};
+
+}  // namespace mcdrop

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <string>
+
+#include "mcdrop/graph/autograd.hpp"
+#include "mcdrop/nn/layer.hpp"
+
+namespace mcdrop {
+
+struct AdamOptions {
+  double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+  double weight_decay = 0;  ///< Decoupled, as in AdamW.
+};
+
+/// Kingma and Ba 2015.
+template <class T, class B>
+class Adam {
+ public:
+  explicit Adam(const AdamOptions& options = {}) : options_(options) {}
+
+  /// Moves each tensor of the network that has a gradient.
+  void step(auto& net, const Gradients<T>& gradients, double learning_rate) {
+    ++steps_;
+    const auto& [beta1, beta2, epsilon, weight_decay] = options_;
+    const double first_bias = 1 - std::pow(beta1, steps_), second_bias = std::sqrt(1 - std::pow(beta2, steps_));
+    const elementwise::AdamStep<T> update{T(learning_rate * second_bias / first_bias), T(beta1), T(beta2),
+                                          T(epsilon * second_bias), T(1 - learning_rate * weight_decay)};
+    for_each_tensor(net, [&](const std::string& key, TensorOn<T, B>& tensor) {
+      const auto gradient = gradients.find(tensor.data());
+      if (gradient == gradients.end()) return;
+      Averages& averages = averages_.try_emplace(key, tensor.shape()).first->second;
+      B::apply(tensor.size(), update, tensor.data(), averages.first.data(), averages.second.data(),
+               gradient->second.data());
+    });
+  }
+
+ private:
+  struct Averages {
+    explicit Averages(const Shape& shape) : first(shape), second(shape) {}
+    TensorOn<T, B> first, second;
+  };
+
+  AdamOptions options_;
+  std::map<std::string, Averages> averages_;
+  Index steps_ = 0;
+};
+
+}  // namespace mcdrop
