@@ -1,0 +1,58 @@
+#pragma once
+
+// Any convolution: the live channels and their weights are gathered into dense arrays for oneDNN.
+
+#include <algorithm>
+
+#include "mcdrop/backend/cpu/onednn.hpp"
+#include "mcdrop/backend/cpu/pointwise.hpp"
+
+namespace mcdrop::cpu {
+
+/// Each count of channels needs a primitive of its own, so counts that vary with the masks are rounded up.
+inline Index padded_count(Index live, Index all) { return std::min(round_up(std::max<Index>(live, 1), 16), all); }
+
+/// x as one array of `count` channels: the live ones, then zeros.
+inline const float* dense_input(const Value<float>& x, Index count) {
+  if (x.is_plain()) return x.data();
+  const Planes planes(x);
+  const Index floats = x.shape.with_channels(count).size();
+  float* dense = scratch<struct DenseInput>(floats);
+  if (planes.count() < count) std::fill_n(dense, floats, 0.0F);
+  gather(planes, dense, count);
+  return dense;
+}
+
+/// The kept rows and columns of the weight, in the top left corner of zeros.
+inline const float* dense_weight(const Filter<const float>& filter, const Value<float>& x, const Output<float>& y,
+                                 const onednn::Problem& problem) {
+  const Channels columns = x.live();
+  if (std::ssize(columns) == x.shape.channels() && y.planes() == y.shape.channels()) return filter.weight;
+  const Index taps = volume(filter.window.kernel), pitch = problem.x.channels() * taps;
+  float* dense = scratch<struct DenseWeight>(problem.y.channels() * pitch);
+  std::fill_n(dense, problem.y.channels() * pitch, 0.0F);
+  for (Index k = 0; k < y.planes(); ++k) {
+    const float* row = filter.weight + y.channels[k] * x.shape.channels() * taps;
+    float* to = dense + k * pitch;
+    for (const Index column : columns) to = std::copy_n(row + column * taps, taps, to);
+  }
+  return dense;
+}
+
+inline void convolve_general(const Value<float>& x, const Filter<const float>& filter, const Output<float>& y) {
+  const Index inputs = padded_count(std::ssize(x.live()), x.shape.channels());
+  const Index outputs = padded_count(y.planes(), y.shape.channels()), size = y.shape.plane_size();
+  const onednn::Problem problem{onednn::Solve::output, x.shape.with_channels(inputs), y.shape.with_channels(outputs),
+                                filter.window};
+  float* result = outputs == y.planes() ? y.data() : scratch<struct DenseOutput>(problem.y.size());
+  onednn::solve(problem, {dense_input(x, inputs), dense_weight(filter, x, y, problem), result});
+  if (result == y.data() && !filter.bias) return;
+
+  for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index k) MCDROP_INLINE {
+    const float* from = result + (n * outputs + k) * size;
+    const Floats<W> bias = filter.bias ? filter.bias[y.channels[k]] : 0;
+    generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE { return Floats<W>::load(from + i) + bias; });
+  });
+}
+
+}  // namespace mcdrop::cpu

@@ -1,0 +1,51 @@
+#pragma once
+
+// What the kernels share: reading a plane with its pending steps, and spreading items over threads.
+
+#include "mcdrop/backend/cpu/simd.hpp"
+#include "mcdrop/backend/cpu/threads.hpp"
+#include "mcdrop/backend/host/planes.hpp"
+
+namespace mcdrop::cpu {
+
+using Planes = host::Planes<float>;
+
+/// Reads vectors from a plane. With a slope in [0, 1], leaky_relu(y) is max(y, slope * y).
+template <int W>
+class Reader {
+ public:
+  MCDROP_INLINE explicit Reader(const host::Plane<float>& plane)
+      : data_(plane.data), scale_(plane.pending.scale), shift_(plane.pending.shift), slope_(plane.pending.slope) {}
+
+  MCDROP_INLINE Floats<W> operator()(Index i) const {
+    const auto y = mul_add(Floats<W>::load(data_ + i), scale_, shift_);
+    return max(y, y * slope_);
+  }
+
+ private:
+  const float* data_;
+  Floats<W> scale_, shift_, slope_;
+};
+
+/// kernel<W>(example, index) for `count` planes of every example, each of about `cost` floats, on as many threads as
+/// pay.
+template <class Kernel>
+void for_each_plane(Index examples, Index count, Index cost, Kernel kernel) {
+  if (count == 0) return;
+  run_parts(parts_for(examples * count, cost), examples * count, [&](int, Index begin, Index end) {
+    vectorised([=]<int W>() MCDROP_INLINE {
+      Index example = begin / count, index = begin % count;
+      for (Index item = begin; item < end; ++item) {
+        kernel.template operator()<W>(example, index);
+        if (++index == count) index = 0, ++example;
+      }
+    });
+  });
+}
+
+template <class Kernel>
+void for_each_plane(const Planes& x, Kernel kernel) {
+  for_each_plane(x.shape().batch(), x.count(), x.shape().plane_size(), kernel);
+}
+
+}  // namespace mcdrop::cpu

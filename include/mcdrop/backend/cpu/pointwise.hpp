@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "mcdrop/backend/cpu/kernel.hpp"
+#include "mcdrop/core/mask.hpp"
+
+namespace mcdrop::cpu {
+
+/// Writes the planes to `to`, in rows of `stride` planes for each example.
+inline void gather(const Planes& x, float* to, Index stride) {
+  const Index size = x.shape().plane_size();
+  for_each_plane(x, [&]<int W>(Index n, Index k)
+                        MCDROP_INLINE { generate<W>(to + (n * stride + k) * size, size, Reader<W>(x(n, k))); });
+}
+
+inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
+  struct Term {
+    Planes planes;
+    std::vector<Index> index_of;  // For each channel; -1 where it is not live.
+  };
+  std::vector<Term> terms;
+  for (const auto& value : values) {
+    auto& [planes, index_of] = terms.emplace_back(Term{Planes(value), std::vector<Index>(y.planes(), -1)});
+    for (Index k = 0; k < planes.count(); ++k) index_of[planes.channels()[k]] = k;
+  }
+  const Index size = y.shape.plane_size();
+  for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index channel) MCDROP_INLINE {
+    float* out = y.plane(n, channel);
+    bool written = false;
+    for (const auto& [planes, index_of] : terms) {
+      if (index_of[channel] < 0) continue;
+      const Reader<W> in(planes(n, index_of[channel]));
+      generate<W>(out, size, [&](Index i) MCDROP_INLINE { return written ? Floats<W>::load(out + i) + in(i) : in(i); });
+      written = true;
+    }
+    if (!written) std::fill_n(out, size, 0.0F);
+  });
+}
+
+inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
+  const Planes planes(x);
+  const Index size = x.shape.plane_size();
+  const auto gain = static_cast<float>(site.gain());
+  std::vector<Mask> masks;
+  for (Index n = 0; n < x.shape.batch(); ++n) masks.push_back(site.mask(draws, n));
+
+  for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
+    using F = Floats<W>;
+    const Reader<W> in(planes(n, k));
+    const Mask mask = masks[n];
+    const Index channel = planes.channels()[k];
+    if (site.whole_channels) {
+      const F factor = mask.keeps(channel) ? gain : 0;
+      return generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE { return in(i)*factor; });
+    }
+    typename F::Words lanes{};
+    MCDROP_UNROLL
+    for (int lane = 0; lane < W; ++lane) lanes[lane] = lane;
+    generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE {
+      auto words = lanes + static_cast<std::uint32_t>(channel * size + i);
+      mask.scramble(words);
+      return F(words >= mask.threshold() ? (in(i)*gain).v : F().v);
+    });
+  });
+}
+
+/// Every channel of x is live.
+inline void relu_gradient(const Value<float>& x, float slope, const Value<float>& dy, const Output<float>& dx) {
+  const Planes planes(x), gradients(dy);
+  for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
+    const Reader<W> in(planes(n, k));
+    const float* from = gradients(n, k).data;
+    generate<W>(dx.plane(n, k), x.shape.plane_size(), [&](Index i) MCDROP_INLINE {
+      const auto gradient = Floats<W>::load(from + i);
+      return if_greater(in(i), 0.0F, gradient, gradient * slope);
+    });
+  });
+}
+
+template <class F, class... Elements>
+void apply(Index count, F f, Elements*... arrays) {
+  run_parts(parts_for(count, 1), count, [&](int, Index begin, Index end) {
+    vectorised([=]<int>() MCDROP_INLINE {
+#pragma omp simd
+      for (Index i = begin; i < end; ++i) f(arrays[i]...);
+    });
+  });
+}
+
+}  // namespace mcdrop::cpu

@@ -1,0 +1,224 @@
+#pragma once
+
+// One kernel source for every vector width, with no -march flag: a kernel is a template on the width, inlined whole
+// into a small function that is compiled for one instruction set and picked at run time.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "mcdrop/core/shape.hpp"
+
+/// For every function and lambda that touches a vector. Otherwise it would be compiled for the baseline.
+#define MCDROP_INLINE __attribute__((always_inline))
+#define MCDROP_UNROLL _Pragma("GCC unroll 16")
+
+namespace mcdrop::cpu {
+
+inline constexpr int max_width = 16;
+
+template <class Element, int W>
+struct NativeVector {
+  typedef Element type __attribute__((vector_size(W * sizeof(Element))));  // NOLINT(modernize-use-using): GCC needs it.
+};
+
+/// W floats in a register.
+template <int W>
+struct Floats {
+  using Native = typename NativeVector<float, W>::type;
+  using Words = typename NativeVector<std::uint32_t, W>::type;
+
+  Native v;
+
+  MCDROP_INLINE Floats() : v{} {}
+  MCDROP_INLINE Floats(float all) : v(all - Native{}) {}
+  MCDROP_INLINE explicit Floats(const Native& native) : v(native) {}
+  // Not trivial, so that the calling convention is the same for every instruction set.
+  MCDROP_INLINE Floats(const Floats& other) : v(other.v) {}
+  Floats& operator=(const Floats&) = default;
+
+  MCDROP_INLINE static Floats load(const float* from) {
+    Floats x;
+    std::memcpy(&x.v, from, sizeof v);
+    return x;
+  }
+
+  MCDROP_INLINE void store(float* to) const { std::memcpy(to, &v, sizeof v); }
+
+  /// The first `count` lanes, or all.
+  MCDROP_INLINE void store(float* to, Index count) const {
+    if (count >= W) return store(to);
+    float lanes[W];
+    store(lanes);
+    const float* from = lanes;
+    MCDROP_UNROLL
+    for (int part = W / 2; part > 0; part /= 2) {
+      if ((count & part) == 0) continue;
+      std::memcpy(to, from, part * sizeof(float));
+      to += part;
+      from += part;
+    }
+  }
+
+  /// Zero where the word is 0, and unchanged where it is all ones.
+  MCDROP_INLINE Floats masked(const std::uint32_t* words) const {
+    Words mask;
+    std::memcpy(&mask, words, sizeof mask);
+    return Floats(reinterpret_cast<Native>(reinterpret_cast<Words>(v) & mask));
+  }
+
+  /// Zero past the first `count` lanes.
+  MCDROP_INLINE Floats first(Index count) const {
+    static constexpr auto ones_then_zeros = [] {
+      std::array<std::uint32_t, 2 * W> words{};
+      std::fill_n(words.begin(), W, ~0U);
+      return words;
+    }();
+    return count >= W ? *this : masked(ones_then_zeros.data() + W - count);
+  }
+
+  MCDROP_INLINE float sum() const {
+    if constexpr (W == 4) {
+      return (v[0] + v[2]) + (v[1] + v[3]);
+    } else {
+      return (half<0>(std::make_index_sequence<W / 2>()) + half<W / 2>(std::make_index_sequence<W / 2>())).sum();
+    }
+  }
+
+  // clang-format off
+  MCDROP_INLINE friend Floats operator+(const Floats& a, const Floats& b) { return Floats(a.v + b.v); }
+  MCDROP_INLINE friend Floats operator-(const Floats& a, const Floats& b) { return Floats(a.v - b.v); }
+  MCDROP_INLINE friend Floats operator*(const Floats& a, const Floats& b) { return Floats(a.v * b.v); }
+  /// a * b + c
+  MCDROP_INLINE friend Floats mul_add(const Floats& a, const Floats& b, const Floats& c) { return Floats(a.v * b.v + c.v); }
+  MCDROP_INLINE friend Floats max(const Floats& a, const Floats& b) { return Floats(a.v > b.v ? a.v : b.v); }
+  // clang-format on
+
+  MCDROP_INLINE friend Floats if_greater(const Floats& a, const Floats& b, const Floats& then,
+                                         const Floats& otherwise) {
+    return Floats(a.v > b.v ? then.v : otherwise.v);
+  }
+
+ private:
+  template <int Offset, std::size_t... I>
+  MCDROP_INLINE Floats<W / 2> half(std::index_sequence<I...>) const {
+    return Floats<W / 2>(__builtin_shufflevector(v, v, (Offset + I)...));
+  }
+};
+
+namespace detail {
+
+template <class Pattern, int W, std::size_t... I>
+MCDROP_INLINE inline Floats<W> shuffle(const Floats<W>& a, const Floats<W>& b, std::index_sequence<I...>) {
+  return Floats<W>(__builtin_shufflevector(a.v, b.v, Pattern{}(static_cast<int>(I))...));
+}
+
+}  // namespace detail
+
+/// Lane i is lane pattern(i) of a followed by b.
+template <int W, class Pattern>
+MCDROP_INLINE inline Floats<W> shuffle(const Floats<W>& a, const Floats<W>& b, Pattern /*pattern*/) {
+  return detail::shuffle<Pattern>(a, b, std::make_index_sequence<W>());
+}
+
+/// The even and the odd lanes of a followed by b.
+template <int W>
+MCDROP_INLINE inline std::array<Floats<W>, 2> unzip(const Floats<W>& a, const Floats<W>& b) {
+  return {shuffle(a, b, [](int i) { return 2 * i; }), shuffle(a, b, [](int i) { return 2 * i + 1; })};
+}
+
+/// The inverse of `unzip`.
+template <int W>
+MCDROP_INLINE inline std::array<Floats<W>, 2> zip(const Floats<W>& even, const Floats<W>& odd) {
+  return {shuffle(even, odd, [](int i) { return i / 2 + i % 2 * W; }),
+          shuffle(even, odd, [](int i) { return W / 2 + i / 2 + i % 2 * W; })};
+}
+
+/// Transposes the 4x4 matrix in each group of four lanes. No lane leaves its group, which is cheap at any width.
+template <int W>
+MCDROP_INLINE inline std::array<Floats<W>, 4> transpose_quads(const std::array<Floats<W>, 4>& x) {
+  const auto low = [](int i) { return i / 4 * 4 + i % 4 / 2 + i % 2 * W; };
+  const auto high = [](int i) { return i / 4 * 4 + 2 + i % 4 / 2 + i % 2 * W; };
+  const auto a = shuffle(x[0], x[2], low), b = shuffle(x[1], x[3], low);
+  const auto c = shuffle(x[0], x[2], high), d = shuffle(x[1], x[3], high);
+  return {shuffle(a, b, low), shuffle(a, b, high), shuffle(c, d, low), shuffle(c, d, high)};
+}
+
+/// Group g of four lanes comes from address(g).
+template <int W, class Address>
+MCDROP_INLINE inline Floats<W> load_quads(Address address, Index group = 0) {
+  if constexpr (W == 4) {
+    return Floats<4>::load(address(group));
+  } else {
+    const auto low = load_quads<W / 2>(address, group), high = load_quads<W / 2>(address, group + W / 8);
+    return [&]<std::size_t... I>(std::index_sequence<I...>) MCDROP_INLINE {
+      return Floats<W>(__builtin_shufflevector(low.v, high.v, I...));
+    }(std::make_index_sequence<W>());
+  }
+}
+
+/// visit(i, count) for i = 0, W, 2W, ... below `size`. `count` lanes are inside: W, except at the end.
+template <int W, class Visit>
+MCDROP_INLINE inline void for_each_vector(Index size, Visit visit) {
+  Index i = 0;
+  for (; i + W <= size; i += W) visit(i, W);
+  if (i < size) visit(i, size - i);
+}
+
+/// to[i...] = compute(i) for exactly `size` floats.
+template <int W, class Compute>
+MCDROP_INLINE inline void generate(float* to, Index size, Compute compute) {
+  for_each_vector<W>(size, [&](Index i, Index count) MCDROP_INLINE { compute(i).store(to + i, count); });
+}
+
+/// The widest vector that this processor has, in floats.
+inline int native_width() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return 16;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
+#endif
+  return 4;
+}
+
+/// The width that the kernels use. Tests and benchmarks may lower it to 8 or 4 while nothing runs.
+inline std::atomic<int>& vector_width() {
+  static std::atomic<int> width = native_width();
+  return width;
+}
+
+namespace detail {
+
+#ifdef __x86_64__
+template <class Kernel>
+[[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] void with_avx512(Kernel kernel) {
+  kernel.template operator()<16>();
+}
+
+template <class Kernel>
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(Kernel kernel) {
+  kernel.template operator()<8>();
+}
+#endif
+
+template <class Kernel>
+[[gnu::flatten, gnu::noinline]] void with_baseline(Kernel kernel) {
+  kernel.template operator()<4>();
+}
+
+}  // namespace detail
+
+/// Runs `[&]<int W>() MCDROP_INLINE {...}` at the processor's width.
+template <class Kernel>
+void vectorised(Kernel kernel) {
+#ifdef __x86_64__
+  const int width = vector_width().load(std::memory_order_relaxed);
+  if (width == 16) return detail::with_avx512(kernel);
+  if (width == 8) return detail::with_avx2(kernel);
+#endif
+  detail::with_baseline(kernel);
+}
+
+}  // namespace mcdrop::cpu

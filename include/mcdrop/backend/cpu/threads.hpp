@@ -1,0 +1,77 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "mcdrop/core/error.hpp"
+#include "mcdrop/core/memory.hpp"
+
+namespace mcdrop::cpu {
+
+inline int threads() { return omp_get_max_threads(); }
+
+/// OpenMP keeps the limit per calling thread, so concurrent callers do not disturb each other.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int limit) {
+    constexpr int most = 4096;
+    if (limit < 0 || limit > most) fail<ArgumentError>("expected 1 to ", most, " threads, or 0 for all, got ", limit);
+    if (limit > 0) omp_set_num_threads(limit);
+  }
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+  ~ThreadLimit() { omp_set_num_threads(previous_); }
+
+ private:
+  int previous_ = threads();
+};
+
+/// A lone worker keeps the caller's threads for its operations.
+inline void run_workers(int workers, const std::function<void(int)>& job) {
+  if (workers == 1) return job(0);
+  std::vector<std::exception_ptr> errors(workers);
+#pragma omp parallel for num_threads(workers) schedule(static, 1)
+  for (int worker = 0; worker < workers; ++worker) {
+    omp_set_num_threads(1);  // oneDNN divides its work by this number, and is wrong if it then gets fewer threads.
+    try {
+      job(worker);
+    } catch (...) {
+      errors[worker] = std::current_exception();
+    }
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+/// How many threads it pays to wake for `count` items of about `cost` floats each.
+inline int parts_for(Index count, Index cost) {
+  constexpr Index least_per_thread = Index{1} << 15;
+  return static_cast<int>(std::clamp<Index>(std::min(count, count * cost / least_per_thread), 1, threads()));
+}
+
+/// job(part, begin, end) for equal parts of 0, ..., count - 1. The same parts always take the same items.
+inline void run_parts(int parts, Index count, const std::function<void(int, Index, Index)>& job) {
+  run_workers(parts, [&](int part) { job(part, count * part / parts, count * (part + 1) / parts); });
+}
+
+/// The calling thread's own floats for one use, which `Tag` names. They start as zeros, and keep what was left there.
+template <class Tag>
+float* scratch(Index count) {
+  thread_local std::shared_ptr<float> buffer;
+  thread_local Index capacity = -1;
+  if (count > capacity) {
+    const Index grown = count + count / 4;
+    buffer = Host::allocate<float>(grown);
+    Host::zero(buffer.get(), grown);
+    capacity = grown;
+  }
+  return buffer.get();
+}
+
+}  // namespace mcdrop::cpu

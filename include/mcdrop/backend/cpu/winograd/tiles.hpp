@@ -1,0 +1,78 @@
+#pragma once
+
+// Vectors run along the tiles, never along the channels, so any number of live channels fills them.
+// The tiles of all rows and examples are numbered in one sequence, and worked on in blocks that stay in cache.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "mcdrop/backend/cpu/simd.hpp"
+
+namespace mcdrop::cpu::winograd {
+
+struct Tiling {
+  Index height, width;  ///< Of a plane, in pixels.
+  Index rows, columns;  ///< Of a plane, in tiles.
+  Index count;          ///< Of the batch.
+
+  explicit Tiling(const Shape& shape)
+      : height(shape[2]),
+        width(shape[3]),
+        rows(divide_up(height, 4)),
+        columns(divide_up(width, 4)),
+        count(shape.batch() * rows * columns) {}
+};
+
+inline constexpr Index max_block_tiles = 128;
+
+/// A block's pixels pass through a strip, where its tiles lie side by side. A margin takes what vectors overrun.
+inline constexpr Index strip_margin = 2 * max_width, strip_pitch = 4 * max_block_tiles + 3 * max_width;
+
+/// Consecutive tiles.
+struct Block {
+  /// Those of them that lie in one row of tiles.
+  struct Span {
+    Index example, top;  ///< `top` is the first row of pixels.
+    Index begin, end;    ///< Columns of pixels, multiples of 4. The end may lie past the image's.
+    Index to_strip;      ///< Column c is at c + to_strip in the strip.
+  };
+
+  Index tiles;  ///< Rounded up to whole vectors.
+  Index span_count = 0;
+  std::array<Span, max_block_tiles> spans;
+  /// All ones for the tiles that have a neighbour on that side, in the order of the lanes.
+  std::array<std::uint32_t, max_block_tiles> has_left{}, has_right{};
+
+  Block(const Tiling& tiling, Index first, Index count, Index width) : tiles(round_up(count, width)) {
+    Index row = first / tiling.columns, column = first % tiling.columns;
+    for (Index done = 0; done < count; ++row, column = 0) {
+      const Index last = std::min(tiling.columns, column + count - done);
+      spans[span_count++] = {row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last,
+                             strip_margin + 4 * (done - column)};
+      for (; column < last; ++column, ++done) {
+        // transpose_quads deals the tiles of a vector out to its groups of four lanes, one to each in turn.
+        const Index within = done & (width - 1), groups = width / 4;
+        const Index lane = done - within + 4 * (within & (groups - 1)) + within / groups;
+        has_left[lane] = column > 0 ? ~0U : 0;
+        has_right[lane] = column + 1 < tiling.columns ? ~0U : 0;
+      }
+    }
+  }
+
+  const Span* begin() const { return spans.data(); }
+  const Span* end() const { return spans.data() + span_count; }
+};
+
+/// 36 matrices (channels, tiles), one for each point.
+struct Matrices {
+  float* data;
+  Index pitch;  ///< From one point's matrix to the next.
+
+  /// One more cache line, so that the 36 do not compete for the same sets.
+  static Index pitch_for(Index floats) { return round_up(floats, 2 * max_width) + max_width; }
+
+  float* operator[](Index point) const { return data + point * pitch; }
+};
+
+}  // namespace mcdrop::cpu::winograd

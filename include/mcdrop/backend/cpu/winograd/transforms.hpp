@@ -1,0 +1,72 @@
+#pragma once
+
+// Winograd's F(4x4, 3x3) at the points 0, 1, -1, 2, -2 and infinity (Lavin and Gray 2016). A 4x4 tile of the output is
+//
+//   A' [ sum over input channels of (G g G') .* (B' d B) ] A
+//
+// for the 3x3 kernel g and the 6x6 input tile d: 36 products where the direct sum has 144.
+// These are the matrices along one axis. Each lane is a tile, or a kernel, of its own.
+
+#include <array>
+
+#include "mcdrop/backend/cpu/simd.hpp"
+
+namespace mcdrop::cpu::winograd {
+
+inline constexpr Index points = 36;
+
+template <int W, std::size_t N>
+using Line = std::array<Floats<W>, N>;
+
+/// B' d
+template <int W>
+MCDROP_INLINE inline Line<W, 6> transform_input(const Line<W, 6>& d) {
+  const auto even = mul_add(d[2], -4.0F, d[4]), odd = mul_add(d[1], -4.0F, d[3]);
+  const auto even_step = d[4] - d[2], odd_step = d[3] - d[1];
+  return {mul_add(d[0] - d[2], 4.0F, even_step),
+          even + odd,
+          even - odd,
+          mul_add(odd_step, 2.0F, even_step),
+          mul_add(odd_step, -2.0F, even_step),
+          mul_add(odd_step, -4.0F, d[5] - d[3])};
+}
+
+/// G g
+template <int W>
+MCDROP_INLINE inline Line<W, 6> transform_kernel(const Line<W, 3>& g) {
+  const auto near = (g[0] + g[2]) * (-1.0F / 6), far = mul_add(g[0], 1.0F / 24, g[2] * (1.0F / 6));
+  return {g[0] * 0.25F,
+          mul_add(g[1], -1.0F / 6, near),
+          mul_add(g[1], 1.0F / 6, near),
+          mul_add(g[1], 1.0F / 12, far),
+          mul_add(g[1], -1.0F / 12, far),
+          g[2]};
+}
+
+/// A' m
+template <int W>
+MCDROP_INLINE inline Line<W, 4> transform_output(const Line<W, 6>& m) {
+  const auto near_sum = m[1] + m[2], near_step = m[1] - m[2], far_sum = m[3] + m[4], far_step = m[3] - m[4];
+  return {m[0] + near_sum + far_sum, mul_add(far_step, 2.0F, near_step), mul_add(far_sum, 4.0F, near_sum),
+          mul_add(far_step, 8.0F, near_step) + m[5]};
+}
+
+/// {element(0), ..., element(N - 1)}
+template <std::size_t N, class Element>
+MCDROP_INLINE inline auto unrolled(Element element) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>)
+             MCDROP_INLINE { return std::array{element(static_cast<Index>(I))...}; }(std::make_index_sequence<N>());
+}
+
+template <int W, std::size_t N>
+MCDROP_INLINE inline Line<W, N> load_line(const float* from, Index stride) {
+  return unrolled<N>([&](Index i) MCDROP_INLINE { return Floats<W>::load(from + i * stride); });
+}
+
+template <int W, std::size_t N>
+MCDROP_INLINE inline void store_line(const Line<W, N>& line, float* to, Index stride) {
+  MCDROP_UNROLL
+  for (std::size_t i = 0; i < N; ++i) line[i].store(to + static_cast<Index>(i) * stride);
+}
+
+}  // namespace mcdrop::cpu::winograd

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "mcdrop/backend/cpu/cpu.hpp"
+#include "mcdrop/core.hpp"

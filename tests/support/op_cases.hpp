@@ -1,0 +1,97 @@
+#pragma once
+
+// Every op, alone and in the chains that the planner fuses. The gradient and back-end tests both run this list.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mcdrop/core.hpp"
+
+namespace mcdrop::test {
+
+template <class V>
+struct OpCase {
+  std::string name;
+  std::vector<Shape> inputs;
+  std::function<V(const std::vector<V>&)> f;
+};
+
+/// For inputs of shape x: (batch, channels, spatial axes...).
+template <class V>
+std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
+  using In = const std::vector<V>&;
+  const Index rank = x.spatial_rank();
+  const Shape per_channel{x.channels()}, bias{outputs};
+  const auto weight = [&](Index inputs, Index filters, Index kernel) {
+    return x.with_batch(filters).with_channels(inputs).with_extent({kernel, kernel, kernel});
+  };
+  const auto filter = [&](Index kernel) { return weight(x.channels(), outputs, kernel); };
+  const auto batch_norm = [](const V& input, In v, std::optional<Scope> scope) {
+    using T = typename V::Scalar;
+    const Shape shape{input.shape().channels()};
+    const V running = input.constant(Tensor<T>(shape, std::vector<T>(shape.size(), T(0.75))));
+    return record(ops::Normalise{scope, 1e-5}, input, v[1], v[2], running, running);
+  };
+
+  std::vector<OpCase<V>> cases{
+      {"sum and difference", {x, x}, [](In v) { return v[0] + v[1] * 3.0 - (v[0] + 1.0) * 0.5; }},
+      {"product", {x, x}, [](In v) { return v[0] * v[1] * v[0]; }},
+      {"abs, square, exp", {x}, [](In v) { return abs(v[0]) + square(v[0]) + exp(v[0]); }},
+      {"L1 loss", {x, x}, [](In v) { return l1_loss(v[0], v[1]); }},
+      {"squared loss", {x, x}, [](In v) { return squared_loss(v[0], v[1]); }},
+      {"Gaussian loss", {x, x, x}, [](In v) { return gaussian_loss(v[0], v[1], v[2]); }},
+      {"relu", {x}, [](In v) { return relu(v[0]); }},
+      {"leaky relu twice", {x}, [](In v) { return leaky_relu(leaky_relu(v[0], 0.2), 0.5); }},
+      {"dropout of elements", {x}, [](In v) { return dropout(v[0], 0.3); }},
+      {"dropout of channels", {x}, [](In v) { return dropout(relu(v[0]), 0.4, Units::channels); }},
+      {"flatten", {x}, [](In v) { return flatten(relu(v[0])); }},
+      {"concatenate", {x, x.with_channels(2)}, [](In v) { return relu(concatenate(v[0], leaky_relu(v[1], 0.1))); }},
+      {"channels", {x, x}, [](In v) { return channels(concatenate(relu(v[0]), v[1]), 1, v[0].shape().channels()); }},
+      {"batch norm", {x, per_channel, per_channel}, [=](In v) { return relu(batch_norm(v[0], v, Scope::batch)); }},
+      {"frozen batch norm", {x, per_channel, per_channel}, [=](In v) { return relu(batch_norm(v[0], v, {})); }},
+      {"1-tap convolution", {x, filter(1), bias}, [](In v) { return convolve(relu(v[0]), v[1], v[2]); }},
+      {"1-tap convolution to one channel",
+       {x, weight(x.channels(), 1, 1)},
+       [](In v) { return convolve(relu(v[0]), v[1]); }},
+  };
+  if (rank == 0) return cases;
+
+  const auto same = [](const V& input, const V& w, const std::optional<V>& b = {}) {
+    return convolve(input, w, b, 1, 1);
+  };
+  const std::vector<OpCase<V>> spatial{
+      {"instance norm", {x}, [](In v) { return instance_norm(v[0]); }},
+      {"3-tap convolution", {x, filter(3), bias}, [=](In v) { return same(v[0], v[1], v[2]); }},
+      {"unpadded convolution", {x, filter(2)}, [](In v) { return convolve(v[0], v[1]); }},
+      {"strided convolution", {x, filter(5), bias}, [](In v) { return convolve(relu(v[0]), v[1], v[2], 2, 3); }},
+      {"max pool", {x}, [](In v) { return pool(instance_norm(v[0]), Reduction::maximum, 2); }},
+      {"average pool", {x}, [](In v) { return pool(relu(v[0]), Reduction::average, 2); }},
+      {"padded max pool", {x}, [](In v) { return pool(v[0], Reduction::maximum, 3, 2, 1); }},
+      {"padded average pool", {x}, [](In v) { return pool(v[0], Reduction::average, 3, 2, 1); }},
+      {"linear upsampling", {x}, [](In v) { return Upsample{}(relu(v[0])); }},
+      {"nearest upsampling",
+       {x},
+       [](In v) {
+         return Upsample{3, Interpolation::nearest}(v[0]);
+       }},
+      {"resize",
+       {x},
+       [=](In v) {
+         return resize(relu(v[0]), x.with_extent({2, 3, 2 * x.extent()[2] + 1}));
+       }},
+      {"convolution, batch norm, residual",
+       {x, per_channel, per_channel, weight(x.channels(), x.channels(), 3)},
+       [=](In v) { return relu(v[0] + batch_norm(same(v[0], v[3]), v, Scope::batch)); }},
+      {"convolution, norm, activation, concatenation, convolution",
+       {x, filter(3), weight(outputs + x.channels(), 2, 3)},
+       [=](In v) { return same(concatenate(leaky_relu(instance_norm(same(v[0], v[1])), 0.2), v[0]), v[2]); }},
+      {"linear maps in a row",
+       {x, filter(3), bias, weight(outputs, 2, 1), {2}, weight(2, 1, 1)},
+       [=](In v) { return convolve(convolve(same(v[0], v[1], v[2]), v[3], v[4]), v[5]); }},
+  };
+  cases.insert(cases.end(), spatial.begin(), spatial.end());
+  return cases;
+}
+
+}  // namespace mcdrop::test
