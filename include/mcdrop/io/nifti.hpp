@@ -38,7 +38,9 @@ class NiftiFile {
     open_gzip(path_, "rb");  // nifti_clib does not say why it cannot open a file.
     nifti_set_debug_level(0);
     header_.reset(nifti_image_read(path_.c_str(), 0));
-    if (!header_) refuse("not a NIfTI file, or its header is damaged or cut short");
+    if (!header_ || (path_ != header_->fname && path_ != header_->iname)) {  // nifti_clib also tries similar names.
+      refuse("not a NIfTI file (.nii, .nii.gz or .hdr), or its header is damaged or cut short");
+    }
     Index bytes = header_->nbyper;
     for (Index axis = 1; axis <= header_->ndim; ++axis) {
       if (header_->dim[axis] > max_bytes / bytes) refuse("the header promises more than ", max_bytes >> 30, " GiB");
@@ -63,7 +65,7 @@ class NiftiFile {
     if (std::cmp_not_equal(sizeof(T), header_->nbyper)) {
       fail<ArgumentError>("nifti: expected a type of ", header_->nbyper, " bytes, got one of ", sizeof(T));
     }
-    const GzipFile file = open_gzip(is_pair() ? std::filesystem::path(header_->iname) : path_, "rb");
+    const GzipFile file = open_gzip(header_->iname, "rb");
     if (gzseek(file.get(), header_->iname_offset, SEEK_SET) < 0) refuse("the header's data offset is wrong");
     std::vector<T> values;
     for (Index done = 0; done < header_->nvox; done = std::ssize(values)) {  // Grows only as far as the file goes.
@@ -90,8 +92,6 @@ class NiftiFile {
 
  private:
   static constexpr Index max_bytes = Index{64} << 30;
-
-  bool is_pair() const { return std::strcmp(header_->fname, header_->iname) != 0; }
 
   /// zlib checks a stream when a read reaches its end.
   void verify_checksum(gzFile file) const {

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/mc/predict.hpp"
+#include "mcdrop/mri/maps.hpp"
+#include "mcdrop/mri/model.hpp"
+#include "mcdrop/mri/slice_batch.hpp"
+
+namespace mcdrop::mri {
+
+/// The defaults are the paper's.
+struct MapOptions {
+  PredictOptions sampling{.passes = 128, .dropout = 0.5};  ///< Its progress counts the passes of all slices.
+  std::optional<SliceRange> slices{};
+  Index bins = 32;
+};
+
+inline void validate(const MapOptions& options) {
+  constexpr Index max_bins = 256;
+  validate(options.sampling);
+  if (options.bins < 2 || options.bins > max_bins) {
+    fail<ArgumentError>("map: expected 2 to ", max_bins, " bins, got ", options.bins);
+  }
+}
+
+namespace detail {
+
+/// Calls visit(batch, first, total) for the `total` planes that are not constant, a few at a time, so that the
+/// network's memory does not grow with the scan.
+void for_each_batch(const Scan& scan, Index depth, const auto& visit) {
+  constexpr Index batch_voxels = 1 << 20;
+  const std::vector<Index> planes = varying_planes(scan);
+  const Index total = std::ssize(planes);
+  const Index size = round_up(divide_up(batch_voxels, padded_shape(scan, depth).size()), 4);
+  for (Index first = 0; first < total; first += size) {
+    visit(SliceBatch(scan, std::span(planes).subspan(first, std::min(size, total - first)), depth), first, total);
+  }
+}
+
+/// Options whose progress is that of all `total` slices while slices first, ..., first + count - 1 are sampled.
+inline PredictOptions part_of(const PredictOptions& whole, Index first, Index count, Index total) {
+  PredictOptions part = whole;
+  if (!whole.progress) return part;
+  part.progress = [=, &whole](Index done, Index steps) {
+    whole.progress(first * whole.passes + count * whole.passes * done / steps, total * whole.passes);
+  };
+  return part;
+}
+
+}  // namespace detail
+
+/// The voxel-wise mean and SD of the model's passes. A constant slice gives that constant and SD 0.
+/// A slice's maps and figures do not depend on which others are selected.
+template <class B>
+Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
+  validate(options);
+  validate(scan);
+  const Tissue tissue = tissue_of(scan);
+  if (options.slices) scan = select_slices(scan, *options.slices);
+
+  Scan mean = scan, sd = blank_like(scan);
+  detail::for_each_batch(scan, model.depth(), [&](const SliceBatch& batch, Index first, Index total) {
+    const Index count = batch.input().shape().batch();
+    const auto posterior =
+        predict(model.network, batch.input(), detail::part_of(options.sampling, first, count, total));
+    batch.restore_values(posterior.mean, mean);
+    batch.restore_sd(posterior.variance, sd);
+  });
+
+  Maps maps{std::move(scan), std::move(mean), std::move(sd), tissue};
+  for (Index n = 0; n < maps.image.planes(); ++n) {
+    maps.figures.push_back(slice_figures(maps.image.plane(n), maps.sd.plane(n), tissue, options.bins));
+  }
+  return maps;
+}
+
+/// The model's output with dropout off. Its `relative_error` says how well the model fits the scan.
+template <class B>
+Scan reconstruct(const Model<B>& model, const Scan& scan, int threads = 0) {
+  validate(scan);
+  Scan output = scan;
+  detail::for_each_batch(scan, model.depth(), [&](const SliceBatch& batch, Index /*first*/, Index /*total*/) {
+    batch.restore_values(evaluate(model.network, batch.input(), threads), output);
+  });
+  return output;
+}
+
+}  // namespace mcdrop::mri

@@ -1,0 +1,7 @@
+#pragma once
+
+// Bayesian deep auto-encoding of MRI (Leynes, Rajagopal, Pedoia and Larson, ISMRM 2020): read, train, map, write.
+
+#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/mri/mapping.hpp"
+#include "mcdrop/mri/training.hpp"

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+
+#include "mcdrop/core/shape.hpp"
+
+namespace mcdrop::mri {
+
+/// What decides the result of training, apart from the scans. The defaults are the paper's.
+struct TrainSettings {
+  Index epochs = 30;
+  double dropout = 0.1;
+  Index channels = 32;  ///< At full resolution. Each level below doubles them.
+  Index depth = 4;
+  Index batch = 1;
+  double learning_rate = 1e-3;
+  std::uint64_t seed = 0;
+
+  bool operator==(const TrainSettings&) const = default;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainSettings, epochs, dropout, channels, depth, batch, learning_rate, seed)
+
+/// How a model was trained. It holds counts, and nothing that names a scan.
+struct TrainingRecord {
+  TrainSettings settings;
+  Index scans = 0, slices = 0, validation_scans = 0;
+
+  bool operator==(const TrainingRecord&) const = default;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingRecord, settings, scans, slices, validation_scans)
+
+}  // namespace mcdrop::mri
