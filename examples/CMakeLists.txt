@@ -1,1 +1,4 @@
 add_subdirectory(report)
+if(TARGET mcdrop::mri)
+  add_subdirectory(mri)
+endif()

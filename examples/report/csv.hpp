@@ -26,7 +26,7 @@ std::string csv_field(const std::optional<T>& value) {
 
 /// One line of a table, with its line feed.
 std::string csv_row(const auto& first, const auto&... rest) {
-  return (csv_field(first) + ... + ("," + csv_field(rest))) + "\n";
+  return (csv_field(first) + ... + text(',', csv_field(rest))) + "\n";
 }
 
 }  // namespace mcdrop::report

@@ -28,7 +28,7 @@ inline std::string shell_quoted(const std::string& word) {
 inline Outcome run_program(const std::filesystem::path& program, const std::vector<std::string>& arguments) {
   const Scratch streams;
   std::string command = shell_quoted(program);
-  for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
+  for (const std::string& argument : arguments) command += text(' ', shell_quoted(argument));
   command += " >" + shell_quoted(streams / "output") + " 2>" + shell_quoted(streams / "errors") + "; exit $?";
   const int status = std::system(command.c_str());
   return {WEXITSTATUS(status), read_file(streams / "output"), read_file(streams / "errors")};

@@ -1,0 +1,92 @@
+#pragma once
+
+// NAME.html. Each picture is a PNG of 256 levels, which the page's script colours.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "embedded/mri/page.css.hpp"
+#include "embedded/mri/page.html.hpp"
+#include "embedded/mri/page.js.hpp"
+#include "mcdrop/mri/maps.hpp"
+#include "mri/run.hpp"
+#include "mri/view.hpp"
+#include "report/html.hpp"
+#include "report/png.hpp"
+
+namespace mcdrop::mri::tool {
+
+/// The share of voxels that may lie beyond each end of a colour bar.
+inline constexpr double clipped_share = 0.005;
+
+inline std::uint8_t level_in(const Window& window, double value) {
+  if (value <= window.low) return 0;
+  return value >= window.high ? 255 : std::lrint(255 * (value - window.low) / (window.high - window.low));
+}
+
+/// The SD is often highest in air, so its colours are spread over the tissue's values.
+inline Window sd_window(const Maps& maps) {
+  std::vector<float> tissue = maps.tissue.select(maps.image.voxels.values(), maps.sd.voxels.values());
+  return tissue.empty() ? robust_window(maps.sd, clipped_share) : robust_window(std::move(tissue), clipped_share);
+}
+
+/// Intensity runs to the right and SD upwards, and the level is the logarithm of the count.
+inline nlohmann::json region_data(const RegionFigures& region) {
+  const JointHistogram& histogram = region.histogram;
+  const Index peak = std::ranges::max(histogram.counts);
+  std::vector<std::uint8_t> pixels;
+  for (Index j = histogram.y.count - 1; j >= 0; --j) {
+    for (Index i = 0; i < histogram.x.count; ++i) {
+      pixels.push_back(level_in({0, std::log1p(peak)}, std::log1p(histogram(i, j))));
+    }
+  }
+  return {{"histogram", report::grey_png_url(pixels, histogram.x.count)},
+          {"peak", peak},
+          {"x", {histogram.x.low, histogram.x.high}},
+          {"y", {histogram.y.low, histogram.y.high}},
+          {"entropyImage", region.information.entropy_x},
+          {"entropySd", region.information.entropy_y},
+          {"mutual", region.information.mutual},
+          {"explained", region.information.explained()},
+          {"meanSd", region.mean_sd},
+          {"voxels", region.voxels}};
+}
+
+inline nlohmann::json page_data(const Maps& maps, Index first_slice) {
+  const View view(maps.image);
+  const Window intensity = robust_window(maps.image, clipped_share), sd = sd_window(maps);
+  nlohmann::json data{{"firstSlice", first_slice},
+                      {"slices", maps.image.slices()},
+                      {"aspect", view.aspect()},
+                      {"sides", view.sides()},
+                      {"intensityWindow", {intensity.low, intensity.high}},
+                      {"sdWindow", {sd.low, sd.high}},
+                      {"threshold", maps.tissue.threshold}};
+  for (Index n = 0; n < maps.image.planes(); ++n) {
+    const auto picture = [&](const Scan& scan, const auto& level) {
+      return report::grey_png_url(view.pixels(scan.plane(n), level), view.width());
+    };
+    const auto intensity_level = [&](float value) { return level_in(intensity, value); };
+    data["planes"].push_back(
+        {{"image", picture(maps.image, intensity_level)},
+         {"mean", picture(maps.mean, intensity_level)},
+         {"sd", picture(maps.sd, [&](float value) { return level_in(sd, value); })},
+         {"mask", picture(maps.image, [&](float value) { return maps.tissue.contains(value) ? 255 : 0; })},
+         {"whole", region_data(maps.figures[n].whole)},
+         {"tissue", region_data(maps.figures[n].tissue)}});
+  }
+  return data;
+}
+
+inline std::string render_page(const Maps& maps, const Run& run) {
+  const std::string body =
+      text(describe(run), embedded::mri_page_html, report::json_element("data", page_data(maps, run.first_slice)));
+  return report::render({run.name, body, embedded::mri_page_css, embedded::mri_page_js});
+}
+
+}  // namespace mcdrop::mri::tool

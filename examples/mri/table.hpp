@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "mcdrop/mri/maps.hpp"
+#include "report/csv.hpp"
+
+namespace mcdrop::mri::tool {
+
+/// NAME.csv, with a row for each plane. Slices keep the numbers that they have in the input.
+inline std::string figures_table(const Maps& maps, Index first_slice) {
+  std::string table = report::csv_row("slice", "entropy_image", "entropy_sd", "mutual_information", "explained",
+                                      "tissue_entropy_image", "tissue_entropy_sd", "tissue_mutual_information",
+                                      "tissue_explained", "tissue_voxels", "tissue_mean_sd", "volume");
+  for (Index n = 0; n < maps.image.planes(); ++n) {
+    const RegionFigures& region = maps.figures[n].tissue;
+    const Information& whole = maps.figures[n].whole.information;
+    const Information& tissue = region.information;
+    table += report::csv_row(first_slice + n % maps.image.slices(), whole.entropy_x, whole.entropy_y, whole.mutual,
+                             whole.explained(), tissue.entropy_x, tissue.entropy_y, tissue.mutual, tissue.explained(),
+                             region.voxels, region.mean_sd, n / maps.image.slices());
+  }
+  return table;
+}
+
+}  // namespace mcdrop::mri::tool
