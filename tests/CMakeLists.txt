@@ -13,3 +13,7 @@ function(mcdrop_test name)
   mcdrop_program(test-${name} SOURCES ${sources} LIBRARIES mcdrop_test_main ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
+
+mcdrop_test(mri FOLDERS mri report LIBRARIES mcdrop::mri mcdrop_report)
+target_compile_definitions(test-mri PRIVATE MCDROP_MRI="$<TARGET_FILE:mcdrop-mri>")
+add_dependencies(test-mri mcdrop-mri)

@@ -1,0 +1,38 @@
+#include "fixtures.hpp"
+
+namespace mcdrop::mri::test {
+
+TEST_CASE("a model file gives back the weights and the record, and a plain state dict the weights") {
+  const Scratch scratch;
+  Model<> model = untrained_model(3);
+  model.training = TrainingRecord{{.epochs = 7, .dropout = 0.25, .channels = 8, .depth = 3, .seed = 9}, 4, 100, 1};
+  save_model(scratch / "ours.safetensors", model);
+  write_safetensors(scratch / "plain.safetensors", {state(model.network).tensors, {{"format", "pt"}}});
+
+  const Model<> ours = load_model(scratch / "ours.safetensors"), plain = load_model(scratch / "plain.safetensors");
+  CHECK(ours.training == model.training);
+  CHECK(ours.network.options().dropout == 0.25);
+  CHECK_FALSE(plain.training);
+  CHECK(encode_safetensors(state(ours.network)) == encode_safetensors(state(model.network)));
+  CHECK(encode_safetensors(state(plain.network)) == encode_safetensors(state(model.network)));
+}
+
+TEST_CASE("a model that does not fit is refused with its name and the cause") {
+  const Scratch scratch;
+  save_model(scratch / "good.safetensors", untrained_model());
+  const auto refused = [&](const char* cause, const auto& damage) {
+    Archive archive = read_safetensors(scratch / "good.safetensors");
+    damage(archive);
+    write_safetensors(scratch / "bad.safetensors", archive);
+    check_refused(load_model<>, scratch / "bad.safetensors", cause);
+  };
+  refused("format version 1, got 2", [](Archive& a) { a.metadata["format_version"] = "2"; });
+  refused("a model for 'mrs'", [](Archive& a) { a.metadata["method"] = "mrs"; });
+  refused("preprocessing", [](Archive& a) { a.metadata["preprocessing"] = "{}"; });
+  refused("damaged", [](Archive& a) { a.metadata["training"] = "{"; });
+  refused("conv.layers.0.bias", [](Archive& a) { a.tensors.erase("conv.layers.0.bias"); });
+  refused("U-Net", [](Archive& a) { a.tensors.clear(); });
+  refused("1 output channel", [](Archive& a) { a.tensors["conv2.2.weight"] = Tensor<float>({2, 2, 1, 1}); });
+}
+
+}  // namespace mcdrop::mri::test

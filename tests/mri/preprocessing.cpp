@@ -1,0 +1,51 @@
+#include <numbers>
+#include <vector>
+
+#include "fixtures.hpp"
+
+namespace mcdrop::mri::test {
+
+TEST_CASE("a slice is z-scored with divisor n - 1, and clamped to 6") {
+  const Normalisation normalisation = normalisation_of(std::vector<float>{1, 3, 5});
+  CHECK(normalisation.apply(5) == doctest::Approx(1));
+  CHECK(normalisation.apply(100) == 6);
+  CHECK(normalisation.apply(-100) == -6);
+  CHECK(normalisation.undo(-2) == doctest::Approx(-1));
+}
+
+TEST_CASE("normalising and padding, then restoring, gives back a scan of any size") {
+  Random random(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index depth = 1 + random.below(4);
+    const Scan scan = phantom(2 + random.below(40), 1 + random.below(40), 3, trial);
+    const SliceBatch batch(scan, varying_planes(scan), depth);
+    CHECK(std::min(batch.input().shape()[2], batch.input().shape()[3]) >= std::pow(2, depth + 1));
+    Scan restored = blank_like(scan);
+    batch.restore_values(batch.input(), restored);
+    CHECK(largest_difference(restored.voxels.values(), scan.voxels.values()) < 1e-3);
+  }
+}
+
+TEST_CASE("a robust window leaves out its tails") {
+  std::vector<float> values;
+  for (const Index value : Random(1).permutation(101)) values.push_back(value);
+  CHECK(robust_window(values, 0.02).low == 2);
+  CHECK(robust_window(values, 0.02).high == 98);
+  CHECK(robust_window(values, 0).high == 100);
+}
+
+TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {
+  Scan scan = phantom(100, 100, 1);
+  scan.voxels[5050] = 1e6;
+  const SliceFigures figures = slice_figures(scan.plane(0), scan.plane(0), tissue_of(scan), 8);
+  CHECK(figures.whole.voxels == 10000);
+  CHECK(figures.tissue.voxels == doctest::Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
+}
+
+TEST_CASE("relative error is the ratio of Euclidean norms") {
+  const Scan truth{Tensor<float>({1, 1, 1, 2}, {3, 4})}, estimate{Tensor<float>({1, 1, 1, 2}, {3, 5})};
+  CHECK(relative_error(estimate, truth) == doctest::Approx(0.2));
+  CHECK_THROWS_AS(relative_error(phantom(2, 2, 1), truth), ShapeError);
+}
+
+}  // namespace mcdrop::mri::test

@@ -1,0 +1,42 @@
+#include <vector>
+
+#include "fixtures.hpp"
+
+namespace mcdrop::mri::test {
+
+TEST_CASE("a tenth of the scans is held out: at least one, and none of a single scan") {
+  CHECK(held_out(1, 0).empty());
+  CHECK(held_out(2, 0).size() == 1);
+  CHECK(held_out(35, 0).size() == 3);
+  const TrainingData data = split({phantom(4, 4, 1), phantom(4, 4, 2), phantom(4, 4, 3)}, std::vector<Index>{1});
+  REQUIRE(data.training.size() == 2);
+  CHECK(data.training[1].slices() == 3);
+  CHECK(data.validation.at(0).slices() == 2);
+}
+
+TEST_CASE("a model trained on scans of mixed sizes reconstructs one that it has not seen") {
+  TrainingData data{{phantom(24, 24, 6, 1), phantom(19, 27, 5, 2), phantom(5, 30, 2, 3)}, {phantom(22, 22, 2, 4)}};
+  std::ranges::fill(data.training[0].plane(0), 0);
+  std::vector<double> validation;
+  const auto watch = [&](const Progress& now) {
+    if (now.validation_loss) validation.push_back(*now.validation_loss);
+  };
+  const Model<> model =
+      train_model(data, {.epochs = 25, .channels = 8, .depth = 2, .batch = 2, .learning_rate = 0.01}, 1, watch);
+  REQUIRE(validation.size() == 25);
+  CHECK(validation.back() < validation.front() / 3);
+  CHECK(relative_error(reconstruct(model, data.validation[0], 1), data.validation[0]) < 0.15);
+  CHECK(model.training->slices == 12);
+  CHECK(model.training->validation_scans == 1);
+}
+
+TEST_CASE("training refuses bad settings, and data with nothing to learn") {
+  const TrainingData data{{phantom(8, 8, 1)}};
+  for (const TrainSettings& settings : std::vector<TrainSettings>{
+           {.epochs = 0}, {.dropout = 1}, {.channels = 1}, {.depth = 0}, {.batch = 0}, {.learning_rate = NAN}}) {
+    CHECK_THROWS_AS(train_model(data, settings), ArgumentError);
+  }
+  CHECK_THROWS_AS(train_model({{blank_like(data.training[0])}}, {}), ArgumentError);
+}
+
+}  // namespace mcdrop::mri::test
