@@ -164,6 +164,9 @@ TEST_CASE("a file that is not a whole image is refused with its name and the cau
   refused("zeros.nii", plain.substr(0, 352) + std::string(plain.size() - 352, '\0'), "every voxel is 0");
   refused("large.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 2000; }), "cut short");
   refused("huge.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 30000; }), "promises more");
+  refused("negative.nii", with_header(plain, [](auto& h) { h.dim[3] = -4; }), "header is damaged");
+  refused("no-axes.nii", with_header(plain, [](auto& h) { h.dim[0] = 0; }), "header is damaged");
+  refused("offset.nii", with_header(plain, [](auto& h) { h.vox_offset = 0; }), "data offset");
   refused("colour.nii", with_header(plain, [](auto& h) { h.datatype = DT_RGBA32; }), "not supported");
   refused("vectors.nii", with_header(plain, [](auto& h) { h.dim[0] = 5, h.dim[3] = h.dim[5] = 2; }), "axis 5");
 }

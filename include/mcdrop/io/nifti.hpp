@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
@@ -28,6 +29,12 @@ inline GzipFile open_gzip(const std::filesystem::path& path, const char* mode) {
   return file;
 }
 
+/// Owns a header as it is stored, from nifti_clib.
+template <class Header>
+std::unique_ptr<Header, void (*)(void*)> own_header(Header* header) {
+  return {header, std::free};
+}
+
 /// A NIfTI-1, NIfTI-2 or Analyze file, compressed or not. nifti_clib parses the header.
 ///
 /// The voxels come through zlib, because nifti_clib allocates whatever a header promises, turns NaN into 0, ignores the
@@ -41,6 +48,7 @@ class NiftiFile {
     if (!header_ || (path_ != header_->fname && path_ != header_->iname)) {  // nifti_clib also tries similar names.
       refuse("not a NIfTI file (.nii, .nii.gz or .hdr), or its header is damaged or cut short");
     }
+    refuse_repaired_header();
     Index bytes = header_->nbyper;
     for (Index axis = 1; axis <= header_->ndim; ++axis) {
       if (header_->dim[axis] > max_bytes / bytes) refuse("the header promises more than ", max_bytes >> 30, " GiB");
@@ -92,6 +100,20 @@ class NiftiFile {
 
  private:
   static constexpr Index max_bytes = Index{64} << 30;
+
+  /// nifti_clib replaces a size or a data offset that cannot be right with a guess.
+  void refuse_repaired_header() const {
+    const char* name = header_->fname;
+    int version = 0, swapped = 0;
+    own_header(nifti_read_header(name, &version, 0));
+    const bool valid = version == 2 ? own_header(nifti_read_n2_hdr(name, &swapped, 1)) != nullptr
+                                    : own_header(nifti_read_n1_hdr(name, &swapped, 1)) != nullptr;
+    if (!valid || header_->ndim < 1) refuse("the header is damaged: its sizes or its type are not valid");
+    const Index header_end = (version == 2 ? sizeof(nifti_2_header) : sizeof(nifti_1_header)) + sizeof(nifti1_extender);
+    if (std::strcmp(name, header_->iname) == 0 && header_->iname_offset < header_end) {
+      refuse("the header is damaged: its data offset is not valid");
+    }
+  }
 
   /// zlib checks a stream when a read reaches its end.
   void verify_checksum(gzFile file) const {

@@ -7,9 +7,7 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
-#include <memory>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -25,7 +23,6 @@ inline constexpr Index max_nifti_extent = 32767;
 
 namespace detail {
 
-using Nifti1Header = std::unique_ptr<nifti_1_header, void (*)(void*)>;
 using RowMajor4d = Eigen::Matrix<double, 4, 4, Eigen::RowMajor>;
 
 struct Scaling {
@@ -44,7 +41,7 @@ inline Scaling scaling_of(const NiftiFile& file) {
   Scaling scaling{file.header().scl_slope, file.header().scl_inter};
   if (file.header().nifti_type == NIFTI_FTYPE_ANALYZE) {  // SPM keeps a scale there too, which nifti_clib passes over.
     int swapped = 0;
-    const Nifti1Header raw(nifti_read_n1_hdr(file.header().fname, &swapped, 0), std::free);
+    const auto raw = own_header(nifti_read_n1_hdr(file.header().fname, &swapped, 0));
     if (!raw) file.refuse("the Analyze header is damaged");
     scaling = {raw->scl_slope, raw->scl_inter};
   }
@@ -121,7 +118,7 @@ inline nifti_1_header header_for(const Scan& scan, std::string_view description)
   if (std::ranges::min(dims) < 1 || std::ranges::max(dims) > max_nifti_extent) {
     fail<ShapeError>("nifti: expected 1 to ", max_nifti_extent, " voxels along each axis, got ", scan.voxels.shape());
   }
-  nifti_1_header header = *Nifti1Header(nifti_make_new_n1_header(dims, DT_FLOAT32), std::free);
+  nifti_1_header header = *own_header(nifti_make_new_n1_header(dims, DT_FLOAT32));
   std::ranges::copy(dims, header.dim);
   std::ranges::copy(scan.geometry.spacing, header.pixdim + 1);
   header.xyzt_units = scan.geometry.units;
