@@ -54,6 +54,8 @@ class PendingFile {
   /// The hidden file, for libraries that write by name. It has the target's extension.
   const std::filesystem::path& path() const { return temporary_; }
 
+  const std::filesystem::path& target() const { return target_; }
+
   /// Appends.
   void write(std::string_view bytes) {
     while (!bytes.empty()) {

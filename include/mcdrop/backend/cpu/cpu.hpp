@@ -11,6 +11,7 @@
 #include "mcdrop/backend/cpu/statistics.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
+#include "mcdrop/backend/cpu/winograd/kernel_gradient.hpp"
 #include "mcdrop/backend/reference/reference.hpp"
 
 namespace mcdrop {
@@ -61,8 +62,12 @@ struct Cpu {
   }
 
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
-    cpu::onednn::solve({cpu::onednn::Solve::weight_gradient, x.shape, dy.shape, gradient.window},
-                       {cpu::dense_input(x, x.shape.channels()), gradient.weight, dy.data()});
+    if (cpu::winograd::applies(gradient.window, x.shape)) {
+      cpu::winograd::kernel_gradient(x, dy, gradient.weight);
+    } else {
+      cpu::onednn::solve({cpu::onednn::Solve::weight_gradient, x.shape, dy.shape, gradient.window},
+                         {cpu::dense_input(x, x.shape.channels()), gradient.weight, dy.data()});
+    }
     if (!gradient.bias) return;
     cpu::total_channels(dy, 1, [&](Index, Index channel, const cpu::Totals& totals) {
       gradient.bias[channel] = static_cast<float>(totals.sum);

@@ -1,40 +1,25 @@
 #pragma once
 
-// One kernel source for every vector width, with no -march flag: a kernel is a template on the width, inlined whole
-// into a small function that is compiled for one instruction set and picked at run time.
-
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <utility>
 
-#include "mcdrop/core/shape.hpp"
-
-/// For every function and lambda that touches a vector. Otherwise it would be compiled for the baseline.
-#define MCDROP_INLINE __attribute__((always_inline))
-#define MCDROP_UNROLL _Pragma("GCC unroll 16")
+#include "mcdrop/backend/cpu/dispatch.hpp"
 
 namespace mcdrop::cpu {
-
-inline constexpr int max_width = 16;
-
-template <class Element, int W>
-struct NativeVector {
-  typedef Element type __attribute__((vector_size(W * sizeof(Element))));  // NOLINT(modernize-use-using): GCC needs it.
-};
 
 /// W floats in a register.
 template <int W>
 struct Floats {
-  using Native = typename NativeVector<float, W>::type;
-  using Words = typename NativeVector<std::uint32_t, W>::type;
+  using Native = typename Instructions<W>::Native;
+  using Words = typename Instructions<W>::Words;
 
   Native v;
 
   MCDROP_INLINE Floats() : v{} {}
-  MCDROP_INLINE Floats(float all) : v(all - Native{}) {}
+  MCDROP_INLINE Floats(float all) { Instructions<W>::broadcast(v, all); }
   MCDROP_INLINE explicit Floats(const Native& native) : v(native) {}
   // Not trivial, so that the calling convention is the same for every instruction set.
   MCDROP_INLINE Floats(const Floats& other) : v(other.v) {}
@@ -50,17 +35,7 @@ struct Floats {
 
   /// The first `count` lanes, or all.
   MCDROP_INLINE void store(float* to, Index count) const {
-    if (count >= W) return store(to);
-    float lanes[W];
-    store(lanes);
-    const float* from = lanes;
-    MCDROP_UNROLL
-    for (int part = W / 2; part > 0; part /= 2) {
-      if ((count & part) == 0) continue;
-      std::memcpy(to, from, part * sizeof(float));
-      to += part;
-      from += part;
-    }
+    count >= W ? store(to) : Instructions<W>::store_first(v, to, count);
   }
 
   /// Zero where the word is 0, and unchanged where it is all ones.
@@ -172,53 +147,6 @@ MCDROP_INLINE inline void for_each_vector(Index size, Visit visit) {
 template <int W, class Compute>
 MCDROP_INLINE inline void generate(float* to, Index size, Compute compute) {
   for_each_vector<W>(size, [&](Index i, Index count) MCDROP_INLINE { compute(i).store(to + i, count); });
-}
-
-/// The widest vector that this processor has, in floats.
-inline int native_width() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return 16;
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
-#endif
-  return 4;
-}
-
-/// The width that the kernels use. Tests and benchmarks may lower it to 8 or 4 while nothing runs.
-inline std::atomic<int>& vector_width() {
-  static std::atomic<int> width = native_width();
-  return width;
-}
-
-namespace detail {
-
-#ifdef __x86_64__
-template <class Kernel>
-[[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] void with_avx512(Kernel kernel) {
-  kernel.template operator()<16>();
-}
-
-template <class Kernel>
-[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(Kernel kernel) {
-  kernel.template operator()<8>();
-}
-#endif
-
-template <class Kernel>
-[[gnu::flatten, gnu::noinline]] void with_baseline(Kernel kernel) {
-  kernel.template operator()<4>();
-}
-
-}  // namespace detail
-
-/// Runs `[&]<int W>() MCDROP_INLINE {...}` at the processor's width.
-template <class Kernel>
-void vectorised(Kernel kernel) {
-#ifdef __x86_64__
-  const int width = vector_width().load(std::memory_order_relaxed);
-  if (width == 16) return detail::with_avx512(kernel);
-  if (width == 8) return detail::with_avx2(kernel);
-#endif
-  detail::with_baseline(kernel);
 }
 
 }  // namespace mcdrop::cpu

@@ -15,12 +15,6 @@ inline bool applies(const Window& window, const Shape& x) {
   return x.spatial_rank() == 2 && window == Window{.kernel = {1, 3, 3}, .padding = {0, 1, 1}};
 }
 
-template <class Tag>
-Matrices scratch_matrices(Index floats) {
-  const Index pitch = Matrices::pitch_for(floats);
-  return {scratch<Tag>(points * pitch), pitch};
-}
-
 /// A 3x3 convolution that keeps the size. It applies what is pending as it reads, and takes statistics as it writes.
 class Convolution {
  public:
@@ -29,7 +23,7 @@ class Convolution {
         y_(y),
         bias_(bias),
         tiling_(y.shape),
-        kernels_(scratch_matrices<Kernels>(round_up(y.planes(), max_width) * x_.count())) {
+        kernels_(scratch_matrices<PerKernel>(round_up(y.planes(), max_width) * x_.count())) {
     const Index groups = divide_up(y.planes(), width_);
     for_each_plane(1, groups, points * width_ * x_.count(), [&]<int W>(Index, Index group) MCDROP_INLINE {
       transform_kernels<W>(kernels, y.channels, group * W, x_.channels(), kernels_);
@@ -44,8 +38,8 @@ class Convolution {
     run_parts(parts, vectors, [&](int part, Index begin, Index end) {
       const Index step = block_vectors(end - begin);
       for (Index vector = begin; vector < end; vector += step) {
-        const Index first = vector * width_, last = std::min(std::min(vector + step, end) * width_, tiling_.count);
-        run_block(Block(tiling_, first, last - first, width_), &totals[part * examples * y_.planes()]);
+        const Block block(tiling_, vector * width_, std::min(step, end - vector) * width_, width_);
+        run_block(block, &totals[part * examples * y_.planes()]);
       }
     });
     if (y_.statistics) write_statistics(totals);
@@ -57,10 +51,9 @@ class Convolution {
 
   void run_block(const Block& block, Totals* totals) const {
     const Index inputs = x_.count(), outputs = y_.planes(), tiles = block.tiles;
-    float* strip = scratch<Block>(6 * strip_pitch);
-    const Matrices v = scratch_matrices<struct Inputs>(inputs * tiles),
-                   m = scratch_matrices<struct Products>(outputs * tiles);
-    vectorised([&]<int W>() MCDROP_INLINE { transform_inputs<W>(x_, tiling_, block, strip, v); });
+    float* strip = scratch_strip();
+    const Matrices v = scratch_matrices<PerInput>(inputs * tiles), m = scratch_matrices<PerOutput>(outputs * tiles);
+    transform_tiles<InputTransform>(x_, 0, inputs, tiling_, block, v);
     vectorised([&]<int W>() MCDROP_INLINE {
       for (Index point = 0; point < points; ++point)
         multiply<W>(kernels_[point], v[point], outputs, inputs, tiles, m[point]);

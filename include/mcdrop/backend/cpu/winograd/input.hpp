@@ -10,7 +10,7 @@ namespace mcdrop::cpu::winograd {
 
 /// The six rows of a span, with their pending steps, transformed down the columns into the strip.
 /// The same pixels of the plane at `upcoming` are fetched meanwhile.
-template <int W>
+template <class Transform, int W>
 MCDROP_INLINE inline void read_span(const host::Plane<float>& plane, const float* upcoming, const Tiling& tiling,
                                     const Block::Span& span, float* strip) {
   const Reader<W> in(plane);
@@ -25,33 +25,38 @@ MCDROP_INLINE inline void read_span(const host::Plane<float>& plane, const float
       __builtin_prefetch(upcoming + at);
       return whole ? in(at) : in(at).first(width - x);
     });
-    store_line(transform_input(pixels), strip + x, strip_pitch);
+    store_line(Transform::of(pixels), strip + x, strip_pitch);
   };
   Index x = begin;
   for (const Index last = std::min(end - 1, width - W); inner && x <= last; x += W) column(x, true);
   for (; x < end; x += W) column(x, false);
 }
 
-/// B' d B for every live channel of a block's tiles.
-template <int W>
-MCDROP_INLINE inline void transform_inputs(const Planes& x, const Tiling& tiling, const Block& block, float* strip,
-                                           Matrices to) {
-  const Index tiles = block.tiles, count = x.count();
-  for (Index c = 0; c < count; ++c) {
-    for (const auto& span : block) {
-      read_span<W>(x(span.example, c), x(span.example, std::min(c + 2, count - 1)).data, tiling, span, strip);
-    }
-    for (Index row = 0; row < 6; ++row) {
-      for (Index tile = 0; tile < tiles; tile += W) {
-        const float* pixels = strip + row * strip_pitch + strip_margin + 4 * tile;
-        const auto d = transpose_quads(load_line<W, 4>(pixels, W));
-        // Shifted by two pixels, a group of four ends with the pixel before the tile, or has the one after it third.
-        const auto left = transpose_quads(load_line<W, 4>(pixels - 1, W))[0].masked(&block.has_left[tile]);
-        const auto right = transpose_quads(load_line<W, 4>(pixels + 1, W))[3].masked(&block.has_right[tile]);
-        store_line(transform_input<W>({left, d[0], d[1], d[2], d[3], right}), to[6 * row] + c * tiles + tile, to.pitch);
+/// The 6x6 pixels round each tile of a block, transformed along both axes, for the live channels begin, ..., end - 1.
+template <class Transform>
+void transform_tiles(const Planes& x, Index begin, Index end, const Tiling& tiling, const Block& block, Matrices to) {
+  float* strip = scratch_strip();
+  vectorised([&, to, strip]<int W>() MCDROP_INLINE {
+    const Index tiles = block.tiles;
+    for (Index c = begin; c < end; ++c) {
+      for (const auto& span : block) {
+        read_span<Transform, W>(x(span.example, c), x(span.example, std::min(c + 2, end - 1)).data, tiling, span,
+                                strip);
+      }
+      for (Index row = 0; row < 6; ++row) {
+        float* line = strip + row * strip_pitch + strip_margin;
+        for (Index spare = 4 * block.count; spare < 4 * tiles; spare += W) Floats<W>().store(line + spare);
+        for (Index tile = 0; tile < tiles; tile += W) {
+          const float* pixels = line + 4 * tile;
+          const auto d = transpose_quads(load_line<W, 4>(pixels, W));
+          const auto left = transpose_quads(load_line<W, 4>(pixels - 1, W))[0].masked(&block.has_left[tile]);
+          const auto right = transpose_quads(load_line<W, 4>(pixels + 1, W))[3].masked(&block.has_right[tile]);
+          store_line(Transform::template of<W>({left, d[0], d[1], d[2], d[3], right}), to[6 * row] + c * tiles + tile,
+                     to.pitch);
+        }
       }
     }
-  }
+  });
 }
 
 }  // namespace mcdrop::cpu::winograd

@@ -7,7 +7,8 @@
 #include <array>
 #include <cstdint>
 
-#include "mcdrop/backend/cpu/simd.hpp"
+#include "mcdrop/backend/cpu/threads.hpp"
+#include "mcdrop/backend/cpu/winograd/transforms.hpp"
 
 namespace mcdrop::cpu::winograd {
 
@@ -29,6 +30,8 @@ inline constexpr Index max_block_tiles = 128;
 /// A block's pixels pass through a strip, where its tiles lie side by side. A margin takes what vectors overrun.
 inline constexpr Index strip_margin = 2 * max_width, strip_pitch = 4 * max_block_tiles + 3 * max_width;
 
+inline float* scratch_strip() { return scratch<struct Strip>(6 * strip_pitch); }
+
 /// Consecutive tiles.
 struct Block {
   /// Those of them that lie in one row of tiles.
@@ -38,13 +41,15 @@ struct Block {
     Index to_strip;      ///< Column c is at c + to_strip in the strip.
   };
 
-  Index tiles;  ///< Rounded up to whole vectors.
+  Index count;
+  Index tiles;  ///< The count, rounded up to whole vectors.
   Index span_count = 0;
   std::array<Span, max_block_tiles> spans;
   /// All ones for the tiles that have a neighbour on that side, in the order of the lanes.
   std::array<std::uint32_t, max_block_tiles> has_left{}, has_right{};
 
-  Block(const Tiling& tiling, Index first, Index count, Index width) : tiles(round_up(count, width)) {
+  Block(const Tiling& tiling, Index first, Index most, Index width)
+      : count(std::min(most, tiling.count - first)), tiles(round_up(count, width)) {
     Index row = first / tiling.columns, column = first % tiling.columns;
     for (Index done = 0; done < count; ++row, column = 0) {
       const Index last = std::min(tiling.columns, column + count - done);
@@ -69,10 +74,19 @@ struct Matrices {
   float* data;
   Index pitch;  ///< From one point's matrix to the next.
 
-  /// One more cache line, so that the 36 do not compete for the same sets.
-  static Index pitch_for(Index floats) { return round_up(floats, 2 * max_width) + max_width; }
-
   float* operator[](Index point) const { return data + point * pitch; }
 };
+
+/// The three sets of matrices that a thread holds.
+struct PerKernel;
+struct PerInput;
+struct PerOutput;
+
+/// The pitch is an odd number of cache lines, so that the 36 do not compete for the same sets.
+template <class Tag>
+Matrices scratch_matrices(Index floats) {
+  const Index pitch = round_up(floats, 2 * max_width) + max_width;
+  return {scratch<Tag>(points * pitch), pitch};
+}
 
 }  // namespace mcdrop::cpu::winograd

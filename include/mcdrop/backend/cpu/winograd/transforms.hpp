@@ -19,17 +19,34 @@ template <int W, std::size_t N>
 using Line = std::array<Floats<W>, N>;
 
 /// B' d
-template <int W>
-MCDROP_INLINE inline Line<W, 6> transform_input(const Line<W, 6>& d) {
-  const auto even = mul_add(d[2], -4.0F, d[4]), odd = mul_add(d[1], -4.0F, d[3]);
-  const auto even_step = d[4] - d[2], odd_step = d[3] - d[1];
-  return {mul_add(d[0] - d[2], 4.0F, even_step),
-          even + odd,
-          even - odd,
-          mul_add(odd_step, 2.0F, even_step),
-          mul_add(odd_step, -2.0F, even_step),
-          mul_add(odd_step, -4.0F, d[5] - d[3])};
-}
+struct InputTransform {
+  template <int W>
+  MCDROP_INLINE static Line<W, 6> of(const Line<W, 6>& d) {
+    const auto even = mul_add(d[2], -4.0F, d[4]), odd = mul_add(d[1], -4.0F, d[3]);
+    const auto even_step = d[4] - d[2], odd_step = d[3] - d[1];
+    return {mul_add(d[0] - d[2], 4.0F, even_step),
+            even + odd,
+            even - odd,
+            mul_add(odd_step, 2.0F, even_step),
+            mul_add(odd_step, -2.0F, even_step),
+            mul_add(odd_step, -4.0F, d[5] - d[3])};
+  }
+};
+
+/// A e, for the output's gradient e in the middle four of six.
+struct GradientTransform {
+  template <int W>
+  MCDROP_INLINE static Line<W, 6> of(const Line<W, 6>& e) {
+    const auto near_even = e[1] + e[3], near_odd = e[2] + e[4];
+    const auto far_even = mul_add(e[3], 4.0F, e[1]), far_odd = mul_add(e[4], 4.0F, e[2]);
+    return {e[1],
+            near_even + near_odd,
+            near_even - near_odd,
+            mul_add(far_odd, 2.0F, far_even),
+            mul_add(far_odd, -2.0F, far_even),
+            e[4]};
+  }
+};
 
 /// G g
 template <int W>
@@ -41,6 +58,14 @@ MCDROP_INLINE inline Line<W, 6> transform_kernel(const Line<W, 3>& g) {
           mul_add(g[1], 1.0F / 12, far),
           mul_add(g[1], -1.0F / 12, far),
           g[2]};
+}
+
+/// G' u
+template <int W>
+MCDROP_INLINE inline Line<W, 3> transform_kernel_gradient(const Line<W, 6>& u) {
+  const auto near = (u[1] + u[2]) * (-1.0F / 6), far = u[3] + u[4];
+  return {mul_add(u[0], 0.25F, mul_add(far, 1.0F / 24, near)),
+          mul_add(u[3] - u[4], 1.0F / 12, (u[2] - u[1]) * (1.0F / 6)), mul_add(far, 1.0F / 6, near) + u[5]};
 }
 
 /// A' m

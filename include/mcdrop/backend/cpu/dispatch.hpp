@@ -1,0 +1,113 @@
+#pragma once
+
+// One kernel source for every vector width, with no -march flag: a kernel is a template on the width, inlined whole
+// into a small function that is compiled for one instruction set and picked at run time.
+
+#include <atomic>
+#include <cstdint>
+
+#include "mcdrop/core/shape.hpp"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/// For every function and lambda that touches a vector. Otherwise it would be compiled for the baseline.
+#define MCDROP_INLINE __attribute__((always_inline))
+#define MCDROP_UNROLL _Pragma("GCC unroll 16")
+
+namespace mcdrop::cpu {
+
+inline constexpr int max_width = 16;
+
+/// All that differs between instruction sets, by their width in floats. The rest is the compilers' vector extension,
+/// which has no partial store, and whose broadcast GCC would build lane by lane outside a function with a target.
+template <int W>
+struct Instructions;
+
+/// The baseline: SSE2 or NEON.
+template <>
+struct Instructions<4> {
+  using Native [[gnu::vector_size(16)]] = float;
+  using Words [[gnu::vector_size(16)]] = std::uint32_t;
+
+  static void broadcast(Native& v, float x) { v = Native{x, x, x, x}; }
+
+  static void store_first(const Native& v, float* to, Index count) {
+    if (count > 0) to[0] = v[0];
+    if (count > 1) to[1] = v[1];
+    if (count > 2) to[2] = v[2];
+  }
+
+  template <class Kernel>
+  [[gnu::flatten, gnu::noinline]] static void run(Kernel kernel) {
+    kernel.template operator()<4>();
+  }
+};
+
+#ifdef __x86_64__
+
+template <>
+struct Instructions<8> {
+  using Native [[gnu::vector_size(32)]] = float;
+  using Words [[gnu::vector_size(32)]] = std::uint32_t;
+
+  [[gnu::target("avx2")]] static void broadcast(Native& v, float x) { v = _mm256_set1_ps(x); }
+
+  [[gnu::target("avx2")]] static void store_first(const Native& v, float* to, Index count) {
+    const auto lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes), v);
+  }
+
+  template <class Kernel>
+  [[gnu::target("avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
+    kernel.template operator()<8>();
+  }
+};
+
+template <>
+struct Instructions<16> {
+  using Native [[gnu::vector_size(64)]] = float;
+  using Words [[gnu::vector_size(64)]] = std::uint32_t;
+
+  [[gnu::target("avx512f")]] static void broadcast(Native& v, float x) { v = _mm512_set1_ps(x); }
+
+  [[gnu::target("avx512f")]] static void store_first(const Native& v, float* to, Index count) {
+    _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), v);
+  }
+
+  template <class Kernel>
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
+    kernel.template operator()<16>();
+  }
+};
+
+#endif
+
+/// The widest vector that this processor has, in floats.
+inline int native_width() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return 16;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
+#endif
+  return 4;
+}
+
+/// The width that the kernels use. Tests and benchmarks may lower it to 8 or 4 while nothing runs.
+inline std::atomic<int>& vector_width() {
+  static std::atomic<int> width = native_width();
+  return width;
+}
+
+/// Runs `[&]<int W>() MCDROP_INLINE {...}` at the processor's width.
+template <class Kernel>
+void vectorised(Kernel kernel) {
+#ifdef __x86_64__
+  const int width = vector_width().load(std::memory_order_relaxed);
+  if (width == 16) return Instructions<16>::run(kernel);
+  if (width == 8) return Instructions<8>::run(kernel);
+#endif
+  Instructions<4>::run(kernel);
+}
+
+}  // namespace mcdrop::cpu
