@@ -14,6 +14,15 @@ function(mcdrop_test name)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
+mcdrop_test(library FOLDERS core io backend graph nn stats train mc LIBRARIES mcdrop::mcdrop)
+
+if(MCDROP_BUILD_TOOLS)
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR})
+  # The package test builds the consumer. This target only shows it to clang-tidy.
+  mcdrop_program(consumer SOURCES ../examples/consumer/main.cpp LIBRARIES mcdrop::mcdrop)
+  set_target_properties(consumer PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 mcdrop_test(mri FOLDERS mri report LIBRARIES mcdrop::mri mcdrop_report)
 target_compile_definitions(test-mri PRIVATE MCDROP_MRI="$<TARGET_FILE:mcdrop-mri>")
 add_dependencies(test-mri mcdrop-mri)

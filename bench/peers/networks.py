@@ -1,0 +1,73 @@
+"""mcdrop's networks in PyTorch, for the peer benchmark and for the stored test outputs.
+
+Dropout masks are arguments, so that every engine can be given the same work.
+"""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+
+class Masked(nn.Module):
+    """The place of a dropout layer."""
+
+
+def run(layers: nn.Sequential, x: Tensor, masks: Iterator[Tensor]) -> Tensor:
+    for layer in layers:
+        x = x * next(masks) if isinstance(layer, Masked) else layer(x)
+    return x
+
+
+def conv_block(inputs: int, outputs: int) -> nn.ModuleDict:
+    layers = nn.Sequential()
+    for width in (inputs, outputs):
+        layers.extend(nn.Sequential(nn.Conv2d(width, outputs, 3, padding=1), nn.InstanceNorm2d(outputs)))
+        layers.extend(nn.Sequential(nn.ReLU(inplace=True), Masked()))
+    return nn.ModuleDict({"layers": layers})
+
+
+class UNet(nn.Module):
+    def __init__(self, channels: int = 32, depth: int = 4) -> None:
+        super().__init__()
+
+        def width(level: int) -> int:
+            return channels << min(max(level, 0), depth - 1)
+
+        down = [(width(level - 1) if level else 1, width(level)) for level in range(depth)]
+        up = [(2 * width(level), width(level - 1)) for level in reversed(range(depth))]
+        bottom = (width(depth), width(depth))
+        self.down_sample_layers = nn.ModuleList(conv_block(*widths) for widths in down)
+        self.conv = conv_block(*bottom)
+        self.up_sample_layers = nn.ModuleList(conv_block(*widths) for widths in up)
+        head = [(channels, channels // 2), (channels // 2, 1), (1, 1)]
+        self.conv2 = nn.Sequential(*(nn.Conv2d(inputs, outputs, 1) for inputs, outputs in head))
+        self.mask_sizes = [outputs for _, outputs in (*down, bottom, *up) for _ in range(2)]
+
+    def forward(self, x: Tensor, *masks: Tensor) -> Tensor:
+        remaining = iter(masks)
+        skips = []
+        for block in self.down_sample_layers:
+            skips.append(run(block.layers, x, remaining))
+            x = nn.functional.max_pool2d(skips[-1], 2)
+        x = run(self.conv.layers, x, remaining)
+        for block, skip in zip(self.up_sample_layers, reversed(skips), strict=True):
+            x = nn.functional.interpolate(x, size=skip.shape[2:], mode="bilinear")
+            x = run(block.layers, torch.cat([x, skip], dim=1), remaining)
+        return self.conv2(x)
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv1d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        self.bn1 = nn.BatchNorm1d(outputs)
+        self.conv2 = nn.Conv1d(outputs, outputs, kernel, 1, kernel // 2, bias=False)
+        self.bn2 = nn.BatchNorm1d(outputs)
+        self.downsample = nn.Sequential()
+        if inputs != outputs or stride != 1:
+            self.downsample = nn.Sequential(nn.Conv1d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm1d(outputs))
+
+    def forward(self, x: Tensor, inner_mask: Tensor, outer_mask: Tensor) -> Tensor:
+        hidden = self.bn1(self.conv1(x)).relu() * inner_mask
+        return (self.downsample(x) + self.bn2(self.conv2(hidden))).relu() * outer_mask

@@ -1,0 +1,97 @@
+#include <doctest/doctest.h>
+
+#include "mcdrop/mcdrop.hpp"
+#include "support/tensors.hpp"
+#include "support/widths.hpp"
+
+namespace mcdrop::test {
+
+/// Channel dropout in front of every kind of reader, and values with two readers.
+template <class T, class B>
+struct Tangle {
+  Random random{3};
+  Conv2d<T, B> stem{2, 5, {.kernel = 3, .padding = 1}, random}, wide{5, 20, {.kernel = 5, .padding = 2}, random};
+  Conv2d<T, B> inner{25, 5, {.kernel = 3, .padding = 1}, random}, thin{5, 2, random};
+  Linear<T, B> hidden{2 * 8 * 9, 24, random}, last{24, 3, random};
+  BatchNorm<T, B> norm{20};
+  ChannelDropout drop;
+
+  Var<T, B> operator()(const Var<T, B>& x, const Pass& pass) const {
+    const auto a = drop(relu(stem(x)), pass);
+    const auto b = drop(leaky_relu(norm(wide(a), pass), 0.1), pass);
+    const auto c = inner(dropout(concatenate(b, a), 0.2));
+    const auto d = drop(instance_norm(drop(c, pass) + a), pass) + drop(c, pass);
+    const auto e = AveragePool{}(thin(drop(drop(d, pass), pass)));
+    return last(drop(relu(hidden(flatten(e))), pass));
+  }
+};
+
+template <class Net>
+Tensor<ScalarOf<Net>> run_pass(const Net& net, const Shape& shape, double rate, Index draw,
+                               const PlanOptions& options) {
+  using T = ScalarOf<Net>;
+  using B = BackendOf<Net>;
+  Graph<T, B> graph;
+  const Plan<T, B> plan(net(graph.constant(noise<T>(shape)), {.dropout = rate}), options);
+  Workspace<T, Host> workspace;
+  Run<T, B> run(plan, workspace);
+  run.hoist();
+  return download<B>(run.pass({.seed = 5, .first = draw, .examples_per_draw = shape.batch()}));
+}
+
+/// At the extreme rates, layers keep all of their channels, or none.
+void check_skipping(const auto& exact, const auto& fast, const Shape& shape) {
+  for (const double rate : {1e-9, 0.3, 0.5, 0.8, 1 - 1e-9}) {
+    for (Index draw = 0; draw < 3; ++draw) {
+      INFO("rate ", rate, ", draw ", draw);
+      const auto masked = run_pass(exact, shape, rate, draw, {});
+      CHECK(relative_error(run_pass(exact, shape, rate, draw, {.fuse = true, .skip = true}), masked) < 1e-10);
+      for_each_width([&](int) {
+        CHECK(relative_error(run_pass(fast, shape, rate, draw, {.fuse = true, .skip = true}), masked) < 1e-4);
+      });
+    }
+  }
+}
+
+TEST_CASE("skipping channels agrees with multiplying by the mask") {
+  SUBCASE("in a tangled network") {
+    Tangle<double, Reference> exact;
+    Tangle<float, Cpu> fast;
+    check_skipping(exact, fast, {2, 2, 17, 18});
+  }
+  SUBCASE("in a U-Net") {
+    Random first(1), second(1);
+    const UNetOptions options{.channels = 5, .depth = 2};
+    check_skipping(UNet<2, double, Reference>(options, first), UNet<>(options, second), {2, 1, 21, 18});
+  }
+}
+
+TEST_CASE("the plan of a U-Net copies nothing, merges the head, and computes only kept channels after the first") {
+  Random random(0);
+  const UNet<> net({.channels = 8, .depth = 2}, random);
+  Graph<float, Cpu> graph;
+  const Plan<float, Cpu> plan(net(graph.constant(Tensor<float>({1, 1, 32, 32})), {}), {.fuse = true, .skip = true});
+  Index copies = 0, per_pass = 0, narrowed = 0, measuring = 0;
+  for (Index i = 0; i < plan.size(); ++i) {
+    copies += plan.node(i).as<ops::Sum>() != nullptr;
+    if (!plan.node(i).as<ops::Convolution>() || !plan.step(i).varies) continue;
+    ++per_pass;
+    narrowed += plan.step(i).decisions.wanted_by.has_value();
+    measuring += plan.step(i).decisions.statistics.has_value();
+  }
+  CHECK(copies == 0);
+  CHECK(per_pass == 9 + 1);  // Of ten in the blocks, the first is hoisted; the head's three are one.
+  CHECK(narrowed == 9);
+  CHECK(measuring == 9);
+}
+
+TEST_CASE("a workspace hands a buffer out again only once it is free") {
+  Workspace<float, Host> workspace;
+  auto first = workspace.take(100);
+  const float* address = first.get();
+  CHECK(workspace.take(100).get() != address);
+  first.reset();
+  CHECK(workspace.take(90).get() == address);
+}
+
+}  // namespace mcdrop::test
