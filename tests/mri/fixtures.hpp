@@ -66,7 +66,7 @@ template <class T>
 ClibImage clib_ramp(int datatype) {
   const std::int64_t dims[8] = {3, 5, 4, 3, 1, 1, 1, 1};
   ClibImage image(nifti_make_new_nim(dims, datatype, 1), nifti_image_free);
-  for (int i = 0; i < image->nvox; ++i) static_cast<T*>(image->data)[i] = T(i + 1);
+  for (Index i = 0; i < image->nvox; ++i) static_cast<T*>(image->data)[i] = T(i + 1);
   return image;
 }
 

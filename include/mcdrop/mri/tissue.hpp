@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Window {
 
 /// The range of the values without the share `tail` of them at each end.
 inline Window robust_window(std::vector<float> values, double tail) {
-  if (!(tail >= 0 && tail < 0.5)) fail<ArgumentError>("robust_window: expected a tail in [0, 0.5), got ", tail);
+  if (std::isnan(tail) || tail < 0 || tail >= 0.5)
+    fail<ArgumentError>("robust_window: expected a tail in [0, 0.5), got ", tail);
   if (values.empty()) return {};
   const auto outliers = static_cast<Index>(tail * (values.size() - 1));
   std::ranges::nth_element(values, values.begin() + outliers);

@@ -163,11 +163,11 @@ inline void write_nifti(PendingFile& file, const Scan& scan, std::string_view de
   const nifti_1_header header = detail::header_for(scan, description);
   const nifti1_extender no_extensions{};
   // Floats seldom repeat except in runs, so zlib's search for other matches ("R" leaves it out) gains next to nothing.
-  GzipFile stream = open_gzip(file.path(), file.path().extension() == ".gz" ? "wbR" : "wbT");
+  GzipFile stream = open_gzip(file.path(), file.target().extension() == ".gz" ? "wbR" : "wbT");
   const auto put = [&](const void* data, std::size_t bytes) { return gzfwrite(data, 1, bytes, stream.get()) == bytes; };
   const bool written = put(&header, sizeof header) && put(&no_extensions, sizeof no_extensions) &&
                        put(scan.voxels.data(), scan.voxels.values().size_bytes()) && gzclose(stream.release()) == Z_OK;
-  if (!written) fail_with_errno(file.path(), "write");
+  if (!written) fail_with_errno(file.target(), "write");
 }
 
 /// The file appears whole or not at all.
