@@ -26,12 +26,13 @@ TEST_CASE("masks keep their share, independently between units, draws, sites and
       for (Index i = 0; i < count; ++i) share += happens(i) ? 1.0 / count : 0;
       CHECK(std::abs(share - expected) < 4.5 * std::sqrt(expected * (1 - expected) / count));
     };
-    const Mask mask(1, 2, 3, rate);
+    const Mask mask(1, {2, rate}, 3);
     const double keep = 1 - rate;
     check_share(keep, [&](Index unit) { return mask.keeps(unit); });
-    check_share(keep, [&](Index draw) { return Mask(1, 2, draw, rate).keeps(0); });
+    check_share(keep, [&](Index draw) { return Mask(1, {2, rate}, draw).keeps(0); });
     check_share(keep * keep, [&](Index i) { return mask.keeps(2 * i) && mask.keeps(2 * i + 1); });
-    for (const Mask& other : {Mask(0, 2, 3, rate), Mask(1, 3, 3, rate), Mask(1, 2, 4, rate), Mask(1, 3, 2, rate)}) {
+    for (const Mask& other :
+         {Mask(0, {2, rate}, 3), Mask(1, {3, rate}, 3), Mask(1, {2, rate}, 4), Mask(1, {3, rate}, 2)}) {
       check_share(keep * keep, [&](Index unit) { return mask.keeps(unit) && other.keeps(unit); });
     }
   }

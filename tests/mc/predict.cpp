@@ -29,7 +29,7 @@ TEST_CASE("dropout before a linear layer has the mean and variance that theory g
     mean += layer.weight[i] * x[i];
     variance += std::pow(layer.weight[i] * x[i], 2) * rate / (1 - rate);
   }
-  const auto result = predict(Sequential<>{Dropout{rate}, layer}, x, {.passes = passes});
+  const auto result = predict(Sequential<>{Dropout{rate}, layer}, x, {.passes = passes, .masks = Masks::independent});
   CHECK(std::abs(result.mean[0] - mean) < 4 * std::sqrt(variance / passes));
   CHECK(std::abs(result.variance[0] / variance - 1) < 4 * std::sqrt(2.0 / passes));
 }
@@ -38,14 +38,14 @@ TEST_CASE("streamed moments are those of the samples") {
   constexpr Index passes = 11;
   const auto net = line_network();
   const auto x = noise({2, 2, 24});
-  const auto samples = sample(net, x, {.passes = passes, .seed = 3});
+  const auto samples = sample(net, x, {.passes = passes, .masks = Masks::independent, .seed = 3});
   Tensor<double> mean({2, 3}), variance({2, 3});
   for (Index i = 0; i < 6; ++i) {
     const auto at = [&](Index pass) { return samples.example(i / 3 * passes + pass)[i % 3]; };
     for (Index pass = 0; pass < passes; ++pass) mean[i] += double{at(pass)} / passes;
     for (Index pass = 0; pass < passes; ++pass) variance[i] += std::pow(at(pass) - mean[i], 2) / (passes - 1);
   }
-  const auto result = predict(net, x, {.passes = passes, .seed = 3, .threads = 3});
+  const auto result = predict(net, x, {.passes = passes, .masks = Masks::independent, .seed = 3, .threads = 3});
   CHECK(relative_error(result.mean, mean) < 1e-5);
   CHECK(relative_error(result.variance, variance) < 1e-4);
 }

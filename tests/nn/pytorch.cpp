@@ -48,7 +48,9 @@ TEST_CASE_TEMPLATE("the U-Net gives PyTorch's passes under the same weights and 
   UNet<2, float, B> net(unet_options(weights), random);
   load_state(net, weights);
   const auto stored = from_pytorch("unet").tensors;
-  CHECK(relative_error(sample(net, stored.at("x"), {.passes = 3, .dropout = 0.5, .seed = 7}), stored.at("y")) < 1e-4);
+  CHECK(
+      relative_error(sample(net, stored.at("x"), {.passes = 3, .dropout = 0.5, .masks = Masks::independent, .seed = 7}),
+                     stored.at("y")) < 1e-4);
 }
 
 TEST_CASE_TEMPLATE("training steps give PyTorch's losses, weights and running statistics", B, Reference, Cpu) {

@@ -7,7 +7,7 @@
 #include "mcdrop/backend/elementwise.hpp"
 #include "mcdrop/backend/geometry.hpp"
 #include "mcdrop/backend/value.hpp"
-#include "mcdrop/core/mask.hpp"
+#include "mcdrop/core/draws.hpp"
 #include "mcdrop/core/tensor.hpp"
 
 namespace mcdrop {

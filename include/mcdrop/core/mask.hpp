@@ -11,47 +11,6 @@ inline void check_dropout_rate(double rate) {
   if (!(rate >= 0 && rate < 1)) fail<ArgumentError>("dropout: expected a rate in [0, 1), got ", rate);
 }
 
-/// Which units one dropout layer keeps in one sampled network: a pure function of seed, site, draw and unit.
-/// A draw is a pass in prediction, and an example in training.
-class Mask {
- public:
-  Mask(std::uint64_t seed, Index site, Index draw, double rate)
-      : threshold_(static_cast<std::uint32_t>(rate * 0x1p32)) {
-    Random key = Random(seed, Purpose::masks).fork(site).fork(draw);
-    first_key_ = key.bits();
-    second_key_ = key.bits();
-  }
-
-  bool keeps(Index unit) const {
-    auto word = static_cast<std::uint32_t>(unit);
-    scramble(word);
-    return word >= threshold();
-  }
-
-  /// Turns a unit's number, or a vector of them, into random bits. The unit is kept from `threshold()` up.
-  /// Philox makes the key; this is Wellons's three-round integer hash, which costs a few cycles for a whole vector.
-  template <class Words>
-  [[gnu::always_inline]] void scramble(Words& x) const {
-    x += first_key_;
-    x = ((x ^ (x >> 17)) * 0xed5ad4bbU) ^ second_key_;
-    x = (x ^ (x >> 11)) * 0xac4c1b51U;
-    x = (x ^ (x >> 15)) * 0x31848babU;
-    x ^= x >> 14;
-  }
-
-  std::uint32_t threshold() const { return threshold_; }
-
- private:
-  std::uint32_t first_key_ = 0, second_key_ = 0, threshold_;
-};
-
-/// The sampled networks that a batch goes through: example n takes draw `first + n / examples_per_draw`.
-struct Draws {
-  std::uint64_t seed = 0;
-  Index first = 0;
-  Index examples_per_draw = 1;
-};
-
 /// A dropout layer's place in a network. Sites count from 0 in the order of the calls.
 struct DropoutSite {
   Index number = 0;
@@ -61,12 +20,60 @@ struct DropoutSite {
 
   bool operator==(const DropoutSite&) const = default;
 
-  Mask mask(const Draws& draws, Index example) const {
-    return {draws.seed, number, draws.first + example / draws.examples_per_draw, rate};
-  }
-
   /// What a kept unit is multiplied by, so that its expected value is unchanged.
   double gain() const { return 1 / (1 - rate); }
+};
+
+/// A small whole number for each unit, repeating with a period. All are zero by default.
+struct Steps {
+  /// The least period. So many entries follow the period, and repeat its start, so that a vector load need not wrap.
+  static constexpr Index overhang = 16;
+  static constexpr std::uint32_t zeros[2 * overhang]{};
+
+  const std::uint32_t* table = zeros;
+  Index period = overhang;
+  Index offset = 0;
+
+  Index position(Index unit) const { return (unit + offset) % period; }
+};
+
+/// Which units one site keeps in one sampled network.
+///
+/// Each unit has a random point on a circle, a pure function of seed, site, label and unit. It is dropped if the point
+/// lies on an arc that is `rate` of the circle, after moving on by its number of steps, each one arc long. Whatever
+/// the steps, the units are independent Bernoulli draws; masks that share a label are related through them.
+class Mask {
+ public:
+  Mask(std::uint64_t seed, const DropoutSite& site, Index label, const Steps& steps = {})
+      : arc_(static_cast<std::uint32_t>(site.rate * 0x1p32)), steps_(steps) {
+    Random key = Random(seed, Purpose::masks).fork(site.number).fork(label);
+    first_key_ = key.bits();
+    second_key_ = key.bits();
+  }
+
+  bool keeps(Index unit) const {
+    auto word = static_cast<std::uint32_t>(unit);
+    place(word, steps_.table[steps_.position(unit)]);
+    return word >= arc_;
+  }
+
+  /// Turns a unit's number, or a vector of them, into its point. The unit is kept from `arc()` up.
+  /// Philox makes the key; this is Wellons's three-round integer hash, which costs a few cycles for a whole vector.
+  template <class Words>
+  [[gnu::always_inline]] void place(Words& x, const Words& steps) const {
+    x += first_key_;
+    x = ((x ^ (x >> 17)) * 0xed5ad4bbU) ^ second_key_;
+    x = (x ^ (x >> 11)) * 0xac4c1b51U;
+    x = (x ^ (x >> 15)) * 0x31848babU;
+    x = (x ^ (x >> 14)) + steps * arc_;
+  }
+
+  std::uint32_t arc() const { return arc_; }
+  const Steps& steps() const { return steps_; }
+
+ private:
+  std::uint32_t first_key_ = 0, second_key_ = 0, arc_;
+  Steps steps_;
 };
 
 }  // namespace mcdrop

@@ -90,9 +90,7 @@ class Graph {
     for (Index node = 0; node < size(); ++node) {
       if (tensor.data() && nodes_[node].data.get() == tensor.data()) return {*this, node};
     }
-    // An alias that owns nothing. No op writes to its inputs.
-    std::shared_ptr<T> data(std::shared_ptr<T>(), const_cast<T*>(tensor.data()));
-    return add({.shape = tensor.shape(), .data = std::move(data), .differentiable = differentiable});
+    return add({.shape = tensor.shape(), .data = borrowed(tensor.data()), .differentiable = differentiable});
   }
 
   std::vector<Node<T, B>> nodes_;

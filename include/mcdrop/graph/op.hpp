@@ -68,7 +68,7 @@ struct Forward {
   Channels wanted() const {
     Channels channels = all_channels(shape);
     if (decisions.wanted_by) {
-      const Mask mask = decisions.wanted_by->mask(run.draws, 0);
+      const Mask mask = run.draws.mask(*decisions.wanted_by, 0);
       std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
     }
     return channels;

@@ -11,7 +11,7 @@ namespace mcdrop {
 template <class T>
 struct Prediction {
   Tensor<T> mean;
-  Tensor<T> variance;  ///< Over the passes, with divisor passes - 1.
+  Tensor<T> variance;  ///< Of one pass.
 };
 
 inline void validate(const PredictOptions& options) {
@@ -34,7 +34,8 @@ Prediction<ScalarOf<Net>> predict(const Net& net, const Tensor<ScalarOf<Net>>& i
     sampler.run(group, [&](int worker, Index, const T* outputs) { moments[worker].add(outputs); });
     for (int worker = 1; worker < sampler.workers(); ++worker) moments[0].merge(moments[worker]);
     std::ranges::copy(moments[0].mean().values(), result.mean.example(group.first).data());
-    std::ranges::copy(moments[0].variance(options.passes - 1).values(), result.variance.example(group.first).data());
+    std::ranges::copy(moments[0].variance(sampler.variance_divisor()).values(),
+                      result.variance.example(group.first).data());
   });
   return result;
 }

@@ -11,9 +11,14 @@
 
 namespace mcdrop {
 
+/// Each pass is an exact Bernoulli draw under either. Orthogonal passes are chosen together, and so need fewer for the
+/// same precision; independent ones are the published scheme.
+enum class Masks { orthogonal, independent };
+
 struct PredictOptions {
   Index passes = 50;
   std::optional<double> dropout{};  ///< In place of every dropout layer's own rate.
+  Masks masks = Masks::orthogonal;
   std::uint64_t seed = 0;
   int threads = 0;  ///< 0 for the back end's default.
   /// Called on the caller's thread as examples are finished. It may throw to stop the prediction.
@@ -45,11 +50,15 @@ class Sampler {
     example_shape_ = plan_->node(plan_->size() - 1).shape;
     choose_batch();
     workspaces_.resize(workers_);
+    if (options.masks == Masks::orthogonal) orthogonal_.emplace(options.passes, sites());
   }
 
   int workers() const { return workers_; }
   /// Of one example's output.
   const Shape& output_shape() const { return example_shape_; }
+
+  /// For a sum of squared deviations from the mean of the passes.
+  double variance_divisor() const { return orthogonal_ ? orthogonal_->variance_divisor() : options_.passes - 1.0; }
 
   /// visit(group) for each group in turn. It is to call `run`.
   template <class Visit>
@@ -74,7 +83,7 @@ class Sampler {
     B::run_workers(workers_, [&](int worker) {
       Run<T, B> run(hoisted, workspaces_[worker]);
       for (Index first = worker * copies_; first < options_.passes; first += workers_ * copies_) {
-        const T* outputs = run.pass({options_.seed, first, group.count}).data();
+        const T* outputs = run.pass({options_.seed, first, group.count, orthogonal_ ? &*orthogonal_ : nullptr}).data();
         for (Index pass = first; pass < std::min(first + copies_, options_.passes); ++pass) {
           receive(worker, pass, outputs + (pass - first) * group.count * example_shape_.size());
         }
@@ -94,6 +103,17 @@ class Sampler {
       fail<ShapeError>("expected an output for each of ", batch, " examples, got shape ", output.shape());
     }
     plan_.emplace(output, PlanOptions{.fuse = B::optimised, .skip = B::optimised && copies_ == 1});
+  }
+
+  std::vector<OrthogonalMasks::Site> sites() const {
+    std::vector<OrthogonalMasks::Site> found;
+    for (Index i = 0; i < plan_->size(); ++i) {
+      const Shape& shape = plan_->node(i).shape;
+      if (const auto& site = plan_->node(i).traits.dropout) {
+        found.push_back({*site, site->whole_channels ? shape.channels() : shape.example_size()});
+      }
+    }
+    return found;
   }
 
   /// From the plan for one example.
@@ -125,6 +145,7 @@ class Sampler {
   Shape example_shape_;
   Index group_size_ = 1, copies_ = 1;
   int workers_ = 1;
+  std::optional<OrthogonalMasks> orthogonal_;
 
   TensorOn<T, B> input_;
   std::optional<Plan<T, B>> plan_;

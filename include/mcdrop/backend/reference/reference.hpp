@@ -42,7 +42,7 @@ struct Reference {
   static void drop(const Value<T>& x, const DropoutSite& site, const Draws& draws, const Output<T>& y) {
     const Index size = x.shape.plane_size();
     for_each_plane(x, [&](Index n, Index k, Index channel, const host::Plane<T>& in) {
-      const Mask mask = site.mask(draws, n);
+      const Mask mask = draws.mask(site, n);
       for (Index i = 0; i < size; ++i) {
         y.plane(n, k)[i] = mask.keeps(site.whole_channels ? channel : channel * size + i) ? in[i] * T(site.gain()) : 0;
       }

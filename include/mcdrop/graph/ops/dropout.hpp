@@ -15,7 +15,7 @@ struct Dropout {
   Value<T> forward(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);
     if (step.decisions.skips) {
-      const Mask mask = site.mask(step.run.draws, 0);
+      const Mask mask = step.run.draws.mask(site, 0);
       Value<T> y = x.without([&](Index channel) { return !mask.keeps(channel); });
       for (auto& source : y.sources) source.gain *= T(site.gain());
       return y;
