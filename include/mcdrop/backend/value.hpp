@@ -22,6 +22,12 @@ inline Channels all_channels(const Shape& shape) {
   return channels;
 }
 
+/// A handle that owns nothing, to an array that lives on elsewhere. No operation writes to its inputs.
+template <class T>
+std::shared_ptr<T> borrowed(const T* data) {
+  return {std::shared_ptr<T>(), const_cast<T*>(data)};
+}
+
 /// What a channel's statistics are taken over.
 enum class Scope { example, batch };
 

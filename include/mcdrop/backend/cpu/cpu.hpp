@@ -4,13 +4,16 @@
 #include <span>
 
 #include "mcdrop/backend/backend.hpp"
+#include "mcdrop/backend/cpu/features.hpp"
 #include "mcdrop/backend/cpu/general_convolution.hpp"
 #include "mcdrop/backend/cpu/pointwise.hpp"
+#include "mcdrop/backend/cpu/polyphase.hpp"
 #include "mcdrop/backend/cpu/pooling.hpp"
 #include "mcdrop/backend/cpu/resize.hpp"
 #include "mcdrop/backend/cpu/statistics.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
+#include "mcdrop/backend/cpu/winograd/image.hpp"
 #include "mcdrop/backend/cpu/winograd/kernel_gradient.hpp"
 #include "mcdrop/backend/reference/reference.hpp"
 
@@ -27,21 +30,27 @@ struct Cpu {
 
   static constexpr auto& threads = cpu::threads;
   static constexpr auto& run_workers = cpu::run_workers;
-  static constexpr auto& sum = cpu::sum;
-  static constexpr auto& drop = cpu::drop;
-  static constexpr auto& measure = cpu::measure;
-  static constexpr auto& norm_gradient = cpu::norm_gradient;
-  static constexpr auto& relu_gradient = cpu::relu_gradient;
+
+  static void sum(std::span<const Value<float>> terms, Out y) {
+    cpu::features::applies(y.shape) ? cpu::features::sum(terms, y) : cpu::sum(terms, y);
+  }
+
+  static void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
+    cpu::features::applies(x.shape) ? cpu::features::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
+  }
 
   static void convolve(In x, const Filter<const float>& filter, Out y) {
     if (y.planes() == 0) return;
     const Index inputs = x.shape.channels();
-    if (cpu::winograd::applies(filter.window, x.shape)) {
-      return cpu::winograd::Convolution(x, {filter.weight, 9 * inputs, 9, false}, filter.bias, y).run();
+    const cpu::Polyphase line(filter.window, x.shape, y.shape);
+    if (ImageScheme::applies(filter.window, x.shape)) {
+      return cpu::winograd::Convolution(ImageScheme{}, x, y)({filter.weight, inputs}, filter.bias);
     }
     if (cpu::is_thin(filter.window, x.shape, y.shape)) {
       const auto weight = [&](Index output, Index input) { return filter.weight[output * inputs + input]; };
       cpu::mix_planes(cpu::Planes(x), weight, filter.bias, y);
+    } else if (line.applies()) {
+      return line.convolve(x, filter, y);
     } else {
       cpu::convolve_general(x, filter, y);
     }
@@ -50,11 +59,14 @@ struct Cpu {
 
   static void convolve_input_gradient(In dy, const Filter<const float>& filter, Out dx) {
     const Index inputs = dx.shape.channels();
-    if (cpu::winograd::applies(filter.window, dx.shape)) {
-      cpu::winograd::Convolution(dy, {filter.weight, 9, 9 * inputs, true}, nullptr, dx).run();
+    const cpu::Polyphase line(filter.window, dx.shape, dy.shape);
+    if (ImageScheme::applies(filter.window, dx.shape)) {
+      cpu::winograd::Convolution(ImageScheme{}, dy, dx)({filter.weight, inputs, true}, nullptr);
     } else if (cpu::is_thin(filter.window, dx.shape, dy.shape)) {
       const auto weight = [&](Index input, Index output) { return filter.weight[output * inputs + input]; };
       cpu::mix_planes(cpu::Planes(dy), weight, nullptr, dx);
+    } else if (line.applies()) {
+      line.input_gradient(dy, filter.weight, dx);
     } else {
       cpu::onednn::solve({cpu::onednn::Solve::input_gradient, dx.shape, dy.shape, filter.window},
                          {dx.data(), filter.weight, dy.data()});
@@ -62,16 +74,32 @@ struct Cpu {
   }
 
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
-    if (cpu::winograd::applies(gradient.window, x.shape)) {
-      cpu::winograd::kernel_gradient(x, dy, gradient.weight);
+    const cpu::Polyphase line(gradient.window, x.shape, dy.shape);
+    if (ImageScheme::applies(gradient.window, x.shape)) {
+      cpu::winograd::kernel_gradient(ImageScheme{}, x, dy, gradient.weight);
+    } else if (line.applies()) {
+      line.weight_gradient(x, dy, gradient.weight);
     } else {
       cpu::onednn::solve({cpu::onednn::Solve::weight_gradient, x.shape, dy.shape, gradient.window},
                          {cpu::dense_input(x, x.shape.channels()), gradient.weight, dy.data()});
     }
     if (!gradient.bias) return;
-    cpu::total_channels(dy, 1, [&](Index, Index channel, const cpu::Totals& totals) {
+    cpu::total_channels(with_long_planes(dy), 1, [&](Index, Index channel, const cpu::Totals& totals) {
       gradient.bias[channel] = static_cast<float>(totals.sum);
     });
+  }
+
+  static void measure(In x, const Statistics<float>& statistics) { cpu::measure(with_long_planes(x), statistics); }
+
+  static void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx, float* weight,
+                            float* bias) {
+    const auto kernel = cpu::features::applies(x.shape) ? cpu::features::norm_gradient : cpu::norm_gradient;
+    kernel(x, norm, own_statistics, dy, dx, weight, bias);
+  }
+
+  static void relu_gradient(In x, float slope, In dy, Out dx) {
+    cpu::features::applies(x.shape) ? cpu::features::relu_gradient(x, slope, dy, dx)
+                                    : cpu::relu_gradient(x, slope, dy, dx);
   }
 
   static void pool(In x, const Pooling& pooling, Out y) {
@@ -96,7 +124,21 @@ struct Cpu {
     cpu::apply(count, f, arrays...);
   }
 
-  static void average(In x, float* result) { Reference::average(x, result); }
+  static void average(In x, float* result) {
+    const Index count = x.shape.size();
+    cpu::total_channels(cpu::borrowed_output({1, 1, count}, x.data()).value(), 1,
+                        [&](Index, Index, const cpu::Totals& totals) {
+                          *result = static_cast<float>(totals.sum / static_cast<double>(count));
+                        });
+  }
+
+ private:
+  using ImageScheme = cpu::winograd::ImageScheme;
+
+  /// For sums over the whole batch.
+  static Value<float> with_long_planes(In x) {
+    return cpu::features::applies(x.shape) ? cpu::features::columns_of<Cpu>(x) : x;
+  }
 };
 
 }  // namespace mcdrop

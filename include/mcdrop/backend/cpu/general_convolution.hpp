@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "mcdrop/backend/cpu/features.hpp"
 #include "mcdrop/backend/cpu/onednn.hpp"
 #include "mcdrop/backend/cpu/pointwise.hpp"
 
@@ -15,11 +16,12 @@ inline Index padded_count(Index live, Index all) { return std::min(round_up(std:
 /// x as one array of `count` channels: the live ones, then zeros.
 inline const float* dense_input(const Value<float>& x, Index count) {
   if (x.is_plain()) return x.data();
-  const Planes planes(x);
   const Index floats = x.shape.with_channels(count).size();
   float* dense = scratch<struct DenseInput>(floats);
-  if (planes.count() < count) std::fill_n(dense, floats, 0.0F);
-  gather(planes, dense, count);
+  const Index live = std::ssize(x.live());
+  if (live == x.shape.channels() && features::applies(x.shape)) return features::rows_of(x, dense).data();
+  if (live < count) std::fill_n(dense, floats, 0.0F);
+  gather(Planes(x), dense, count);
   return dense;
 }
 
@@ -47,6 +49,14 @@ inline void convolve_general(const Value<float>& x, const Filter<const float>& f
   float* result = outputs == y.planes() ? y.data() : scratch<struct DenseOutput>(problem.y.size());
   onednn::solve(problem, {dense_input(x, inputs), dense_weight(filter, x, y, problem), result});
   if (result == y.data() && !filter.bias) return;
+
+  if (features::applies(y.shape) && y.planes() == y.shape.channels()) {
+    return for_each_plane(y.shape.batch(), 1, outputs, [&]<int W>(Index n, Index) MCDROP_INLINE {
+      float* row = y.plane(n, 0);
+      generate<W>(row, outputs,
+                  [&](Index i) MCDROP_INLINE { return Floats<W>::load(row + i) + Floats<W>::load(filter.bias + i); });
+    });
+  }
 
   for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index k) MCDROP_INLINE {
     const float* from = result + (n * outputs + k) * size;

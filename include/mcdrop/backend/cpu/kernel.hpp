@@ -10,6 +10,11 @@ namespace mcdrop::cpu {
 
 using Planes = host::Planes<float>;
 
+/// All the channels of `shape`, in an array that lives on elsewhere.
+inline Output<float> borrowed_output(const Shape& shape, const float* data) {
+  return {shape, all_channels(shape), borrowed(data)};
+}
+
 /// Reads vectors from a plane. With a slope in [0, 1], leaky_relu(y) is max(y, slope * y).
 template <int W>
 class Reader {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
-#include "mcdrop/core/mask.hpp"
+#include "mcdrop/core/draws.hpp"
 
 namespace mcdrop::cpu {
 
@@ -40,29 +40,38 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   });
 }
 
+inline constexpr std::array<std::uint32_t, max_width> lane_numbers{0, 1, 2,  3,  4,  5,  6,  7,
+                                                                   8, 9, 10, 11, 12, 13, 14, 15};
+
 inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
   const Planes planes(x);
   const Index size = x.shape.plane_size();
   const auto gain = static_cast<float>(site.gain());
   std::vector<Mask> masks;
-  for (Index n = 0; n < x.shape.batch(); ++n) masks.push_back(site.mask(draws, n));
+  for (Index n = 0; n < x.shape.batch(); ++n) {
+    masks.push_back(n % draws.examples_per_draw == 0 ? draws.mask(site, n) : masks.back());
+  }
 
   for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
     using F = Floats<W>;
     const Reader<W> in(planes(n, k));
     const Mask mask = masks[n];
     const Index channel = planes.channels()[k];
-    if (site.whole_channels) {
-      const F factor = mask.keeps(channel) ? gain : 0;
+    const F factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
+    if (site.whole_channels)
       return generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE { return in(i)*factor; });
-    }
-    typename F::Words lanes{};
-    MCDROP_UNROLL
-    for (int lane = 0; lane < W; ++lane) lanes[lane] = lane;
+
+    Index position = mask.steps().position(channel * size);
+    typename F::Words units, steps;
+    std::memcpy(&units, lane_numbers.data(), sizeof units);
+    units += static_cast<std::uint32_t>(channel * size);
     generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE {
-      auto words = lanes + static_cast<std::uint32_t>(channel * size + i);
-      mask.scramble(words);
-      return F(words >= mask.threshold() ? (in(i)*gain).v : F().v);
+      auto points = units;
+      std::memcpy(&steps, mask.steps().table + position, sizeof steps);
+      mask.place(points, steps);
+      units += W;
+      position += position + W < mask.steps().period ? W : W - mask.steps().period;
+      return F(points >= mask.arc() ? (in(i)*factor).v : F().v);
     });
   });
 }

@@ -63,10 +63,7 @@ inline void halve_gradient(const Value<float>& x, Reduction reduction, const Val
           }
         }
         for (Index r = 0; r < rows; ++r) {
-          const auto [left, right] = zip(shares[2 * r], shares[2 * r + 1]);
-          float* target = out + (2 * row + r) * from[2] + 2 * column;
-          left.store(target, 2 * lanes);
-          if (2 * lanes > W) right.store(target + W, 2 * lanes - W);
+          store_pair(zip(shares[2 * r], shares[2 * r + 1]), out + (2 * row + r) * from[2] + 2 * column, 2 * lanes);
         }
       });
     }

@@ -99,22 +99,51 @@ MCDROP_INLINE inline Floats<W> shuffle(const Floats<W>& a, const Floats<W>& b, P
   return detail::shuffle<Pattern>(a, b, std::make_index_sequence<W>());
 }
 
+template <int W, std::size_t N>
+using Line = std::array<Floats<W>, N>;
+
+/// {element(0), ..., element(N - 1)}
+template <std::size_t N, class Element>
+MCDROP_INLINE inline auto unrolled(Element element) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) MCDROP_INLINE {
+    return std::array<decltype(element(0)), N>{element(static_cast<Index>(I))...};
+  }(std::make_index_sequence<N>());
+}
+
+template <int W, std::size_t N>
+MCDROP_INLINE inline Line<W, N> load_line(const float* from, Index stride) {
+  return unrolled<N>([&](Index i) MCDROP_INLINE { return Floats<W>::load(from + i * stride); });
+}
+
+template <int W, std::size_t N>
+MCDROP_INLINE inline void store_line(const Line<W, N>& line, float* to, Index stride) {
+  MCDROP_UNROLL
+  for (std::size_t i = 0; i < N; ++i) line[i].store(to + static_cast<Index>(i) * stride);
+}
+
 /// The even and the odd lanes of a followed by b.
 template <int W>
-MCDROP_INLINE inline std::array<Floats<W>, 2> unzip(const Floats<W>& a, const Floats<W>& b) {
+MCDROP_INLINE inline Line<W, 2> unzip(const Floats<W>& a, const Floats<W>& b) {
   return {shuffle(a, b, [](int i) { return 2 * i; }), shuffle(a, b, [](int i) { return 2 * i + 1; })};
 }
 
 /// The inverse of `unzip`.
 template <int W>
-MCDROP_INLINE inline std::array<Floats<W>, 2> zip(const Floats<W>& even, const Floats<W>& odd) {
+MCDROP_INLINE inline Line<W, 2> zip(const Floats<W>& even, const Floats<W>& odd) {
   return {shuffle(even, odd, [](int i) { return i / 2 + i % 2 * W; }),
           shuffle(even, odd, [](int i) { return W / 2 + i / 2 + i % 2 * W; })};
 }
 
+/// The first `count` floats of two vectors, or all.
+template <int W>
+MCDROP_INLINE inline void store_pair(const Line<W, 2>& pair, float* to, Index count) {
+  pair[0].store(to, count);
+  if (count > W) pair[1].store(to + W, count - W);
+}
+
 /// Transposes the 4x4 matrix in each group of four lanes. No lane leaves its group, which is cheap at any width.
 template <int W>
-MCDROP_INLINE inline std::array<Floats<W>, 4> transpose_quads(const std::array<Floats<W>, 4>& x) {
+MCDROP_INLINE inline Line<W, 4> transpose_quads(const Line<W, 4>& x) {
   const auto low = [](int i) { return i / 4 * 4 + i % 4 / 2 + i % 2 * W; };
   const auto high = [](int i) { return i / 4 * 4 + 2 + i % 4 / 2 + i % 2 * W; };
   const auto a = shuffle(x[0], x[2], low), b = shuffle(x[1], x[3], low);
@@ -133,6 +162,23 @@ MCDROP_INLINE inline Floats<W> load_quads(Address address, Index group = 0) {
       return Floats<W>(__builtin_shufflevector(low.v, high.v, I...));
     }(std::make_index_sequence<W>());
   }
+}
+
+/// Lane i of the j-th vector is address(i)[j].
+template <int W, class Address>
+MCDROP_INLINE inline Line<W, 4> gather_quads(Address address) {
+  return transpose_quads(unrolled<4>([&](Index lane) MCDROP_INLINE {
+    return load_quads<W>([&](Index group) MCDROP_INLINE { return address(4 * group + lane); });
+  }));
+}
+
+/// call<N>() for N = n, clamped to [Least, Most].
+template <int Least, int Most, class Call>
+MCDROP_INLINE inline void with_constant(Index n, Call call) {
+  if constexpr (Most > Least) {
+    if (n < Most) return with_constant<Least, Most - 1>(n, call);
+  }
+  call.template operator()<Most>();
 }
 
 /// visit(i, count) for i = 0, W, 2W, ... below `size`. `count` lanes are inside: W, except at the end.

@@ -1,10 +1,10 @@
 #pragma once
 
-// The gradient of a 3x3 kernel is G' [ sum over tiles of (A e A') .* (B' d B) ] G, for the output's gradient e.
+// The gradient of an image's kernel is G' [ sum over tiles of (A e A') .* (B' d B) ] G, for the output's gradient e.
 
 #include <algorithm>
 
-#include "mcdrop/backend/cpu/winograd/input.hpp"
+#include "mcdrop/backend/cpu/winograd/tiles.hpp"
 
 namespace mcdrop::cpu::winograd {
 
@@ -34,24 +34,25 @@ MCDROP_INLINE inline Floats<W> dot_products(const float* e, const float* d, Inde
   return lane_sums(sums);
 }
 
-/// Writes the gradient of a weight (outputs, inputs, 3, 3).
-inline void kernel_gradient(const Value<float>& x, const Value<float>& dy, float* weight) {
+/// Writes the gradient of a weight (outputs, inputs, taps).
+template <class Scheme>
+void kernel_gradient(const Scheme& scheme, const Value<float>& x, const Value<float>& dy, float* weight) {
   const Planes input_planes(x), output_planes(dy);
   const Tiling tiling(x.shape);
+  const Index points = scheme.points(), taps = scheme.taps();
   const Index inputs = input_planes.count(), outputs = output_planes.count(), width = vector_width();
   // The sums are kept as `dot_products` gives them: a vector for each W / 4 outputs by 4 inputs.
   const Index rows = divide_up(outputs, width / 4), columns = divide_up(inputs, 4);
-  const Matrices sums = scratch_matrices<PerKernel>(rows * columns * width);
-  const Matrices d = scratch_matrices<PerInput>(round_up(inputs, 4) * max_block_tiles);
-  const Matrices e = scratch_matrices<PerOutput>(round_up(outputs, 4) * max_block_tiles);
+  const Matrices sums = scratch_matrices<PerKernel>(points, rows * columns * width);
+  const Matrices d = scratch_matrices<PerInput>(points, round_up(inputs, 4) * max_block_tiles);
+  const Matrices e = scratch_matrices<PerOutput>(points, round_up(outputs, 4) * max_block_tiles);
 
   for (Index first = 0; first < tiling.count; first += max_block_tiles) {
     const Block block(tiling, first, max_block_tiles, width);
     const Index tiles = block.tiles;
     run_parts(parts_for(inputs + outputs, points * tiles), inputs + outputs, [&](int, Index begin, Index end) {
-      transform_tiles<InputTransform>(input_planes, begin, std::min(end, inputs), tiling, block, d);
-      transform_tiles<GradientTransform>(output_planes, std::max<Index>(begin - inputs, 0), end - inputs, tiling, block,
-                                         e);
+      scheme.transform_inputs({input_planes, begin, std::min(end, inputs), block}, d);
+      scheme.transform_gradients({output_planes, std::max<Index>(begin - inputs, 0), end - inputs, block}, e);
     });
     for_each_plane(points, rows, inputs * tiles, [=]<int W>(Index point, Index row) MCDROP_INLINE {
       for (Index column = 0; column < columns; ++column) {
@@ -63,20 +64,12 @@ inline void kernel_gradient(const Value<float>& x, const Value<float>& dy, float
   }
 
   for_each_plane(rows, columns, points * width, [=]<int W>(Index row, Index column) MCDROP_INLINE {
-    const Index at = (row * columns + column) * W;
-    const auto down = unrolled<6>([&](Index i) MCDROP_INLINE {
-      return transform_kernel_gradient(load_line<W, 6>(sums[i] + at, 6 * sums.pitch));
-    });
-    float taps[9 * W];
-    MCDROP_UNROLL
-    for (Index r = 0; r < 3; ++r) {
-      store_line(transform_kernel_gradient(unrolled<6>([&](Index i) MCDROP_INLINE { return down[i][r]; })),
-                 taps + 3 * r * W, W);
-    }
+    float lanes[max_taps * W];
+    scheme.template restore_kernel<W>(sums + (row * columns + column) * W, lanes);
     for (Index lane = 0; lane < W; ++lane) {
       const Index output = row * (W / 4) + lane / 4, input = 4 * column + lane % 4;
       if (output >= outputs || input >= inputs) continue;
-      for (Index tap = 0; tap < 9; ++tap) weight[9 * (output * inputs + input) + tap] = taps[tap * W + lane];
+      for (Index tap = 0; tap < taps; ++tap) weight[(output * inputs + input) * taps + tap] = lanes[tap * W + lane];
     }
   });
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "mcdrop/backend/cpu/simd.hpp"
+#include "mcdrop/backend/cpu/winograd/tiles.hpp"
 
 namespace mcdrop::cpu::winograd {
 
@@ -33,30 +33,29 @@ MCDROP_INLINE inline void multiply_tile(const float* u, const float* v, Index in
   }
 }
 
-/// call<N>() for N = min(n, Most).
-template <int Most, class Call>
-MCDROP_INLINE inline void with_constant(Index n, Call call) {
-  if constexpr (Most > 1) {
-    if (n < Most) return with_constant<Most - 1>(n, call);
-  }
-  call.template operator()<Most>();
-}
+struct ProductSize {
+  Index outputs, inputs, tiles;
+};
 
-/// m (outputs, tiles) = u (outputs / W, inputs, W) times v (inputs, tiles).
-template <int W>
-MCDROP_INLINE inline void multiply(const float* u, const float* v, Index outputs, Index inputs, Index tiles, float* m) {
-  for (Index tile = 0; tile < tiles;) {
-    const Index left = (tiles - tile) / W, vectors = left == 4 ? 2 : std::min<Index>(left, 3);
-    for (Index k = 0; k < outputs; k += tile_rows<W>) {
-      const float* rows = u + k / W * W * inputs + k % W;
-      with_constant<3>(vectors, [&]<int Vectors>() MCDROP_INLINE {
-        with_constant<tile_rows<W>>(outputs - k, [&]<int Rows>() MCDROP_INLINE {
-          multiply_tile<W, Rows, Vectors>(rows, v + tile, inputs, tiles, m + k * tiles + tile);
-        });
-      });
+/// At each point, m (outputs, tiles) = u (outputs / W, inputs, W) times v (inputs, tiles).
+inline void multiply(Index points, Matrices u, Matrices v, ProductSize size, Matrices m) {
+  vectorised([=]<int W>() MCDROP_INLINE {
+    const Index outputs = size.outputs, inputs = size.inputs, tiles = size.tiles;
+    for (Index point = 0; point < points; ++point) {
+      for (Index tile = 0; tile < tiles;) {
+        const Index left = (tiles - tile) / W, vectors = left == 4 ? 2 : std::min<Index>(left, 3);
+        for (Index k = 0; k < outputs; k += tile_rows<W>) {
+          const float* rows = u[point] + k / W * W * inputs + k % W;
+          with_constant<1, 3>(vectors, [&]<int Vectors>() MCDROP_INLINE {
+            with_constant<1, tile_rows<W>>(outputs - k, [&]<int Rows>() MCDROP_INLINE {
+              multiply_tile<W, Rows, Vectors>(rows, v[point] + tile, inputs, tiles, m[point] + k * tiles + tile);
+            });
+          });
+        }
+        tile += vectors * W;
+      }
     }
-    tile += vectors * W;
-  }
+  });
 }
 
 }  // namespace mcdrop::cpu::winograd

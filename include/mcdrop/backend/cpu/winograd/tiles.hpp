@@ -7,30 +7,30 @@
 #include <array>
 #include <cstdint>
 
-#include "mcdrop/backend/cpu/threads.hpp"
-#include "mcdrop/backend/cpu/winograd/transforms.hpp"
+#include "mcdrop/backend/cpu/kernel.hpp"
 
 namespace mcdrop::cpu::winograd {
 
+/// Tiles of 4x4 pixels. A line is an image of one row.
 struct Tiling {
   Index height, width;  ///< Of a plane, in pixels.
   Index rows, columns;  ///< Of a plane, in tiles.
   Index count;          ///< Of the batch.
 
   explicit Tiling(const Shape& shape)
-      : height(shape[2]),
-        width(shape[3]),
+      : height(shape.extent()[1]),
+        width(shape.extent()[2]),
         rows(divide_up(height, 4)),
         columns(divide_up(width, 4)),
         count(shape.batch() * rows * columns) {}
 };
 
-inline constexpr Index max_block_tiles = 128;
+inline constexpr Index max_block_tiles = 128, max_taps = 9;
 
-/// A block's pixels pass through a strip, where its tiles lie side by side. A margin takes what vectors overrun.
+/// A block's pixels pass through a strip, where its tiles lie side by side. Margins take what vectors overrun.
 inline constexpr Index strip_margin = 2 * max_width, strip_pitch = 4 * max_block_tiles + 3 * max_width;
 
-inline float* scratch_strip() { return scratch<struct Strip>(6 * strip_pitch); }
+inline float* scratch_strip() { return scratch<struct Strip>(6 * strip_pitch) + strip_margin; }
 
 /// Consecutive tiles.
 struct Block {
@@ -41,6 +41,7 @@ struct Block {
     Index to_strip;      ///< Column c is at c + to_strip in the strip.
   };
 
+  const Tiling& tiling;
   Index count;
   Index tiles;  ///< The count, rounded up to whole vectors.
   Index span_count = 0;
@@ -48,13 +49,12 @@ struct Block {
   /// All ones for the tiles that have a neighbour on that side, in the order of the lanes.
   std::array<std::uint32_t, max_block_tiles> has_left{}, has_right{};
 
-  Block(const Tiling& tiling, Index first, Index most, Index width)
-      : count(std::min(most, tiling.count - first)), tiles(round_up(count, width)) {
+  Block(const Tiling& of, Index first, Index most, Index width)
+      : tiling(of), count(std::min(most, tiling.count - first)), tiles(round_up(count, width)) {
     Index row = first / tiling.columns, column = first % tiling.columns;
     for (Index done = 0; done < count; ++row, column = 0) {
       const Index last = std::min(tiling.columns, column + count - done);
-      spans[span_count++] = {row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last,
-                             strip_margin + 4 * (done - column)};
+      spans[span_count++] = {row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last, 4 * (done - column)};
       for (; column < last; ++column, ++done) {
         // transpose_quads deals the tiles of a vector out to its groups of four lanes, one to each in turn.
         const Index within = done & (width - 1), groups = width / 4;
@@ -67,14 +67,28 @@ struct Block {
 
   const Span* begin() const { return spans.data(); }
   const Span* end() const { return spans.data() + span_count; }
+
+  /// Zeros the pixels of the tiles that only fill the last vector, in one row of the strip.
+  template <int W>
+  MCDROP_INLINE void clear_spare_tiles(float* row) const {
+    for (Index x = 4 * count; x < 4 * tiles; x += W) Floats<W>().store(row + x);
+  }
 };
 
-/// 36 matrices (channels, tiles), one for each point.
+/// A block's tiles in the live channels begin, ..., end - 1.
+struct Tiles {
+  const Planes& planes;
+  Index begin, end;
+  const Block& block;
+};
+
+/// A matrix, such as (channels, tiles), for each point.
 struct Matrices {
   float* data;
   Index pitch;  ///< From one point's matrix to the next.
 
   float* operator[](Index point) const { return data + point * pitch; }
+  Matrices operator+(Index offset) const { return {data + offset, pitch}; }
 };
 
 /// The three sets of matrices that a thread holds.
@@ -82,9 +96,9 @@ struct PerKernel;
 struct PerInput;
 struct PerOutput;
 
-/// The pitch is an odd number of cache lines, so that the 36 do not compete for the same sets.
+/// The pitch is an odd number of cache lines, so that the matrices do not compete for the same sets.
 template <class Tag>
-Matrices scratch_matrices(Index floats) {
+Matrices scratch_matrices(Index points, Index floats) {
   const Index pitch = round_up(floats, 2 * max_width) + max_width;
   return {scratch<Tag>(points * pitch), pitch};
 }

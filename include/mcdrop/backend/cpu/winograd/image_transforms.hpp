@@ -13,11 +13,6 @@
 
 namespace mcdrop::cpu::winograd {
 
-inline constexpr Index points = 36;
-
-template <int W, std::size_t N>
-using Line = std::array<Floats<W>, N>;
-
 /// B' d
 struct InputTransform {
   template <int W>
@@ -50,7 +45,7 @@ struct GradientTransform {
 
 /// G g
 template <int W>
-MCDROP_INLINE inline Line<W, 6> transform_kernel(const Line<W, 3>& g) {
+MCDROP_INLINE inline Line<W, 6> kernel_transform(const Line<W, 3>& g) {
   const auto near = (g[0] + g[2]) * (-1.0F / 6), far = mul_add(g[0], 1.0F / 24, g[2] * (1.0F / 6));
   return {g[0] * 0.25F,
           mul_add(g[1], -1.0F / 6, near),
@@ -62,7 +57,7 @@ MCDROP_INLINE inline Line<W, 6> transform_kernel(const Line<W, 3>& g) {
 
 /// G' u
 template <int W>
-MCDROP_INLINE inline Line<W, 3> transform_kernel_gradient(const Line<W, 6>& u) {
+MCDROP_INLINE inline Line<W, 3> kernel_gradient_transform(const Line<W, 6>& u) {
   const auto near = (u[1] + u[2]) * (-1.0F / 6), far = u[3] + u[4];
   return {mul_add(u[0], 0.25F, mul_add(far, 1.0F / 24, near)),
           mul_add(u[3] - u[4], 1.0F / 12, (u[2] - u[1]) * (1.0F / 6)), mul_add(far, 1.0F / 6, near) + u[5]};
@@ -70,28 +65,10 @@ MCDROP_INLINE inline Line<W, 3> transform_kernel_gradient(const Line<W, 6>& u) {
 
 /// A' m
 template <int W>
-MCDROP_INLINE inline Line<W, 4> transform_output(const Line<W, 6>& m) {
+MCDROP_INLINE inline Line<W, 4> output_transform(const Line<W, 6>& m) {
   const auto near_sum = m[1] + m[2], near_step = m[1] - m[2], far_sum = m[3] + m[4], far_step = m[3] - m[4];
   return {m[0] + near_sum + far_sum, mul_add(far_step, 2.0F, near_step), mul_add(far_sum, 4.0F, near_sum),
           mul_add(far_step, 8.0F, near_step) + m[5]};
-}
-
-/// {element(0), ..., element(N - 1)}
-template <std::size_t N, class Element>
-MCDROP_INLINE inline auto unrolled(Element element) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>)
-             MCDROP_INLINE { return std::array{element(static_cast<Index>(I))...}; }(std::make_index_sequence<N>());
-}
-
-template <int W, std::size_t N>
-MCDROP_INLINE inline Line<W, N> load_line(const float* from, Index stride) {
-  return unrolled<N>([&](Index i) MCDROP_INLINE { return Floats<W>::load(from + i * stride); });
-}
-
-template <int W, std::size_t N>
-MCDROP_INLINE inline void store_line(const Line<W, N>& line, float* to, Index stride) {
-  MCDROP_UNROLL
-  for (std::size_t i = 0; i < N; ++i) line[i].store(to + static_cast<Index>(i) * stride);
 }
 
 }  // namespace mcdrop::cpu::winograd
