@@ -58,6 +58,8 @@ void add_map(report::Tool& tool, MapCommand& map) {
   app.option_defaults()->always_capture_default();
   app.add_option("--passes", map.options.sampling.passes, "Passes through the network for each slice");
   app.add_option("--dropout", *map.options.sampling.dropout, "Share of channels dropped in each pass");
+  app.add_option("--masks", map.masks, "Orthogonal masks need fewer passes; independent ones are the paper's")
+      ->check(CLI::IsMember({"orthogonal", "independent"}));
   app.add_option("--bins", map.options.bins, "Bins along each axis of the joint histogram");
 }
 

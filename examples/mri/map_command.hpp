@@ -20,11 +20,12 @@ namespace mcdrop::mri::tool {
 class MapCommand {
  public:
   std::vector<std::string> inputs;
-  std::string model, out;
+  std::string model, out, masks = "orthogonal";
   MapOptions options;
   bool check_fit = false, force = false;
 
   void operator()(const report::CommonOptions& common, report::Console& console) {
+    options.sampling.masks = masks == "orthogonal" ? Masks::orthogonal : Masks::independent;
     options.sampling.seed = common.seed;
     options.sampling.threads = common.threads;
     validate(options);
@@ -50,6 +51,7 @@ class MapCommand {
             .first_slice = options.slices ? options.slices->begin : 0,
             .passes = options.sampling.passes,
             .dropout = *options.sampling.dropout,
+            .masks = masks,
             .seed = options.sampling.seed,
             .training = loaded.training,
             .missing = scan.missing};

@@ -15,6 +15,7 @@ struct Run {
   Index first_slice = 0;
   Index passes = 0;
   double dropout = 0;
+  std::string masks;
   std::uint64_t seed = 0;
   std::optional<TrainingRecord> training{};
   Index missing = 0;
@@ -29,7 +30,8 @@ inline std::string counted(Index count, const char* noun) { return text(count, '
 
 /// The run in words, as HTML.
 inline std::string describe(const Run& run) {
-  std::string html = text("<p>", run.passes, " passes at dropout ", run.dropout, ", seed ", run.seed, '.');
+  std::string html =
+      text("<p>", run.passes, " passes at dropout ", run.dropout, " with ", run.masks, " masks, seed ", run.seed, '.');
   if (run.training) {
     const TrainSettings& settings = run.training->settings;
     html += text(" The model (", settings.channels, " channels, depth ", settings.depth, ") was trained for ",

@@ -6,7 +6,8 @@
 namespace mcdrop::mri::test {
 namespace {
 
-const MapOptions few_passes{.sampling = {.passes = 8, .dropout = 0.5, .seed = 4, .threads = 1}};
+const MapOptions few_passes{
+    .sampling = {.passes = 8, .dropout = 0.5, .masks = Masks::independent, .seed = 4, .threads = 1}};
 
 }  // namespace
 

@@ -94,6 +94,19 @@ TEST_CASE_FIXTURE(Study, "map writes what the library computes, under the names 
   CHECK(contains(read_file(out + "/a_1-3.html"), "no record of how they were trained"));
 }
 
+TEST_CASE_FIXTURE(Study, "masks are orthogonal unless the user asks for independent ones, and the page says which") {
+  const auto mapped = [&](const Words& arguments, Masks masks, const char* words) {
+    REQUIRE(map(arguments).status == 0);
+    const Maps maps =
+        map_scan(load_model(model), read_nifti(scan), {{.passes = 4, .dropout = 0.5, .masks = masks, .threads = 1}});
+    CHECK(largest_difference(clib_voxels(clib_read(out + "/a_sd.nii.gz")), maps.sd.voxels.values()) < 1e-3);
+    CHECK(contains(read_file(out + "/a.html"), words));
+  };
+  mapped({scan}, Masks::orthogonal, "with orthogonal masks");
+  mapped({scan, "--masks", "independent"}, Masks::independent, "with independent masks");
+  check_fails(map({scan, "--masks", "other"}), 2, "--masks");
+}
+
 TEST_CASE_FIXTURE(Study, "train says when there is no validation, and its record reaches the page") {
   const Outcome alone = train({scan});
   CHECK(alone.status == 0);
