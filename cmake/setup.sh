@@ -13,7 +13,7 @@ case $purpose in
   tools) ;;
   demo) packages+=(mricron-data) ;;
   tests) packages+=(doctest-dev) tests=ON ;;
-  bench) packages+=(libbenchmark-dev python3-venv) benchmarks=ON ;;
+  bench) packages+=(libbenchmark-dev python3-venv time) benchmarks=ON ;;
   ci)
     packages+=(doctest-dev libbenchmark-dev python3-venv clang-16 libomp-16-dev clang-format-16 clang-tidy-16)
     tests=ON benchmarks=ON

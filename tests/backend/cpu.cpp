@@ -26,11 +26,15 @@ void check_cpu_against_reference(const Shape& shape, Index outputs) {
 
 TEST_CASE("the CPU back end agrees with the reference") {
   check_cpu_against_reference({5, 19}, 7);
-  check_cpu_against_reference({3, 5, 37}, 18);
+  check_cpu_against_reference({21, 19}, 11);
+  check_cpu_against_reference({130, 3}, 2);
+  check_cpu_against_reference({2, 5, 13}, 9);
+  check_cpu_against_reference({4, 5, 37}, 18);
   check_cpu_against_reference({2, 3, 300}, 2);
   check_cpu_against_reference({1, 2, 3, 4, 5}, 3);
   check_cpu_against_reference({1, 3, 8, 64}, 4);
-  check_cpu_against_reference({2, 17, 7, 9}, 19);
+  check_cpu_against_reference({2, 3, 7, 5}, 9);
+  check_cpu_against_reference({3, 17, 7, 7}, 19);
   check_cpu_against_reference({1, 2, 10, 331}, 3);  // Blocks that start and end inside a row.
   check_cpu_against_reference({41, 2, 3, 5}, 2);    // Many examples in one vector.
 }

@@ -14,6 +14,7 @@ struct UNetOptions {
   Index channels = 32;  ///< At the top level. They double at each level below.
   Index depth = 4;      ///< The number of poolings. Each spatial axis needs at least 2^depth samples.
   double dropout = 0.1;
+  Units units = Units::channels;  ///< What is dropped.
 
   static constexpr Index max_depth = 8, max_width = 2048;
 };
@@ -38,13 +39,15 @@ class UNet {
  public:
   UNet(const UNetOptions& options, Random& random) : options_(options) {
     validate(options);
+    const auto dropout =
+        options.units == Units::channels ? AnyLayer<T, B>(ChannelDropout{options.dropout}) : Dropout{options.dropout};
     const auto width = [&](Index level) { return options.channels << std::clamp<Index>(level, 0, options.depth - 1); };
     for (Index level = 0; level < options.depth; ++level) {
-      down_.emplace_back(level == 0 ? options.inputs : width(level - 1), width(level), options.dropout, random);
+      down_.emplace_back(level == 0 ? options.inputs : width(level - 1), width(level), dropout, random);
     }
-    bottom_.emplace(width(options.depth), width(options.depth), options.dropout, random);
+    bottom_.emplace(width(options.depth), width(options.depth), dropout, random);
     for (Index level = options.depth - 1; level >= 0; --level) {
-      up_.emplace_back(2 * width(level), width(level - 1), options.dropout, random);
+      up_.emplace_back(2 * width(level), width(level - 1), dropout, random);
     }
     head_ = {Conv<Rank, T, B>(options.channels, options.channels / 2, random),
              Conv<Rank, T, B>(options.channels / 2, options.outputs, random),
@@ -82,7 +85,7 @@ class UNet {
   Sequential<T, B> head_;
 };
 
-/// The architecture that a U-Net's keys and shapes imply. The dropout rate is not among them, and keeps its default.
+/// The architecture that a U-Net's keys and shapes imply. Its dropout is not among them, and keeps the defaults.
 inline UNetOptions unet_options(const Archive& archive) {
   const auto first_weight = [](Index level) { return text("down_sample_layers.", level, ".layers.0.weight"); };
   const auto shape = [&](const std::string& key) {

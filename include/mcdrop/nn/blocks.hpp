@@ -8,17 +8,17 @@
 
 namespace mcdrop {
 
-/// Twice: a 3-tap convolution that keeps the size, instance norm, ReLU and dropout of whole channels.
+/// Twice: a 3-tap convolution that keeps the size, instance norm, ReLU and the given dropout layer.
 template <int Rank, std::floating_point T = float, class B = Cpu>
 struct ConvBlock {
   Sequential<T, B> layers;
 
-  ConvBlock(Index inputs, Index outputs, double dropout, Random& random) {
+  ConvBlock(Index inputs, Index outputs, const AnyLayer<T, B>& dropout, Random& random) {
     for (const Index from : {inputs, outputs}) {
       layers.push_back(Conv<Rank, T, B>(from, outputs, {.kernel = 3, .padding = 1}, random));
       layers.push_back(InstanceNorm{});
       layers.push_back(Relu{});
-      layers.push_back(ChannelDropout{dropout});
+      layers.push_back(dropout);
     }
   }
 

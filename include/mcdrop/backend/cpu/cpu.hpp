@@ -10,6 +10,7 @@
 #include "mcdrop/backend/cpu/polyphase.hpp"
 #include "mcdrop/backend/cpu/pooling.hpp"
 #include "mcdrop/backend/cpu/resize.hpp"
+#include "mcdrop/backend/cpu/small_convolution.hpp"
 #include "mcdrop/backend/cpu/statistics.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
@@ -43,10 +44,11 @@ struct Cpu {
     if (y.planes() == 0) return;
     const Index inputs = x.shape.channels();
     const cpu::Polyphase line(filter.window, x.shape, y.shape);
-    if (ImageScheme::applies(filter.window, x.shape)) {
-      return cpu::winograd::Convolution(ImageScheme{}, x, y)({filter.weight, inputs}, filter.bias);
-    }
-    if (cpu::is_thin(filter.window, x.shape, y.shape)) {
+    if (cpu::is_small(filter.window, x.shape, y.shape)) {
+      cpu::convolve_small(x, filter, y);
+    } else if (ImageScheme::applies(filter.window, x.shape)) {
+      return cpu::winograd::Convolution(ImageScheme{}, x, {filter.weight, inputs, filter.bias}, y).run();
+    } else if (cpu::is_thin(filter.window, x.shape, y.shape)) {
       const auto weight = [&](Index output, Index input) { return filter.weight[output * inputs + input]; };
       cpu::mix_planes(cpu::Planes(x), weight, filter.bias, y);
     } else if (line.applies()) {
@@ -61,7 +63,7 @@ struct Cpu {
     const Index inputs = dx.shape.channels();
     const cpu::Polyphase line(filter.window, dx.shape, dy.shape);
     if (ImageScheme::applies(filter.window, dx.shape)) {
-      cpu::winograd::Convolution(ImageScheme{}, dy, dx)({filter.weight, inputs, true}, nullptr);
+      cpu::winograd::Convolution(ImageScheme{}, dy, {filter.weight, inputs, nullptr, true}, dx).run();
     } else if (cpu::is_thin(filter.window, dx.shape, dy.shape)) {
       const auto weight = [&](Index input, Index output) { return filter.weight[output * inputs + input]; };
       cpu::mix_planes(cpu::Planes(dy), weight, nullptr, dx);

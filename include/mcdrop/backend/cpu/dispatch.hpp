@@ -29,6 +29,7 @@ struct Instructions;
 template <>
 struct Instructions<4> {
   using Native [[gnu::vector_size(16)]] = float;
+  using Unaligned [[gnu::vector_size(16), gnu::aligned(4)]] = float;
   using Words [[gnu::vector_size(16)]] = std::uint32_t;
 
   static void broadcast(Native& v, float x) { v = Native{x, x, x, x}; }
@@ -50,6 +51,7 @@ struct Instructions<4> {
 template <>
 struct Instructions<8> {
   using Native [[gnu::vector_size(32)]] = float;
+  using Unaligned [[gnu::vector_size(32), gnu::aligned(4)]] = float;
   using Words [[gnu::vector_size(32)]] = std::uint32_t;
 
   [[gnu::target("avx2")]] static void broadcast(Native& v, float x) { v = _mm256_set1_ps(x); }
@@ -68,6 +70,7 @@ struct Instructions<8> {
 template <>
 struct Instructions<16> {
   using Native [[gnu::vector_size(64)]] = float;
+  using Unaligned [[gnu::vector_size(64), gnu::aligned(4)]] = float;
   using Words [[gnu::vector_size(64)]] = std::uint32_t;
 
   [[gnu::target("avx512f")]] static void broadcast(Native& v, float x) { v = _mm512_set1_ps(x); }

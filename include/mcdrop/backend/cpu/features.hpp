@@ -10,6 +10,7 @@
 
 #include "mcdrop/backend/cpu/pointwise.hpp"
 #include "mcdrop/backend/cpu/statistics.hpp"
+#include "mcdrop/backend/cpu/transpose.hpp"
 
 namespace mcdrop::cpu::features {
 
@@ -63,26 +64,13 @@ inline Value<float> rows_of(const Value<float>& x, float* spare) {
   return as_rows(x.shape, spare).value();
 }
 
-inline void transpose(const float* from, Index rows, Index columns, float* to) {
-  for_each_plane(1, divide_up(columns, 4), 4 * rows, [=]<int W>(Index, Index group) MCDROP_INLINE {
-    for_each_vector<W>(rows, [&](Index row, Index lanes) MCDROP_INLINE {
-      const auto four = gather_quads<W>(
-          [&](Index lane) MCDROP_INLINE { return from + std::min(row + lane, rows - 1) * columns + 4 * group; });
-      MCDROP_UNROLL
-      for (Index i = 0; i < 4; ++i) {
-        if (4 * group + i < columns) four[i].store(to + (4 * group + i) * rows + row, lanes);
-      }
-    });
-  });
-}
-
 /// The stored features of x, which has one source, as (1, features, examples) in the scratch that `Tag` names.
 template <class Tag>
 Value<float> columns_of(const Value<float>& x) {
   Value<float> columns{{1, x.shape.channels(), x.shape.batch()}, x.sources};
   Source<float>& source = columns.sources.front();
   float* data = scratch<Tag>(x.shape.size());
-  transpose(source.data.get(), x.shape.batch(), source.planes, data);
+  transpose({source.data.get(), source.planes}, x.shape.batch(), source.planes, {data, x.shape.batch()});
   source.data = borrowed(data);
   return columns;
 }
@@ -101,7 +89,7 @@ inline void norm_gradient(const Value<float>& x, const Norm<float>& norm, bool o
   const auto gradient = columns_of<struct Gradient>(dy);
   cpu::norm_gradient(columns_of<struct Input>(x), norm, own_statistics, gradient,
                      borrowed_output(gradient.shape, gradient.data()), weight_gradient, bias_gradient);
-  transpose(gradient.data(), x.shape.channels(), x.shape.batch(), dx.data());
+  transpose({gradient.data(), x.shape.batch()}, x.shape.channels(), x.shape.batch(), {dx.data(), x.shape.channels()});
 }
 
 }  // namespace mcdrop::cpu::features

@@ -24,12 +24,13 @@ class Polyphase {
   }
 
   void convolve(const Value<float>& x, const Filter<const float>& filter, const Output<float>& y) const {
-    winograd::Convolution(scheme(), split(x), y)({split_weight(filter.weight), phased().channels()}, filter.bias);
+    winograd::Convolution(scheme(), split(x), {split_weight(filter.weight), phased().channels(), filter.bias}, y).run();
   }
 
   void input_gradient(const Value<float>& dy, const float* weight, const Output<float>& dx) const {
     const auto phases = stride_ == 1 ? dx : borrowed_output(phased(), scratch<Polyphase>(phased().size()));
-    winograd::Convolution(scheme().reversed(), dy, phases)({split_weight(weight), phased().channels(), true}, nullptr);
+    winograd::Convolution(scheme().reversed(), dy, {split_weight(weight), phased().channels(), nullptr, true}, phases)
+        .run();
     if (stride_ > 1) join(phases, dx);
   }
 

@@ -19,23 +19,29 @@ struct Floats {
   Native v;
 
   MCDROP_INLINE Floats() : v{} {}
-  MCDROP_INLINE Floats(float all) { Instructions<W>::broadcast(v, all); }
+  MCDROP_INLINE Floats(float all) {
+    Native lanes;
+    Instructions<W>::broadcast(lanes, all);
+    v = lanes;
+  }
   MCDROP_INLINE explicit Floats(const Native& native) : v(native) {}
   // Not trivial, so that the calling convention is the same for every instruction set.
   MCDROP_INLINE Floats(const Floats& other) : v(other.v) {}
   Floats& operator=(const Floats&) = default;
 
+  // Not memcpy, which might write to anything, and so makes the compiler reload every index after each store.
   MCDROP_INLINE static Floats load(const float* from) {
     Floats x;
-    std::memcpy(&x.v, from, sizeof v);
+    x.v = *reinterpret_cast<const typename Instructions<W>::Unaligned*>(from);
     return x;
   }
-
-  MCDROP_INLINE void store(float* to) const { std::memcpy(to, &v, sizeof v); }
+  MCDROP_INLINE void store(float* to) const { *reinterpret_cast<typename Instructions<W>::Unaligned*>(to) = v; }
 
   /// The first `count` lanes, or all.
   MCDROP_INLINE void store(float* to, Index count) const {
-    count >= W ? store(to) : Instructions<W>::store_first(v, to, count);
+    if (count >= W) return store(to);
+    const Native copy = v;
+    Instructions<W>::store_first(copy, to, count);
   }
 
   /// Zero where the word is 0, and unchanged where it is all ones.

@@ -12,15 +12,17 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/statistics.hpp"
+#include "mcdrop/backend/cpu/winograd/prefetch.hpp"
 #include "mcdrop/backend/cpu/winograd/products.hpp"
 #include "mcdrop/backend/cpu/winograd/tiles.hpp"
 
 namespace mcdrop::cpu::winograd {
 
-/// The kernels of a weight (outputs, inputs, taps).
+/// The kernels of a weight (outputs, inputs, taps), and its bias.
 struct Kernels {
   const float* weight;
   Index inputs;
+  const float* bias = nullptr;
   bool transposed = false;  ///< For the input's gradient: outputs and inputs change places, and the taps run backwards.
 };
 
@@ -28,79 +30,117 @@ struct Kernels {
 template <class Scheme>
 class Convolution {
  public:
-  Convolution(const Scheme& scheme, const Value<float>& x, const Output<float>& y)
-      : scheme_(scheme),
-        x_(x),
-        y_(y),
-        tiling_(y.shape),
-        kernels_(scratch_matrices<PerKernel>(scheme.points(), round_up(y.planes(), max_width) * x_.count())) {}
+  Convolution(const Scheme& scheme, const Value<float>& x, const Kernels& kernels, const Output<float>& y)
+      : scheme_(scheme), x_(x), kernels_(kernels), y_(y), tiling_(y.shape) {}
 
-  void operator()(const Kernels& kernels, const float* bias) const {
-    transform_kernels(kernels);
-    const Index vectors = divide_up(tiling_.count, width_);
-    const int parts = parts_for(vectors, scheme_.points() * width_ * (x_.count() + y_.planes()));
-    const Index slots = y_.statistics ? y_.shape.batch() * y_.planes() : 0;
-    std::vector<Totals> totals(parts * slots);
-    run_parts(parts, vectors, [&](int part, Index begin, Index end) {
-      const Index step = block_vectors(end - begin);
-      for (Index vector = begin; vector < end; vector += step) {
-        const Block block(tiling_, vector * width_, std::min(step, end - vector) * width_, width_);
-        write_outputs(multiply_block(block), bias, block, slots > 0 ? &totals[part * slots] : nullptr);
-      }
-    });
-    if (y_.statistics) write_statistics(totals);
+  void run() {
+    tiling_.count <= few_tiles ? split_by_outputs() : split_by_tiles();
+    if (y_.statistics) write_statistics();
   }
 
  private:
-  /// One register tile wide, unless a little more takes all the tiles, and so reads the kernels only once.
-  Index block_vectors(Index vectors) const { return vectors * width_ <= max_block_tiles ? vectors : 48 / width_; }
+  static constexpr Index few_tiles = 64;
+  /// One register tile wide.
+  static constexpr Index block_tiles = 48;
 
-  /// Into matrices (outputs / W, inputs, W). Only what a pass keeps is transformed, so no copy of the weight is held.
-  void transform_kernels(const Kernels& kernels) const {
-    const Index inputs = x_.count(), outputs = y_.planes(), cost = scheme_.points() * width_ * inputs;
-    for_each_plane(1, divide_up(outputs, width_), cost, [&, scheme = scheme_]<int W>(Index, Index group) MCDROP_INLINE {
-      const Index count = scheme.taps(), row = count * kernels.inputs;
-      const Index output_stride = kernels.transposed ? count : row, input_stride = kernels.transposed ? row : count;
+  /// Kept outputs.
+  struct Range {
+    Index begin, end;
+  };
+
+  /// All kernels are transformed first, and then one block of tiles after another goes through them.
+  void split_by_tiles() {
+    const Index inputs = x_.count(), outputs = y_.planes(), points = scheme_.points();
+    const Matrices u = scratch_matrices<PerKernel>(points, round_up(outputs, width_) * inputs);
+    const Index groups = divide_up(outputs, width_), vectors = divide_up(tiling_.count, width_);
+    run_parts(parts_for(groups, points * width_ * inputs), groups, [&](int, Index begin, Index end) {
+      for (Index k = begin * width_; k < end * width_; k += width_) transform_kernels(k, u + k * inputs);
+    });
+
+    const int parts = parts_for(vectors, points * width_ * (inputs + outputs));
+    prepare_totals(parts);
+    run_parts(parts, vectors, [&](int part, Index begin, Index end) {
+      const Index last = end * width_, step = (end - begin) * width_ <= max_block_tiles ? max_block_tiles : block_tiles;
+      const auto block_at = [&](Index first) {
+        return Block(tiling_, first, std::clamp<Index>(last - first, 0, step), width_);
+      };
+      thread_local PrefetchList lines;
+      Block block = block_at(begin * width_);
+      for (Index first = begin * width_; first < last; first += step) {
+        Block next = block_at(first + step);
+        const Matrices v = transform_inputs(block);
+        lines.add(block, 0, outputs, [&](Index n, Index k) { return y_.plane(n, k); });
+        lines.add(next, 1, inputs, [&](Index n, Index c) { return x_(n, c).data; });
+        write_outputs(u, v, block, {0, outputs}, lines, part);
+        block = std::move(next);
+      }
+    });
+  }
+
+  /// With few tiles the kernels are the bulk, so they are transformed a few at a time, and never leave the cache.
+  void split_by_outputs() {
+    const Index inputs = x_.count(), outputs = y_.planes(), points = scheme_.points();
+    const Index groups = divide_up(outputs, width_);
+    const Block block(tiling_, 0, tiling_.count, width_);
+    const Matrices v = transform_inputs(block);
+    prepare_totals(1);
+    run_parts(parts_for(groups, points * width_ * inputs), groups, [&](int, Index begin, Index end) {
+      const Matrices u = scratch_matrices<PerKernel>(points, width_ * inputs);
+      PrefetchList none;
+      for (Index k = begin * width_; k < end * width_; k += width_) {
+        transform_kernels(k, u);
+        write_outputs(u, v, block, {k, std::min(k + width_, outputs)}, none, 0);
+      }
+    });
+  }
+
+  /// For W kept outputs from `first` on, into matrices (inputs, W). No transformed copy of the whole weight is held.
+  void transform_kernels(Index first, Matrices matrices) const {
+    vectorised([=, this, scheme = scheme_]<int W>() MCDROP_INLINE {
+      const bool transposed = kernels_.transposed;
+      const Index count = scheme.taps(), row = count * kernels_.inputs;
+      const Index output_stride = transposed ? count : row, input_stride = transposed ? row : count;
       const auto rows = unrolled<W>([&](Index lane) MCDROP_INLINE {
-        return kernels.weight + y_.channels[std::min(group * W + lane, outputs - 1)] * output_stride;
+        return kernels_.weight + y_.channels[std::min(first + lane, y_.planes() - 1)] * output_stride;
       });
-      Matrices to = kernels_ + group * W * inputs;
+      Matrices to = matrices;
       for (const Index input : x_.channels()) {
         alignas(64) float taps[round_up(max_taps, 4) * W];
+        MCDROP_UNROLL
         for (Index tap = 0; tap < count; tap += 4) {
           const Index at = input * input_stride + tap;
           store_line(gather_quads<W>([&](Index lane) MCDROP_INLINE { return rows[lane] + at; }), taps + tap * W, W);
         }
-        scheme.template transform_kernel<W>(kernels.transposed ? taps + (count - 1) * W : taps,
-                                            kernels.transposed ? -W : W, to);
+        scheme.template transform_kernel<W>(transposed ? taps + (count - 1) * W : taps, transposed ? -W : W, to);
         to = to + W;
       }
     });
   }
 
-  Matrices multiply_block(const Block& block) const {
-    const Index inputs = x_.count(), outputs = y_.planes(), tiles = block.tiles, points = scheme_.points();
-    const Matrices v = scratch_matrices<PerInput>(points, inputs * tiles);
-    const Matrices m = scratch_matrices<PerOutput>(points, outputs * tiles);
-    scheme_.transform_inputs({x_, 0, inputs, block}, v);
-    multiply(points, kernels_, v, {outputs, inputs, tiles}, m);
-    return m;
+  Matrices transform_inputs(const Block& block) const {
+    const Matrices v = scratch_matrices<PerInput>(scheme_.points(), x_.count() * block.tiles);
+    scheme_.transform_inputs({x_, 0, x_.count(), block}, v);
+    return v;
   }
 
-  /// `totals` is (examples, outputs), or null.
-  void write_outputs(Matrices products, const float* bias, const Block& block, Totals* totals) const {
+  /// From the transformed kernels u of a range of outputs, and the transformed inputs v.
+  void write_outputs(Matrices u, Matrices v, const Block& block, Range range, PrefetchList& lines, int part) {
+    const Index outputs = range.end - range.begin, tiles = block.tiles;
+    const Matrices m = scratch_matrices<PerOutput>(scheme_.points(), outputs * tiles);
+    multiply(scheme_.points(), u, v, {outputs, x_.count(), tiles}, m, lines.take(2 * x_.count()));
+
     float* strip = scratch_strip();
+    Totals* totals = totals_.empty() ? nullptr : &totals_[part * y_.shape.batch() * y_.planes()];
     vectorised([=, this, scheme = scheme_, &block]<int W>() MCDROP_INLINE {
-      const Index outputs = y_.planes(), tiles = block.tiles;
-      for (Index k = 0; k < outputs; ++k) {
-        const float shift = bias ? bias[y_.channels[k]] : 0;
+      for (Index k = range.begin; k < range.end; ++k) {
+        const float bias = kernels_.bias ? kernels_.bias[y_.channels[k]] : 0;
         for (Index tile = 0; tile < tiles; tile += W) {
-          scheme.template restore_outputs<W>(products + (k * tiles + tile), shift, strip + 4 * tile);
+          scheme.template restore_outputs<W>(m + ((k - range.begin) * tiles + tile), bias, strip + 4 * tile);
         }
-        const Index ahead = std::min<Index>(2, outputs - 1 - k) * y_.shape.plane_size();
-        for (const auto& span : block) {
+        const Index ahead = std::min<Index>(2, range.end - 1 - k) * y_.shape.plane_size();
+        for (const auto& span : block.spans) {
           write_span<W>(strip, span, y_.plane(span.example, k), ahead,
-                        totals ? &totals[span.example * outputs + k] : nullptr);
+                        totals ? &totals[span.example * y_.planes() + k] : nullptr);
         }
       }
     });
@@ -126,12 +166,15 @@ class Convolution {
     if (totals) totals->add(sums.totals(rows * length));
   }
 
-  /// `totals` is (parts, examples, outputs).
-  void write_statistics(const std::vector<Totals>& totals) const {
+  void prepare_totals(int parts) {
+    if (y_.statistics) totals_.resize(parts * y_.shape.batch() * y_.planes());
+  }
+
+  void write_statistics() const {
     const Index rows = y_.statistics->rows(y_.shape.batch()), slots = rows * y_.planes();
     for (Index slot = 0; slot < slots; ++slot) {
       Totals sum;
-      for (Index i = slot; i < std::ssize(totals); i += slots) sum.add(totals[i]);
+      for (Index i = slot; i < std::ssize(totals_); i += slots) sum.add(totals_[i]);
       sum.write(*y_.statistics, y_.statistics->index(slot / y_.planes(), y_.channels[slot % y_.planes()]),
                 y_.shape.batch() / rows * y_.shape.plane_size());
     }
@@ -139,9 +182,11 @@ class Convolution {
 
   Scheme scheme_;
   Planes x_;
+  Kernels kernels_;
   const Output<float>& y_;
   Tiling tiling_;
-  Matrices kernels_;
+  std::vector<Totals> totals_;  // (parts, examples, outputs), where statistics are wanted.
+
   Index width_ = vector_width();
 };
 

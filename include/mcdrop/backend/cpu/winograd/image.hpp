@@ -93,7 +93,7 @@ struct ImageScheme {
       const Block& block = source.block;
       const Index tiles = block.tiles, end = source.end;
       for (Index c = source.begin; c < end; ++c) {
-        for (const auto& span : block) {
+        for (const auto& span : block.spans) {
           read_span<Transform, W>(x(span.example, c), x(span.example, std::min(c + 2, end - 1)).data, block, span,
                                   strip);
         }
@@ -103,8 +103,8 @@ struct ImageScheme {
           for (Index tile = 0; tile < tiles; tile += W) {
             const float* pixels = line + 4 * tile;
             const auto d = transpose_quads(load_line<W, 4>(pixels, W));
-            const auto left = transpose_quads(load_line<W, 4>(pixels - 1, W))[0].masked(&block.has_left[tile]);
-            const auto right = transpose_quads(load_line<W, 4>(pixels + 1, W))[3].masked(&block.has_right[tile]);
+            const auto left = from_neighbour<-1, W>(d[3], pixels[-1]).masked(&block.has_left[tile]);
+            const auto right = from_neighbour<1, W>(d[0], pixels[4 * W]).masked(&block.has_right[tile]);
             store_line(Transform::template of<W>({left, d[0], d[1], d[2], d[3], right}), to[6 * row] + c * tiles + tile,
                        to.pitch);
           }

@@ -100,7 +100,7 @@ class LineScheme {
       // One channel ahead, so that its stores have landed before it is read.
       for (Index c = source.begin; c <= source.end; ++c) {
         if (c < source.end) {
-          for (const auto& span : block) {
+          for (const auto& span : block.spans) {
             const Reader<W> in(source.planes(span.example, c));
             float* to = line(c) + span.to_strip;
             const Index end = std::min(span.end + 4, length);

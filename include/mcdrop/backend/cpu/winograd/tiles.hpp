@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+
 #include <cstdint>
+#include <vector>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
 
@@ -27,6 +29,18 @@ struct Tiling {
 
 inline constexpr Index max_block_tiles = 128, max_taps = 9;
 
+/// `transpose_quads` deals the consecutive tiles of a vector out to its groups of four lanes, one to each in turn.
+constexpr Index lane_of(Index tile, Index width) { return tile % (width / 4) * 4 + tile / (width / 4); }
+
+/// Each tile gets x of the tile `Step` further on. That is `outside` for the tile at the vector's end.
+template <int Step, int W>
+MCDROP_INLINE inline Floats<W> from_neighbour(const Floats<W>& x, const Floats<W>& outside) {
+  return shuffle(x, outside, [](int lane) {
+    const int tile = lane % 4 * (W / 4) + lane / 4 + Step;
+    return tile < 0 || tile >= W ? W + lane : static_cast<int>(lane_of(tile, W));
+  });
+}
+
 /// A block's pixels pass through a strip, where its tiles lie side by side. Margins take what vectors overrun.
 inline constexpr Index strip_margin = 2 * max_width, strip_pitch = 4 * max_block_tiles + 3 * max_width;
 
@@ -41,32 +55,29 @@ struct Block {
     Index to_strip;      ///< Column c is at c + to_strip in the strip.
   };
 
-  const Tiling& tiling;
+  Tiling tiling;
   Index count;
   Index tiles;  ///< The count, rounded up to whole vectors.
-  Index span_count = 0;
-  std::array<Span, max_block_tiles> spans;
+  std::vector<Span> spans;
   /// All ones for the tiles that have a neighbour on that side, in the order of the lanes.
-  std::array<std::uint32_t, max_block_tiles> has_left{}, has_right{};
+  std::array<std::uint32_t, max_block_tiles> has_left, has_right;
 
   Block(const Tiling& of, Index first, Index most, Index width)
-      : tiling(of), count(std::min(most, tiling.count - first)), tiles(round_up(count, width)) {
+      : tiling(of), count(std::clamp<Index>(of.count - first, 0, most)), tiles(round_up(count, width)) {
+    const auto lane = [width](Index tile) { return tile / width * width + lane_of(tile % width, width); };
+    has_left.fill(~0U);
+    has_right.fill(~0U);
+    if (count < tiles) has_left[lane(count)] = has_right[lane(tiles - 1)] = 0;
     Index row = first / tiling.columns, column = first % tiling.columns;
+    spans.reserve(count / tiling.columns + 2);
     for (Index done = 0; done < count; ++row, column = 0) {
       const Index last = std::min(tiling.columns, column + count - done);
-      spans[span_count++] = {row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last, 4 * (done - column)};
-      for (; column < last; ++column, ++done) {
-        // transpose_quads deals the tiles of a vector out to its groups of four lanes, one to each in turn.
-        const Index within = done & (width - 1), groups = width / 4;
-        const Index lane = done - within + 4 * (within & (groups - 1)) + within / groups;
-        has_left[lane] = column > 0 ? ~0U : 0;
-        has_right[lane] = column + 1 < tiling.columns ? ~0U : 0;
-      }
+      spans.push_back({row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last, 4 * (done - column)});
+      if (column == 0) has_left[lane(done)] = 0;
+      done += last - column;
+      if (last == tiling.columns) has_right[lane(done - 1)] = 0;
     }
   }
-
-  const Span* begin() const { return spans.data(); }
-  const Span* end() const { return spans.data() + span_count; }
 
   /// Zeros the pixels of the tiles that only fill the last vector, in one row of the strip.
   template <int W>

@@ -1,0 +1,45 @@
+#pragma once
+
+// The inner loop of every matrix product here: a few rows of weights, one number at a time, by three vectors of data.
+
+#include <algorithm>
+
+#include "mcdrop/backend/cpu/simd.hpp"
+
+namespace mcdrop::cpu {
+
+/// With three vectors, the sums fill 24 of AVX-512's 32 registers, or 12 of 16.
+template <int W>
+inline constexpr int tile_rows = W == 16 ? 8 : 4;
+
+/// result (Rows, Vectors) = weight(row, step) times data (steps, Vectors). Both arrays have the row pitch `pitch`.
+template <int W, int Rows, int Vectors, class Weight>
+MCDROP_INLINE inline void multiply_tile(Weight weight, const float* data, Index steps, Index pitch, float* result) {
+  Floats<W> sums[Rows][Vectors];
+  for (Index step = 0; step < steps; ++step, data += pitch) {
+    const auto x = load_line<W, Vectors>(data, W);
+    MCDROP_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      const Floats<W> factor = weight(row, step);
+      MCDROP_UNROLL
+      for (int j = 0; j < Vectors; ++j) sums[row][j] = mul_add(x[j], factor, sums[row][j]);
+    }
+  }
+  MCDROP_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    MCDROP_UNROLL
+    for (int j = 0; j < Vectors; ++j) sums[row][j].store(result + row * pitch + j * W);
+  }
+}
+
+/// visit<Vectors>(first column) for tiles that cover `columns`, a multiple of W. It avoids a tile of one vector.
+template <int W, class Visit>
+MCDROP_INLINE inline void for_each_tile(Index columns, Visit visit) {
+  for (Index column = 0; column < columns;) {
+    const Index left = (columns - column) / W, vectors = left == 4 ? 2 : std::min<Index>(left, 3);
+    with_constant<1, 3>(vectors, [&]<int Vectors>() MCDROP_INLINE { visit.template operator()<Vectors>(column); });
+    column += vectors * W;
+  }
+}
+
+}  // namespace mcdrop::cpu
