@@ -46,6 +46,19 @@ TEST_CASE("a loss that is not finite stops the training before it reaches the we
   CHECK(net.weight[0] == before);
 }
 
+struct Forgetful {
+  Linear<> listed, forgotten;
+
+  Var<> operator()(const Var<>& x) const { return forgotten(listed(x)); }
+  static void visit(auto& self, auto&& visitor) { visitor("listed", self.listed); }
+};
+
+TEST_CASE("a network whose visit leaves out a layer is refused") {
+  Random random(0);
+  Forgetful net{{2, 2, random}, {2, 1, random}};
+  CHECK_THROWS_WITH(train(net, l1_loss, plane_data(4, 1), {}), doctest::Contains("4 parameter tensors"));
+}
+
 TEST_CASE("an epoch holds each example once, in batches of one shape and in an order of its own") {
   std::vector<Shape> shapes;
   shapes.reserve(23);

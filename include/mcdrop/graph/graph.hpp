@@ -45,6 +45,7 @@ class Var {
   /// Leaves of the same graph: see Graph.
   Var constant(const Tensor<T>& tensor) const { return graph_->constant(tensor); }
   Var parameter(const TensorOn<T, B>& tensor) const { return graph_->parameter(tensor); }
+  Var parameter(TensorOn<T, B>&&) const = delete;  // It would be gone before the graph runs.
 
  private:
   Graph<T, B>* graph_;

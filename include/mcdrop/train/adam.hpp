@@ -20,8 +20,14 @@ class Adam {
  public:
   explicit Adam(const AdamOptions& options = {}) : options_(options) {}
 
-  /// Moves each tensor of the network that has a gradient.
+  /// Moves each tensor of the network that has a gradient. One that the network does not list would never learn.
   void step(auto& net, const Gradients<T>& gradients, double learning_rate) {
+    Index listed = 0;
+    for_each_tensor(net, [&](const std::string&, const auto& tensor) { listed += gradients.count(tensor.data()); });
+    if (listed != std::ssize(gradients) || listed == 0) {
+      fail<ArgumentError>("training: the loss depends on ", gradients.size(),
+                          " parameter tensors, but the network's visit lists ", listed, " of them");
+    }
     ++steps_;
     const auto& [beta1, beta2, epsilon, weight_decay] = options_;
     const double first_bias = 1 - std::pow(beta1, steps_), second_bias = std::sqrt(1 - std::pow(beta2, steps_));
