@@ -40,7 +40,7 @@ void add_train(report::Tool& tool, TrainCommand& train) {
   app.add_option("--channels", train.settings.channels, "Channels of the U-Net's first level");
   app.add_option("--depth", train.settings.depth, "Levels of the U-Net");
   app.add_option("--batch", train.settings.batch, "Slices in one step");
-  app.add_option("--learning-rate", train.settings.learning_rate, "Adam's step size at the start");
+  app.add_option("--learning-rate", train.settings.learning_rate, "Adam's largest step size");
 }
 
 void add_map(report::Tool& tool, MapCommand& map) {
