@@ -24,6 +24,7 @@ Derivatives<T> differentiate(const F& f, const std::vector<Tensor<T>>& inputs, b
   Graph<T, B> graph;
   std::vector<TensorOn<T, B>> stored;
   std::vector<Var<T, B>> variables;
+  variables.reserve(inputs.size());
   for (const auto& input : inputs)
     variables.push_back(graph.parameter(stored.emplace_back(input.shape(), input.values())));
   const Var<T, B> output = f(variables);

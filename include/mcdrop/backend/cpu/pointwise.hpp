@@ -93,7 +93,6 @@ template <class F, class... Elements>
 void apply(Index count, F f, Elements*... arrays) {
   run_parts(parts_for(count, 1), count, [&](int, Index begin, Index end) {
     vectorised([=]<int>() MCDROP_INLINE {
-#pragma omp simd
       for (Index i = begin; i < end; ++i) f(arrays[i]...);
     });
   });
