@@ -42,8 +42,8 @@ TEST_CASE("the CPU back end agrees with the reference") {
 TEST_CASE("the CPU back end agrees with the reference at random sizes") {
   Random random(2);
   for (int trial = 0; trial < 10; ++trial) {
-    check_cpu_against_reference({1 + random.below(3), 1 + random.below(6), 3 + random.below(20), 3 + random.below(40)},
-                                2 + random.below(9));
+    const Shape shape{1 + random.below(3), 1 + random.below(6), 3 + random.below(20), 3 + random.below(40)};
+    check_cpu_against_reference(shape, 2 + random.below(9));
   }
 }
 

@@ -31,7 +31,7 @@ Derivatives<T> differentiate(const F& f, const std::vector<Tensor<T>>& inputs, b
 
   Tensor<T> weights(output.shape());
   Random random(0);
-  for (T& weight : weights.values()) weight = T(random.normal());
+  for (T& weight : weights.values()) weight = T(random.normal(0.5, 1));  // Off centre, so that sums do not cancel.
   const Plan<T, B> value(output, {.fuse = fuse}), score(mean(output * graph.constant(weights)), {.fuse = fuse});
 
   Workspace<T, typename B::Memory> workspace;
