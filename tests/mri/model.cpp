@@ -1,4 +1,5 @@
 #include "fixtures.hpp"
+#include "support/tensors.hpp"
 
 namespace mcdrop::mri::test {
 
@@ -15,6 +16,17 @@ TEST_CASE("a model file gives back the weights and the record, and a plain state
   CHECK_FALSE(plain.training);
   CHECK(encode_safetensors(state(ours.network)) == encode_safetensors(state(model.network)));
   CHECK(encode_safetensors(state(plain.network)) == encode_safetensors(state(model.network)));
+}
+
+TEST_CASE("a stored model of format version 1 opens whole, and computes what PyTorch does with it") {
+  const Model<> model = load_model(MCDROP_TESTS "/mri/models/version-1.safetensors");
+  CHECK(model.training == TrainingRecord{{.epochs = 3, .channels = 2, .depth = 1}, 1, 25, 0});
+  Tensor<float> x({1, 1, 4, 4});
+  for (Index i = 0; i < x.size(); ++i) x[i] = std::sin(static_cast<float>(i));
+  const Tensor<double> expected(
+      x.shape(), {-0.444724, -0.442338, -0.399140, 0.067924, -0.285498, -0.186113, 0.078463, 0.617042, -0.444724,
+                  -0.444724, -0.256439, -0.256693, -0.303682, -0.444724, -0.444724, -0.264998});
+  CHECK(mcdrop::test::relative_error(evaluate(model.network, x), expected) < 1e-4);
 }
 
 TEST_CASE("a model that does not fit is refused with its name and the cause") {
