@@ -1,0 +1,92 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <array>
+#include <complex>
+#include <numbers>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/core/shape.hpp"
+
+namespace mcdrop::mrs {
+
+using Complex = std::complex<double>;
+
+/// Complex points, evenly spaced in time or in frequency.
+using Signal = Eigen::VectorXcd;
+
+/// The chemical shift at the receiver's frequency: that of water at 37 °C.
+inline constexpr double centre_ppm = 4.65;
+
+/// The one sign convention, which is LCModel's and NIfTI-MRS's: a line at `ppm` is exp(2πi f t) with this f in Hz.
+constexpr double to_hz(double ppm, double mhz) { return (centre_ppm - ppm) * mhz; }
+constexpr double to_ppm(double hz, double mhz) { return centre_ppm - hz / mhz; }
+
+/// How a voxel was selected.
+enum class Localisation { press, steam, slaser };
+
+inline constexpr std::array<std::string_view, 3> localisation_names{"press", "steam", "slaser"};
+
+constexpr std::string_view name_of(Localisation sequence) { return localisation_names[static_cast<int>(sequence)]; }
+
+/// The name that papers and scanners use.
+constexpr std::string_view title_of(Localisation sequence) {
+  return std::array{"PRESS", "STEAM", "semi-LASER"}[static_cast<int>(sequence)];
+}
+
+inline Localisation localisation_named(std::string_view name) {
+  const auto found = std::ranges::find(localisation_names, name);
+  if (found == localisation_names.end()) fail<ArgumentError>("sequence: expected press, steam or slaser, got ", name);
+  return static_cast<Localisation>(found - localisation_names.begin());
+}
+
+/// How a signal was measured. Few formats state all of it.
+struct Acquisition {
+  std::optional<double> mhz{};
+  std::optional<double> bandwidth_hz{};
+  std::optional<double> te_ms{};
+  std::optional<double> tr_ms{};
+  std::optional<Localisation> sequence{};
+  std::optional<std::string> nucleus{};
+
+  /// This acquisition, with what it does not state taken from `other`.
+  Acquisition completed_by(const Acquisition& other) const {
+    const auto either = [](const auto& first, const auto& second) { return first ? first : second; };
+    return {either(mhz, other.mhz),     either(bandwidth_hz, other.bandwidth_hz), either(te_ms, other.te_ms),
+            either(tr_ms, other.tr_ms), either(sequence, other.sequence),         either(nucleus, other.nucleus)};
+  }
+
+  bool operator==(const Acquisition&) const = default;
+};
+
+/// The value of a field of an `Acquisition` that the caller cannot do without.
+inline double required(const std::optional<double>& field, std::string_view what) {
+  if (!field) fail<ArgumentError>("the ", what, " is not known");
+  return *field;
+}
+
+/// A free induction decay: the signal from one voxel, sampled from the top of the echo.
+struct Fid {
+  Signal samples;
+  Acquisition acquisition;
+
+  double mhz() const { return required(acquisition.mhz, "spectrometer frequency"); }
+  double bandwidth_hz() const { return required(acquisition.bandwidth_hz, "bandwidth"); }
+};
+
+/// A Lorentzian line of unit amplitude, exp(2πi hz t − π fwhm_hz t). Multiplying by it shifts and broadens a signal.
+inline Signal lorentzian(double hz, double fwhm_hz, Index points, double bandwidth_hz) {
+  const Complex step = std::exp(std::numbers::pi * Complex(-fwhm_hz, 2 * hz) / bandwidth_hz);
+  Signal line(points);
+  Complex value = 1;
+  for (Complex& sample : line) {
+    sample = value;
+    value *= step;
+  }
+  return line;
+}
+
+}  // namespace mcdrop::mrs
