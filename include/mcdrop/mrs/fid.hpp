@@ -62,9 +62,42 @@ struct Acquisition {
   bool operator==(const Acquisition&) const = default;
 };
 
+/// A setting of an acquisition that is missing or cannot be right, and that the caller can supply.
+struct AcquisitionError : ArgumentError {
+  using ArgumentError::ArgumentError;
+};
+
+/// A numeric field of an `Acquisition`, and the values that scanners can give it.
+struct Setting {
+  std::optional<double> Acquisition::*field;
+  std::string_view name, unit;
+  double least, greatest;
+
+  bool is_possible(const Acquisition& acquisition) const {
+    const auto& value = acquisition.*field;
+    return !value || (*value >= least && *value <= greatest);
+  }
+};
+
+inline constexpr std::array<Setting, 4> acquisition_settings{{
+    {&Acquisition::mhz, "spectrometer frequency", "MHz", 10, 1500},
+    {&Acquisition::bandwidth_hz, "bandwidth", "Hz", 100, 100'000},
+    {&Acquisition::te_ms, "echo time", "ms", 1, 1000},
+    {&Acquisition::tr_ms, "repetition time", "ms", 100, 100'000},
+}};
+
+/// Throws for a value outside its range, which is what a wrong unit gives.
+inline void validate(const Acquisition& acquisition) {
+  for (const Setting& setting : acquisition_settings) {
+    if (setting.is_possible(acquisition)) continue;
+    fail<AcquisitionError>("expected the ", setting.name, " to lie between ", setting.least, " and ", setting.greatest,
+                           ' ', setting.unit, ", got ", *(acquisition.*setting.field), ": is it in another unit?");
+  }
+}
+
 /// The value of a field of an `Acquisition` that the caller cannot do without.
 inline double required(const std::optional<double>& field, std::string_view what) {
-  if (!field) fail<ArgumentError>("the ", what, " is not known");
+  if (!field) fail<AcquisitionError>("the ", what, " is not known");
   return *field;
 }
 
