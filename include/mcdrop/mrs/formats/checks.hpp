@@ -1,0 +1,120 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/io/file.hpp"
+#include "mcdrop/mrs/fid.hpp"
+#include "mcdrop/mrs/formats/header.hpp"
+
+/// What every format refuses, in the same words.
+namespace mcdrop::mrs::formats {
+
+inline constexpr Index max_points = 1 << 16;
+inline constexpr std::uintmax_t max_file_bytes = 256 << 20;
+
+/// Runs `work`, and puts the file's name before whatever it throws.
+auto naming(const std::filesystem::path& path, const auto& work) {
+  try {
+    return work();
+  } catch (const AcquisitionError& error) {
+    fail<AcquisitionError>(path.string(), ": ", error.what());
+  } catch (const Error& error) {
+    fail<FileError>(path.string(), ": ", error.what());
+  }
+}
+
+/// Gives a file's bytes to `parse`.
+auto parse_file(const std::filesystem::path& path, const auto& parse) {
+  std::error_code unreadable;
+  if (std::filesystem::file_size(path, unreadable) > max_file_bytes && !unreadable) {
+    fail<FileError>(path.string(), ": the file is larger than the limit of ", max_file_bytes >> 20, " MiB");
+  }
+  const std::string bytes = read_file(path);
+  if (bytes.empty()) fail<FileError>(path.string(), ": the file is empty");
+  return naming(path, [&] { return parse(bytes); });
+}
+
+inline void check_points(Index points) {
+  if (points < 64 || points > max_points) fail<FileError>("expected 64 to ", max_points, " points, got ", points);
+}
+
+inline void check_size(Index held, Index promised, std::string_view what) {
+  if (held == promised) return;
+  fail<FileError>("the header promises ", promised, ' ', what, ", but there are ", held,
+                  held < promised ? ": the file is cut short" : "");
+}
+
+inline void check_samples(const Signal& samples, std::string_view what) {
+  if (!samples.allFinite()) fail<FileError>(what, " holds NaN or infinity");
+  if ((samples.array() == Complex()).all()) fail<FileError>(what, " is all zeros");
+}
+
+inline void check_one_voxel(bool is_one) {
+  if (!is_one) fail<FileError>("this is multi-voxel data; only single-voxel spectra can be quantified");
+}
+
+inline void check_one_signal(Index count, std::string_view what) {
+  if (count == 1) return;
+  fail<FileError>("the file holds ", count, ' ', what,
+                  "; combine them into one spectrum first, for example with FSL-MRS or Osprey");
+}
+
+inline void check_unedited(bool is_unedited) {
+  if (!is_unedited) fail<FileError>("this is edited data (such as MEGA-PRESS), which cannot be quantified");
+}
+
+/// The nucleus, if a file names one. It must be the proton.
+inline std::optional<std::string> proton(std::string_view nucleus) {
+  if (nucleus.empty()) return std::nullopt;
+  if (lower_case(nucleus) != "1h" && lower_case(nucleus) != "h1") {
+    fail<FileError>("the nucleus is ", nucleus.substr(0, 8), "; only proton (1H) spectra can be quantified");
+  }
+  return "1H";
+}
+
+/// The sequence that a scanner's or a user's label names, if any. Editing and other localisations are refused.
+inline std::optional<Localisation> sequence_in(std::string_view label) {
+  std::string name = lower_case(label);
+  for (const std::string_view innocent : {"suppress", "unedit", "omega"}) {
+    for (auto at = name.find(innocent); at != std::string::npos; at = name.find(innocent)) {
+      name.erase(at, innocent.size());
+    }
+  }
+  const auto has = [&name](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
+  };
+  check_unedited(!has({"mega", "hermes", "hercules", "edit", "mpress", "mslaser"}));
+  if (has({"slaser", "semi"})) return Localisation::slaser;
+  if (has({"steam", "svs_st"})) return Localisation::steam;
+  if (has({"press", "svs_se"})) return Localisation::press;
+  if (has({"laser", "special", "isis"})) {
+    fail<FileError>("the sequence is LASER, SPECIAL or ISIS; only PRESS, STEAM and semi-LASER can be quantified");
+  }
+  return std::nullopt;
+}
+
+/// What a file states, with `supplied` in place of what is missing or cannot be right.
+inline Acquisition reconciled(Acquisition stated, const Acquisition& supplied) {
+  for (const Setting& setting : acquisition_settings) {
+    if (!setting.is_possible(stated) && supplied.*setting.field) (stated.*setting.field).reset();
+  }
+  Acquisition result = stated.completed_by(supplied);
+  validate(result);
+  if (!result.mhz || !result.bandwidth_hz) {
+    fail<AcquisitionError>("the file does not state its ", result.mhz ? "" : "spectrometer frequency",
+                           result.mhz || result.bandwidth_hz ? "" : " or its ", result.bandwidth_hz ? "" : "bandwidth");
+  }
+  return result;
+}
+
+inline std::optional<double> reciprocal(std::optional<double> value) {
+  return value ? std::optional(1 / *value) : std::nullopt;
+}
+
+}  // namespace mcdrop::mrs::formats

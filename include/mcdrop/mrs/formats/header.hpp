@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/core/shape.hpp"
+
+namespace mcdrop::mrs::formats {
+
+inline constexpr std::string_view blanks = " \t\r\n";
+
+inline std::string_view trimmed(std::string_view words) {
+  words.remove_prefix(std::min(words.find_first_not_of(blanks), words.size()));
+  return words.substr(0, words.find_last_not_of(blanks) + 1);
+}
+
+/// ASCII only, whatever the locale.
+inline std::string lower_case(std::string_view words) {
+  std::string result(words);
+  for (char& letter : result) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return result;
+}
+
+/// A whole word as a number, Fortran's spellings 1.5D+02 and 1.5-102 included.
+inline std::optional<double> parse_number(std::string_view word) {
+  std::string digits = lower_case(word.starts_with('+') ? word.substr(1) : word);
+  std::ranges::replace(digits, 'd', 'e');
+  const auto sign = digits.find_first_of("+-", 1);
+  if (sign != std::string::npos && sign + 4 == digits.size() && digits[sign - 1] != 'e') digits.insert(sign, "e");
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
+  return value;
+}
+
+/// The fields of a text header. Keys match in either case, and a field with no value counts as absent.
+class Header {
+ public:
+  void set(std::string_view key, std::string_view value) { fields_[lower_case(trimmed(key))] = trimmed(value); }
+
+  std::string_view string(std::string_view key) const {
+    const auto found = fields_.find(lower_case(key));
+    return found == fields_.end() ? std::string_view() : found->second;
+  }
+
+  /// Scanners write decimal commas in some languages, and never a separator of thousands.
+  std::optional<double> number(std::string_view key) const {
+    std::string word(string(key));
+    if (word.empty()) return std::nullopt;
+    std::ranges::replace(word, ',', '.');
+    const auto value = parse_number(word);
+    if (!value || !std::isfinite(*value)) fail<FileError>(key, " is \"", string(key).substr(0, 40), "\", not a number");
+    return value;
+  }
+
+  /// A measurement times `unit`. Formats write zero or less for one that is not known.
+  std::optional<double> positive(std::string_view key, double unit = 1) const {
+    const auto value = number(key);
+    return value && *value > 0 ? std::optional(*value * unit) : std::nullopt;
+  }
+
+  Index count(std::string_view key, std::optional<Index> otherwise = std::nullopt) const {
+    const auto value = number(key);
+    if (!value && !otherwise) fail<FileError>("the header has no ", key);
+    if (!value) return *otherwise;
+    if (*value < 0 || *value > 1e9 || *value != std::floor(*value))
+      fail<FileError>(key, " is ", *value, ", not a count");
+    return static_cast<Index>(*value);
+  }
+
+ private:
+  std::map<std::string, std::string> fields_;
+};
+
+/// Lines of `key: value`. Others are passed over.
+inline Header parse_colon_lines(std::string_view lines) {
+  Header header;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find_first_of("\r\n"));
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    const auto colon = line.find(':');
+    if (colon != std::string_view::npos) header.set(line.substr(0, colon), line.substr(colon + 1));
+  }
+  return header;
+}
+
+}  // namespace mcdrop::mrs::formats

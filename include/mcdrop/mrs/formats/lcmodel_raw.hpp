@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <iomanip>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/mrs/formats/checks.hpp"
+#include "mcdrop/mrs/formats/namelist.hpp"
+#include "mcdrop/mrs/formats/seqpar.hpp"
+
+namespace mcdrop::mrs {
+
+namespace formats {
+
+inline bool is_true(std::string_view logical) { return lower_case(logical).find('t') <= 1; }
+
+/// A .RAW file cannot say that it holds several transients or voxels end to end, but the signal then starts afresh.
+inline void check_one_decay(const Signal& samples) {
+  constexpr Index span = 32, shortest = 256;
+  const auto level = [&samples](Index start) { return samples.segment(start, span).norm(); };
+  for (Index length = shortest; length <= samples.size() / 2; ++length) {
+    if (samples.size() % length == 0 && level(length) > 4 * level(length - span) && level(length) > level(0) / 4) {
+      check_one_signal(samples.size() / length, "signals end to end");
+    }
+  }
+}
+
+inline Fid parse_raw(std::string_view content) {
+  NamelistReader reader(content);
+  Header seqpar;
+  auto list = reader.next();
+  for (; list && list->name != "nmid"; list = reader.next()) {
+    if (list->name == "seqpar") seqpar = list->fields;
+  }
+  if (!list) fail<FileError>("found no $NMID namelist: this is not an LCModel .RAW file in plain text");
+  const Header& nmid = list->fields;
+  if (is_true(nmid.string("SEQACQ"))) fail<FileError>("sequentially acquired data (SEQACQ = T) cannot be read");
+
+  Fid fid{reader.complex_numbers(nmid.string("FMTDAT")), parse_seqpar(seqpar)};
+  Index signals = 1;
+  while ((list = reader.next())) signals += list->name == "nmid" ? 1 : 0;
+  check_one_signal(signals, "signals");
+  check_one_decay(fid.samples);
+  check_points(fid.samples.size());
+  // LCModel keeps the length and the dwell time in its control file, but converters such as FID-A add them here.
+  check_size(fid.samples.size(), seqpar.count("NumberOfPoints", seqpar.count("NUNFIL", fid.samples.size())), "points");
+  fid.acquisition.bandwidth_hz = reciprocal(seqpar.positive(seqpar.string("DELTAT").empty() ? "dwellTime" : "DELTAT"));
+
+  fid.samples *= nmid.positive("TRAMP").value_or(1) / nmid.positive("VOLUME").value_or(1);
+  if (is_true(nmid.string("BRUKER"))) fid.samples = fid.samples.conjugate();
+  return fid;
+}
+
+inline std::string format_raw(const Fid& fid) {
+  return text(" $SEQPAR\n", format_seqpar(fid.acquisition), " NumberOfPoints = ", fid.samples.size(),
+              ",\n dwellTime = ", std::setprecision(12), 1 / fid.bandwidth_hz(), "\n $END\n",
+              " $NMID ID = 'mcdrop', FMTDAT = '", written_format, "', TRAMP = 1., VOLUME = 1. $END\n",
+              format_complex_numbers(fid.samples));
+}
+
+}  // namespace formats
+
+/// Reads an LCModel .RAW or .H2O file. These often state nothing of the acquisition.
+inline Fid read_raw(const std::filesystem::path& path) { return formats::parse_file(path, formats::parse_raw); }
+
+inline void write_raw(const std::filesystem::path& path, const Fid& fid) { write_file(path, formats::format_raw(fid)); }
+
+}  // namespace mcdrop::mrs

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/mrs/formats/checks.hpp"
+
+namespace mcdrop::mrs {
+
+namespace formats {
+
+/// A VAX F float: two little-endian words, the first with the sign, an exponent in excess 128 and the top of 0.1fff….
+inline double vax_float(std::string_view bytes) {
+  const auto byte = [&bytes](int i) -> std::uint32_t { return static_cast<unsigned char>(bytes[i]); };
+  const std::uint32_t bits = byte(1) << 24 | byte(0) << 16 | byte(3) << 8 | byte(2);
+  const int exponent = static_cast<int>(bits >> 23 & 0xFF);
+  if (exponent == 0) return 0;
+  const double magnitude = std::ldexp((bits & 0x7F'FFFF) | 0x80'0000, exponent - 128 - 24);
+  return bits >> 31 != 0 ? -magnitude : magnitude;
+}
+
+/// What a SPAR file says of the SDAT file beside it.
+struct Spar {
+  Index points;
+  Acquisition acquisition;
+};
+
+inline Spar parse_spar(std::string_view content) {
+  const Header header = parse_colon_lines(content);
+  const Spar spar{header.count("samples"),
+                  {.mhz = header.positive("synthesizer_frequency", 1e-6),
+                   .bandwidth_hz = header.positive("sample_frequency"),
+                   .te_ms = header.positive("echo_time"),
+                   .tr_ms = header.positive("repetition_time"),
+                   .sequence = sequence_in(header.string("scan_id")),
+                   .nucleus = proton(header.string("nucleus"))}};
+  check_points(spar.points);
+  check_one_voxel(lower_case(header.string("phase_encoding_enable")).find("yes") == std::string::npos &&
+                  header.count("dim3_pnts", 1) <= 1);
+  check_one_signal(header.count("rows", 1), "transients");
+  return spar;
+}
+
+/// Philips stores the conjugate of our convention.
+inline Fid parse_sdat(std::string_view bytes, const Spar& spar) {
+  check_size(std::ssize(bytes), 8 * spar.points, "bytes");
+  const auto point = [&bytes](Index i) {
+    return Complex(vax_float(bytes.substr(8 * i)), -vax_float(bytes.substr(8 * i + 4)));
+  };
+  return {Signal::NullaryExpr(spar.points, point), spar.acquisition};
+}
+
+/// The half of the pair that has this extension, in either letter case.
+inline std::filesystem::path philips_half(const std::filesystem::path& path, std::string_view extension) {
+  if (lower_case(path.extension().string()) == lower_case(extension)) return path;
+  for (const std::string& spelling : {std::string(extension), lower_case(extension)}) {
+    auto half = std::filesystem::path(path).replace_extension(spelling);
+    if (std::filesystem::exists(half)) return half;
+  }
+  fail<FileError>(path.string(), std::filesystem::exists(path)
+                                     ? text(": needs the ", extension, " file of the same name beside it")
+                                     : ": there is no such file");
+}
+
+}  // namespace formats
+
+/// Reads a Philips pair, given its .SDAT or its .SPAR.
+inline Fid read_philips(const std::filesystem::path& path) {
+  const formats::Spar spar = formats::parse_file(formats::philips_half(path, ".SPAR"), formats::parse_spar);
+  return formats::parse_file(formats::philips_half(path, ".SDAT"),
+                             [&spar](std::string_view bytes) { return formats::parse_sdat(bytes, spar); });
+}
+
+}  // namespace mcdrop::mrs
