@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "mcdrop/mrs/formats/checks.hpp"
 #include "mcdrop/mrs/formats/namelist.hpp"
@@ -34,7 +35,7 @@ inline Fid parse_raw(std::string_view content) {
     if (list->name == "seqpar") seqpar = list->fields;
   }
   if (!list) fail<FileError>("found no $NMID namelist: this is not an LCModel .RAW file in plain text");
-  const Header& nmid = list->fields;
+  const Header nmid = std::move(list->fields);
   if (is_true(nmid.string("SEQACQ"))) fail<FileError>("sequentially acquired data (SEQACQ = T) cannot be read");
 
   Fid fid{reader.complex_numbers(nmid.string("FMTDAT")), parse_seqpar(seqpar)};

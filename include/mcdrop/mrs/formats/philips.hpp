@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -53,16 +54,20 @@ inline Fid parse_sdat(std::string_view bytes, const Spar& spar) {
   return {Signal::NullaryExpr(spar.points, point), spar.acquisition};
 }
 
-/// The half of the pair that has this extension, in either letter case.
-inline std::filesystem::path philips_half(const std::filesystem::path& path, std::string_view extension) {
-  if (lower_case(path.extension().string()) == lower_case(extension)) return path;
+/// The file of the same name with this extension in either letter case, if there is one.
+inline std::optional<std::filesystem::path> file_beside(const std::filesystem::path& path, std::string_view extension) {
   for (const std::string& spelling : {std::string(extension), lower_case(extension)}) {
-    auto half = std::filesystem::path(path).replace_extension(spelling);
-    if (std::filesystem::exists(half)) return half;
+    auto file = std::filesystem::path(path).replace_extension(spelling);
+    if (exists(file)) return file;
   }
-  fail<FileError>(path.string(), std::filesystem::exists(path)
-                                     ? text(": needs the ", extension, " file of the same name beside it")
-                                     : ": there is no such file");
+  return std::nullopt;
+}
+
+inline std::filesystem::path philips_half(const std::filesystem::path& path, std::string_view extension) {
+  if (lower_case(path.extension().string()) == lower_case(extension) || !exists(path)) return path;
+  const auto half = file_beside(path, extension);
+  if (!half) fail<FileError>(path.string(), ": needs the ", extension, " file of the same name beside it");
+  return *half;
 }
 
 }  // namespace formats
