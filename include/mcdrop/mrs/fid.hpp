@@ -1,7 +1,6 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <algorithm>
 #include <array>
 #include <complex>
 #include <numbers>
@@ -10,6 +9,7 @@
 #include <string_view>
 
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/mrs/names.hpp"
 
 namespace mcdrop::mrs {
 
@@ -38,9 +38,7 @@ constexpr std::string_view title_of(Localisation sequence) {
 }
 
 inline Localisation localisation_named(std::string_view name) {
-  const auto found = std::ranges::find(localisation_names, name);
-  if (found == localisation_names.end()) fail<ArgumentError>("sequence: expected press, steam or slaser, got ", name);
-  return static_cast<Localisation>(found - localisation_names.begin());
+  return enumerator_named<Localisation>(name, localisation_names, "sequence");
 }
 
 /// How a signal was measured. Few formats state all of it.
@@ -91,7 +89,7 @@ inline void validate(const Acquisition& acquisition) {
   for (const Setting& setting : acquisition_settings) {
     if (setting.is_possible(acquisition)) continue;
     fail<AcquisitionError>("expected the ", setting.name, " to lie between ", setting.least, " and ", setting.greatest,
-                           ' ', setting.unit, ", got ", *(acquisition.*setting.field), ": is it in another unit?");
+                           ' ', setting.unit, ", got ", *(acquisition.*setting.field), " (a wrong unit?)");
   }
 }
 

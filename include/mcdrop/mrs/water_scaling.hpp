@@ -10,6 +10,8 @@
 
 namespace mcdrop::mrs {
 
+inline constexpr double water_protons = 2;
+
 /// The shares of a voxel's volume, which add up to 1.
 struct Tissue {
   double grey, white, csf;
@@ -102,9 +104,15 @@ inline double visible_water_mm(const Acquisition& water, const WaterScaling& sca
 
 /// Turns the amplitude of a `Basis` signal in a spectrum, in the units that it shares with the water scan, into mM.
 inline double millimolar_per_unit(const Fid& water, const WaterScaling& scaling = {}) {
-  constexpr double protons = 2;
-  return visible_water_mm(water.acquisition, scaling) / (water_amplitude(water) / protons) /
+  return visible_water_mm(water.acquisition, scaling) / (water_amplitude(water) / water_protons) /
          scaling.metabolite_attenuation;
+}
+
+/// The water scan that goes with a spectrum on the scale of `Basis`, under the default `WaterScaling`.
+inline Fid simulate_water(const Acquisition& acquisition, Index points) {
+  constexpr double linewidth_hz = 6;
+  const Signal line = lorentzian(0, linewidth_hz, points, required(acquisition.bandwidth_hz, "bandwidth"));
+  return {water_protons * visible_water_mm(acquisition, {}) * line, acquisition};
 }
 
 }  // namespace mcdrop::mrs
