@@ -1,0 +1,87 @@
+#include "mcdrop/mrs/water_scaling.hpp"
+
+#include <doctest/doctest.h>
+
+#include "mcdrop/mrs/formats/lcmodel_basis.hpp"
+#include "mcdrop/mrs/formats/read.hpp"
+#include "mrs/formats/files.hpp"
+#include "support/data.hpp"
+
+namespace mcdrop::test::water_scaling {
+
+using namespace mrs;
+using doctest::Approx;
+
+const Acquisition press{.mhz = 127.75, .bandwidth_hz = 2000, .te_ms = 30, .tr_ms = 2000};
+
+TEST_CASE("the water's amplitude is found whatever its lineshape, phase, offset and first point") {
+  Random random(6);
+  for (int trial = 0; trial < 50; ++trial) {
+    Fid water{Signal(512), {.bandwidth_hz = random.uniform(1000, 6000)}};
+    const double amplitude = std::pow(10, random.uniform(-6, 9)), gauss = random.uniform(0, 600);
+    const Complex rate(-random.uniform(10, 50), random.uniform(-200, 200));
+    for (Index i = 0; i < 512; ++i) {
+      const double t = i / water.bandwidth_hz();
+      water.samples[i] = amplitude * std::exp(rate * t - gauss * t * t + Complex(0, trial + std::exp(-t / 0.02)));
+    }
+    water.samples += random_signal(512, random, amplitude / 1000);
+    water.samples[0] /= 2;
+    CHECK(water_amplitude(water) / amplitude == Approx(1).epsilon(0.003));
+  }
+}
+
+TEST_CASE("noise, or a spectrum of metabolites, is not taken for a water scan") {
+  Random random(7);
+  CHECK_THROWS_AS(water_amplitude({random_signal(512, random), press}), ArgumentError);
+  CHECK_THROWS_AS(water_amplitude({lorentzian(337, 6, 512, 2000) + lorentzian(207, 6, 512, 2000), press}),
+                  ArgumentError);
+  CHECK_THROWS_AS(water_amplitude({Signal::Zero(512), press}), ArgumentError);
+}
+
+TEST_CASE("the water options mean what LCModel's do") {
+  const Fid water{500 * lorentzian(0, 6, 512, 2000), press};
+  CHECK(millimolar_per_unit(water) == Approx(35880 * 0.7 / 250));
+  CHECK(millimolar_per_unit(water, {43300, 0.5, 0.8}) == Approx(43300 * 0.5 / 250 / 0.8));
+  CHECK(visible_water_mm({.te_ms = 60}, {}) == Approx(35880 * 0.49));
+  CHECK(millimolar_per_unit(simulate_water(press, 512)) == Approx(1));
+}
+
+TEST_CASE("tissue fractions give Gasparovic's correction") {
+  // By hand, exp(−TE/T2) (1 − exp(−TR/T1)) is 0.59188 in grey matter, 0.62281 in white matter and 0.38423 in CSF.
+  const double expected = (0.5 * 43300 * 0.59188 + 0.3 * 36080 * 0.62281 + 0.2 * 53840 * 0.38423) / (1 - 0.2);
+  CHECK(visible_water_mm(press, {.tissue = Tissue{0.5, 0.3, 0.2}}) == Approx(expected).epsilon(1e-4));
+  // The fitting challenge states 29,697 mM for this voxel.
+  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 30, .tr_ms = 1e5}, {.tissue = Tissue{0.6, 0.4, 0}}) ==
+        Approx(29697).epsilon(0.002));
+  CHECK(visible_water_mm({.mhz = 297}, {.water_attenuation = 0.5, .tissue = Tissue{1, 0, 0}}) == Approx(43300 * 0.5));
+}
+
+TEST_CASE("water scaling refuses what it cannot know or cannot be") {
+  const WaterScaling grey{.tissue = Tissue{1, 0, 0}};
+  CHECK_THROWS_AS(visible_water_mm({}, {}), AcquisitionError);
+  CHECK_THROWS_AS(visible_water_mm({.mhz = 127.75, .te_ms = 30}, grey), AcquisitionError);
+  CHECK_THROWS_AS(visible_water_mm({.mhz = 297, .te_ms = 30, .tr_ms = 2000}, grey), ArgumentError);
+  for (const Tissue tissue : {Tissue{50, 30, 20}, {0.5, 0.3, 0.1}, {0, 0, 1}, {1.2, -0.2, 0}}) {
+    CHECK_THROWS_AS(visible_water_mm(press, {.tissue = tissue}), ArgumentError);
+  }
+  CHECK_THROWS_AS(visible_water_mm(press, {.water_mm = 35.88}), ArgumentError);
+  CHECK_THROWS_AS(visible_water_mm(press, {.metabolite_attenuation = 1.206}), ArgumentError);
+}
+
+TEST_CASE("the fitting challenge's creatine phantom scales to what its own formula gives" * needs_data()) {
+  const Acquisition grid{.mhz = 123.2617, .bandwidth_hz = 4000};
+  const Fid spectrum = read_fid(data_path("mrs/challenge2016/Cr_10mM_test_water_scaling.RAW"), grid);
+  const Fid water = read_fid(data_path("mrs/challenge2016/Cr_10mM_test_water_scaling.H2O"), grid);
+  const Basis basis = read_basis(data_path("mrs/basis/press3T_30ms.BASIS"));
+
+  // The phantom's lines are 5 Hz wide, with the methyl at 3.0241 ppm, and its first point is halved.
+  const Signal shape = lorentzian((3.027 - 3.0241) * basis.mhz(), 5 - basis.linewidth_hz, 2048, 4000);
+  const Signal creatine = basis.at("Cr").head(2048).cwiseProduct(shape).tail(2047);
+  const double amplitude = creatine.dot(spectrum.samples.tail(2047)).real() / creatine.squaredNorm();
+  const double mm = amplitude * millimolar_per_unit(water, {29697, 1.0, 1 / 1.206});
+
+  // Despite its name it does not hold 10 mM: a matrix pencil in NumPy finds a methyl of 24.871 and water of 54865.
+  CHECK(mm == Approx(24.871 / 3 / (54865.0 / 2) * 29697 * 1.206).epsilon(0.005));
+}
+
+}  // namespace mcdrop::test::water_scaling
