@@ -21,6 +21,7 @@ target_include_directories(mcdrop_core INTERFACE
 
 mcdrop_library(mcdrop mcdrop::core mcdrop::dependency::dnnl OpenMP::OpenMP_CXX)
 mcdrop_library(mri mcdrop::mcdrop mcdrop::dependency::nifti)
+mcdrop_library(mrs mcdrop::mcdrop mcdrop::dependency::nifti)
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mcdrop)

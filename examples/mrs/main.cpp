@@ -1,0 +1,18 @@
+#include "mrs/basis_command.hpp"
+#include "mrs/evaluate_command.hpp"
+#include "mrs/quantify_command.hpp"
+#include "mrs/simulate_command.hpp"
+#include "mrs/train_command.hpp"
+#include "report/tool.hpp"
+
+int main(int argc, char** argv) {
+  using namespace mcdrop::mrs::tool;
+  mcdrop::report::Tool tool("mcdrop-mrs", "Quantify brain metabolites in proton MR spectra, with their uncertainty.",
+                            "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results");
+  QuantifyCommand quantify(tool);
+  TrainCommand train(tool);
+  EvaluateCommand evaluate(tool);
+  SimulateCommand simulate(tool);
+  BasisCommand basis(tool);
+  return tool.run(argc, argv);
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cmath>
+#include <string_view>
+
+#include "mcdrop/mrs/basis_simulation.hpp"
+#include "mcdrop/mrs/fid.hpp"
+#include "report/console.hpp"
+
+/// The settings of an acquisition that a user gives on the command line.
+namespace mcdrop::mrs::tool {
+
+/// With 3 T PRESS at TE 30 ms for what is not given.
+inline Acquisition or_defaults(const Acquisition& supplied) {
+  validate(supplied);
+  return supplied.completed_by(BasisOptions().acquisition());
+}
+
+/// Runs `work`. If it lacks a setting, the error names the `options` that supply one.
+auto asking_for(std::string_view options, const auto& work) {
+  try {
+    return work();
+  } catch (const AcquisitionError& error) {
+    fail<ArgumentError>(error.what(), "; supply it with ", options);
+  }
+}
+
+/// Options only fill gaps, since one call may read files of several kinds. Says so where a file disagrees with them.
+inline void warn_of_unused(const Acquisition& supplied, const Acquisition& used, std::string_view file,
+                           const report::Console& console) {
+  const auto warn = [&](std::string_view what, const auto& stated, const auto& given) {
+    console.warn(file, ": the file states its ", what, " as ", stated, ", so the ", given,
+                 " that was given is not used");
+  };
+  for (const Setting& setting : acquisition_settings) {
+    const auto &given = supplied.*setting.field, &stated = used.*setting.field;
+    if (given && stated && std::abs(*given / *stated - 1) > 0.005) {
+      warn(setting.name, text(*stated, ' ', setting.unit), *given);
+    }
+  }
+  if (supplied.sequence && used.sequence && supplied.sequence != used.sequence) {
+    warn("sequence", title_of(*used.sequence), title_of(*supplied.sequence));
+  }
+}
+
+}  // namespace mcdrop::mrs::tool
