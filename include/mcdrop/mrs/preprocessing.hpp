@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <optional>
+
+#include "mcdrop/mrs/alignment.hpp"
+#include "mcdrop/mrs/eddy_currents.hpp"
+#include "mcdrop/mrs/water_removal.hpp"
+
+namespace mcdrop::mrs {
+
+struct Preprocessed {
+  Signal fid;  ///< On the grid and on frequency, in phase and without water, in the input's units.
+  double shift_ppm = 0;
+  double phase = 0;         ///< In radians.
+  bool mirrored = false;    ///< Whether the input had the opposite sign convention.
+  Eigen::VectorXf input{};  ///< For the network: the window's real part, then its imaginary part, over `scale`.
+  double scale = 0;
+};
+
+/// Everything between a signal and the network, for simulated and measured spectra alike.
+class Preprocessor {
+ public:
+  explicit Preprocessor(const BasisSet& bases) : grid_(bases.grid), aligner_(bases), remove_water_(bases.grid) {}
+
+  /// A signal that is on the grid already.
+  Preprocessed operator()(const Signal& fid) const {
+    const double shift_ppm = aligner_.frequency(fid).shift_ppm;
+    const Signal dry = remove_water_(grid_.shifted(fid, -shift_ppm));
+    const double phase = aligner_.phase(dry);
+    Preprocessed result{dry * std::polar(1.0, -phase), shift_ppm, phase};
+
+    // Receivers and bandwidths differ in the first samples, which set the spectrum's offset and slope.
+    const Signal window = detrended(grid_.window(result.fid));
+    // The scale comes from above the lipids, so that they do not shrink the metabolites.
+    const Index upper = grid_.bin(1.8) - grid_.bin(grid_.window_ppm);
+    result.scale = detrended(window.head(upper)).norm() / std::sqrt(upper);
+    result.input.resize(2 * window.size());
+    result.input << (window.real() / result.scale).cast<float>(), (window.imag() / result.scale).cast<float>();
+    return result;
+  }
+
+  /// A measurement at any sampling, with its water scan if there is one.
+  Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water) const {
+    Signal as_read = resample(spectrum, grid_);
+    if (water) as_read = correct_eddy_currents(as_read, resample(*water, grid_));
+    const Signal mirror = as_read.conjugate();
+    const bool mirrored = aligner_.frequency(mirror).energy > 4 * aligner_.frequency(as_read).energy;
+    Preprocessed result = (*this)(mirrored ? mirror : as_read);
+    result.mirrored = mirrored;
+    return result;
+  }
+
+ private:
+  static Signal detrended(Signal values) {
+    const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(values.size(), -1, 1).normalized();
+    values.array() -= values.mean();
+    return values - ramp.dot(values) * ramp;
+  }
+
+  Grid grid_;
+  Aligner aligner_;
+  WaterRemoval remove_water_;
+};
+
+}  // namespace mcdrop::mrs
