@@ -1,2 +1,5 @@
 add_subdirectory(report)
 add_subdirectory(mrs)
+if(TARGET mcdrop::mri)
+  add_subdirectory(mri)
+endif()
