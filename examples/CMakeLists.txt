@@ -1,5 +1,7 @@
 add_subdirectory(report)
-add_subdirectory(mrs)
 if(TARGET mcdrop::mri)
   add_subdirectory(mri)
+endif()
+if(TARGET mcdrop::mrs)
+  add_subdirectory(mrs)
 endif()

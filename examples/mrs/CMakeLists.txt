@@ -1,7 +1,3 @@
-if(NOT TARGET mcdrop::mrs)
-  return()
-endif()
-
 mcdrop_embed(page.css)
 mcdrop_program(mcdrop-mrs SOURCES main.cpp LIBRARIES mcdrop::mrs mcdrop_report)
 install(TARGETS mcdrop-mrs)

@@ -32,11 +32,7 @@ class ModelSource {
 
  private:
   static std::filesystem::path shipped_folder() {
-    auto folder = (std::filesystem::canonical("/proc/self/exe").parent_path() / MCDROP_MODELS).lexically_normal();
-    if (!is_directory(folder)) {
-      fail<FileError>(folder.string(), ": the shipped models are missing; install mcdrop again, or give --model");
-    }
-    return folder;
+    return (std::filesystem::canonical("/proc/self/exe").parent_path() / MCDROP_MODELS).lexically_normal();
   }
 
   const Model& load(const std::filesystem::path& path) {

@@ -27,7 +27,7 @@ class QuantifyCommand {
     command.add_option("--out", out_, "The folder for NAME.html and results.csv")->type_name("DIR")->required();
     models_.add_option(command);
     add_passes(command, options_.passes);
-    command.add_flag("--replace", replace_, "Replace the results of another spectrum of the same name");
+    command.add_flag("--force", force_, "Replace the results of another spectrum of the same name");
     add_water_options(command);
 
     const std::string group = "For files that do not state them";
@@ -111,7 +111,7 @@ class QuantifyCommand {
     const FolderLock lock(out_);
     ResultsTable table(table_path());
     const std::string identity = fingerprint(spectrum.samples);
-    if (!replace_) table.check_same_spectrum(input.name, identity);
+    if (!force_) table.check_same_spectrum(input.name, identity);
     table.check_unit(has_water(), input.name);
     table.set(input.name, identity, result, !has_water() ? "" : options_.scaling.tissue ? "tissue" : "white-matter");
     write_file(page, spectrum_page(input.name, result, describe_setting(spectrum, model), describe_scaling()));
@@ -144,7 +144,7 @@ class QuantifyCommand {
   std::vector<std::string> arguments_;
   std::string out_, water_;
   std::vector<double> fractions_;
-  bool replace_ = false;
+  bool force_ = false;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

@@ -1,13 +1,10 @@
 #pragma once
 
 #include <fcntl.h>
-#include <openssl/sha.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
-#include <iomanip>
 #include <map>
 #include <string>
 #include <string_view>
@@ -15,6 +12,7 @@
 #include <vector>
 
 #include "mcdrop/io/file.hpp"
+#include "mcdrop/mrs/digest.hpp"
 #include "mcdrop/mrs/fid.hpp"
 #include "mcdrop/mrs/result.hpp"
 #include "report/csv.hpp"
@@ -23,11 +21,7 @@ namespace mcdrop::mrs::tool {
 
 /// Tells apart two spectra that have the same name. The letter keeps a spreadsheet from reading it as a number.
 inline std::string fingerprint(const Signal& samples) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(samples.data()), samples.size() * sizeof(Complex), digest.data());
-  std::string digits = "s";
-  for (int i = 0; i < 6; ++i) digits += text(std::hex, std::setfill('0'), std::setw(2), int{digest[i]});
-  return digits;
+  return 's' + digest({reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(Complex)});
 }
 
 /// Makes runs that write to one folder at the same time take turns.
@@ -69,7 +63,7 @@ class ResultsTable {
     const auto found = spectra_.find(report::csv_field(name));
     if (found == spectra_.end() || found->second.fingerprint == fingerprint) return;
     fail<FileError>(path_.string(), ": it has the results of another spectrum named ", name,
-                    "; choose another --out, rename the input, or add --replace");
+                    "; choose another --out, rename the input, or add --force");
   }
 
   /// Throws if any spectrum but the one to be `replaced` has the other unit.

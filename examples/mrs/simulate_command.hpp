@@ -46,15 +46,14 @@ class SimulateCommand {
 
     report::make_folder_for(truth_path);
     report::ProgressBar progress(console, "Simulating");
-    std::string truth =
-        report::csv_row("file", "metabolite", "concentration", "unit", "snr", "linewidth_hz", "diseased");
+    std::string truth = report::csv_row("file", "metabolite", "concentration", "unit", "snr", "diseased");
     for (Index i = 0; i < count_; ++i) {
       const Simulated spectrum = simulate(Random(common.seed).fork(i));
       write_raw(folder / (name(i) + ".RAW"), spectrum.fid);
       if (i == 0) write_raw(water_path, simulate_water(spectrum.fid.acquisition, spectrum.fid.samples.size()));
       for (Index k = 0; k < spectrum.concentrations.size(); ++k) {
         truth += report::csv_row(name(i), simulate.names()[k], spectrum.concentrations[k], "mM", spectrum.snr,
-                                 spectrum.linewidth_hz, spectrum.diseased);
+                                 spectrum.diseased);
       }
       progress.update(i + 1, count_);
     }
