@@ -35,6 +35,13 @@ struct BasisSet {
   Index size() const { return std::ssize(names); }
 };
 
+inline void validate(const BasisSet& bases) {
+  if (bases.variants.empty()) fail<ArgumentError>("expected at least one basis");
+  if (!index_of(bases.names, "Cr") && !index_of(bases.names, "PCr")) {
+    fail<ArgumentError>("the basis has neither Cr nor PCr, so there would be no ratios to total creatine");
+  }
+}
+
 namespace detail {
 
 inline std::vector<std::string> names_in(const Basis& basis) {
@@ -70,9 +77,6 @@ inline Signal own_macromolecules(const Basis& basis, const Grid& grid) {
 
 /// A user's basis, which must state its echo time. If it names no sequence, it is taken as PRESS.
 inline BasisSet basis_set(const Basis& basis) {
-  if (basis.find("Cr") == nullptr && basis.find("PCr") == nullptr) {
-    fail<ArgumentError>("the basis has neither Cr nor PCr, so there would be no ratios to total creatine");
-  }
   const Grid grid;
   const Coverage coverage{basis.mhz(), basis.mhz(), required(basis.acquisition.te_ms, "basis's echo time"),
                           basis.acquisition.sequence.value_or(Localisation::press)};

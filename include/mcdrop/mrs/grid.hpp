@@ -10,6 +10,13 @@ namespace mcdrop::mrs {
 /// Widths are held in ppm, so that they grow with the field. This is 1 Hz at 3 T.
 inline constexpr double hz_at_3t = 1.0 / 125;
 
+/// The real parts, then the imaginary parts.
+inline Eigen::VectorXd stacked(const Signal& values) {
+  Eigen::VectorXd parts(2 * values.size());
+  parts << values.real(), values.imag();
+  return parts;
+}
+
 /// A Voigt line. Position and widths (FWHM) are in ppm; the amplitude is its signal at t = 0.
 struct Line {
   double ppm = centre_ppm;
@@ -54,8 +61,9 @@ struct Grid {
   Signal window(const Signal& fid) const { return spectrum(fid).segment(bin(window_ppm), window_points); }
 
   /// The real part of the window at twice the resolution, which is where zero filling stops adding information.
-  Eigen::VectorXd absorption(const Signal& fid) const { return fine_window(fid).real(); }
-  Signal fine_window(const Signal& fid) const { return spectrum(fid, 2).segment(2 * bin(window_ppm), fine_points()); }
+  Eigen::VectorXd absorption(const Signal& fid) const {
+    return spectrum(fid, 2).segment(2 * bin(window_ppm), fine_points()).real();
+  }
   Index fine_points() const { return 2 * window_points; }
   Eigen::VectorXd fine_ppm() const {
     return Eigen::VectorXd::LinSpaced(fine_points(), ppm(bin(window_ppm)), ppm(bin(window_ppm) + window_points - 0.5));

@@ -17,6 +17,7 @@ struct Preprocessed {
   bool mirrored = false;    ///< Whether the input had the opposite sign convention.
   Eigen::VectorXf input{};  ///< For the network: the window's real part, then its imaginary part, over `scale`.
   double scale = 0;
+  double water = 0;  ///< The amplitude of the water that was removed.
 };
 
 /// Everything between a signal and the network, for simulated and measured spectra alike.
@@ -27,17 +28,18 @@ class Preprocessor {
   /// A signal that is on the grid already.
   Preprocessed operator()(const Signal& fid) const {
     const double shift_ppm = aligner_.frequency(fid).shift_ppm;
-    const Signal dry = remove_water_(grid_.shifted(fid, -shift_ppm));
+    const Signal aligned = grid_.shifted(fid, -shift_ppm);
+    const Signal dry = remove_water_(aligned);
     const double phase = aligner_.phase(dry);
     Preprocessed result{dry * std::polar(1.0, -phase), shift_ppm, phase};
+    result.water = std::sqrt((aligned - dry).cwiseAbs2().maxCoeff());
 
     // Receivers and bandwidths differ in the first samples, which set the spectrum's offset and slope.
     const Signal window = detrended(grid_.window(result.fid));
     // The scale comes from above the lipids, so that they do not shrink the metabolites.
     const Index upper = grid_.bin(1.8) - grid_.bin(grid_.window_ppm);
     result.scale = detrended(window.head(upper)).norm() / std::sqrt(upper);
-    result.input.resize(2 * window.size());
-    result.input << (window.real() / result.scale).cast<float>(), (window.imag() / result.scale).cast<float>();
+    result.input = (stacked(window) / result.scale).cast<float>();
     return result;
   }
 

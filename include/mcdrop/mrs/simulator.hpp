@@ -14,9 +14,11 @@
 
 namespace mcdrop::mrs {
 
+inline constexpr Range default_snr{8, 200};
+
 struct SimulationOptions {
   Prior prior = Prior::clinical;
-  std::optional<Range> snr{};  ///< Drawn uniformly. By default, SNR is drawn log-uniformly from 8 to 200.
+  std::optional<Range> snr{};  ///< Drawn uniformly. By default, `default_snr` is drawn log-uniformly.
   std::vector<MacromoleculeSource> left_out{};
 
   bool operator==(const SimulationOptions&) const = default;
@@ -57,7 +59,7 @@ class Simulator {
 
     Simulated result{.fid = {{}, acquisition(basis.mhz)},
                      .concentrations = Eigen::VectorXd::Map(brain.concentrations.data(), bases_.size()),
-                     .snr = options_.snr ? options_.snr->uniform(random) : Range{8, 200}.log_uniform(random),
+                     .snr = options_.snr ? options_.snr->uniform(random) : default_snr.log_uniform(random),
                      .shift_ppm = random.uniform() < 0.3 ? random.uniform(-0.3, 0.3) : random.normal(0, 0.03),
                      .phase = random.uniform(-std::numbers::pi, std::numbers::pi),
                      .diseased = brain.diseased};

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <vector>
 
 #include "mcdrop/mrs/grid.hpp"
+#include "mcdrop/stats/regression.hpp"
 
 namespace mcdrop::mrs {
 
@@ -25,27 +25,28 @@ class WaterRemoval {
     lines.push_back({centre_ppm, 50, 100});  // A wrong first point.
 
     const Index bins = grid.bin(3.7) - first_;
-    Eigen::MatrixXcd signals(grid.points, std::ssize(lines));
-    Eigen::MatrixXcd spectra(bins, signals.cols());
-    for (Index j = 0; j < signals.cols(); ++j) {
-      signals.col(j) = grid.signal(lines[j]);
-      spectra.col(j) = grid.spectrum(signals.col(j)).segment(first_, bins);
+    water_.resize(grid.points, water_lines);
+    Eigen::MatrixXd design(2 * bins, 2 * lines.size());  // Each line in absorption, then in dispersion.
+    for (Index j = 0; j < std::ssize(lines); ++j) {
+      const Signal fid = grid.signal(lines[j]);
+      if (j < water_lines) water_.col(j) = fid;
+      const Signal spectrum = grid.spectrum(fid).segment(first_, bins);
+      design.col(2 * j) = stacked(spectrum);
+      design.col(2 * j + 1) = stacked(Complex(0, 1) * spectrum);
     }
-    Eigen::MatrixXcd normal = spectra.adjoint() * spectra;
-    normal.diagonal().array() += 1;
-    amplitudes_ = normal.llt().solve(spectra.adjoint()).topRows(water_lines);
-    water_ = signals.leftCols(water_lines);
+    amplitudes_ = regress(design, Eigen::MatrixXd::Identity(2 * bins, 2 * bins), 1).topRows(2 * water_lines);
   }
 
-  Signal operator()(const Signal& fid) const {
-    const Signal amplitudes = amplitudes_ * grid_.spectrum(fid).segment(first_, amplitudes_.cols());
-    return fid - water_ * amplitudes;
+  Signal operator()(Signal fid) const {
+    const Eigen::VectorXd parts = amplitudes_ * stacked(grid_.spectrum(fid).segment(first_, amplitudes_.cols() / 2));
+    for (Index j = 0; j < water_.cols(); ++j) fid -= Complex(parts[2 * j], parts[2 * j + 1]) * water_.col(j);
+    return fid;
   }
 
  private:
   Grid grid_;
   Index first_;
-  Eigen::MatrixXcd amplitudes_;  // From the bins round the water to its lines' amplitudes.
+  Eigen::MatrixXd amplitudes_;  // From the bins round the water to its lines' amplitudes.
   Eigen::MatrixXcd water_;
 };
 

@@ -1,0 +1,124 @@
+#pragma once
+
+// A model as one safetensors file. docs/mrs-method.md describes the format.
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "mcdrop/io/safetensors.hpp"
+#include "mcdrop/mrs/digest.hpp"
+#include "mcdrop/mrs/model.hpp"
+#include "mcdrop/mrs/model_metadata.hpp"
+#include "mcdrop/nn/weights.hpp"
+
+namespace mcdrop::mrs {
+
+namespace detail {
+
+inline const std::string model_kind = "mcdrop-mrs";
+inline const std::string model_version = "1";
+
+/// Shape (signals, points, 2): real and imaginary parts.
+inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
+  Tensor<float> tensor({signals.cols(), signals.rows(), 2});
+  Eigen::MatrixXcf::Map(reinterpret_cast<std::complex<float>*>(tensor.data()), signals.rows(), signals.cols()) =
+      signals.cast<std::complex<float>>();
+  return tensor;
+}
+
+/// Takes the tensor out of the archive.
+inline Eigen::MatrixXcd take_signals(Archive& archive, const std::string& key, Index count, Index points) {
+  const auto entry = archive.tensors.extract(key);
+  const Shape shape{count, points, 2};
+  if (!entry || entry.mapped().shape() != shape) fail<FileError>("expected a tensor ", key, " of shape ", shape);
+  const auto* values = reinterpret_cast<const std::complex<float>*>(entry.mapped().data());
+  Eigen::MatrixXcd signals = Eigen::MatrixXcf::Map(values, points, count).cast<Complex>();
+  if (!signals.allFinite()) fail<FileError>(key, " holds NaN or infinity");
+  return signals;
+}
+
+inline Json entry(const Archive& archive, const std::string& key) {
+  if (!archive.metadata.contains(key)) fail<FileError>("the model's metadata has no ", key);
+  return Json::parse(archive.metadata.at(key));
+}
+
+inline void check_kind(const Archive& archive) {
+  const auto says = [&](const std::string& key) {
+    return archive.metadata.contains(key) ? archive.metadata.at(key) : "";
+  };
+  if (says("kind") != model_kind) fail<FileError>("not a model from `mcdrop-mrs train`");
+  if (says("format_version") != model_version) {
+    fail<FileError>("expected format version ", model_version, ", got ", says("format_version"),
+                    ": this model needs a newer mcdrop");
+  }
+}
+
+inline BasisSet take_bases(Archive& archive) {
+  const Json basis = entry(archive, "basis");
+  BasisSet bases{.grid = decode_grid(entry(archive, "preprocessing")),
+                 .coverage = decode_coverage(entry(archive, "coverage")),
+                 .built_in = basis.at("built_in"),
+                 .names = basis.at("names").get<std::vector<std::string>>()};
+  for (const double mhz : basis.at("mhz").get<std::vector<double>>()) {
+    const std::string key = text("basis.", bases.variants.size());
+    bases.variants.push_back({mhz, take_signals(archive, key, bases.size(), bases.grid.points)});
+  }
+  if (archive.tensors.contains("basis.macromolecules")) {
+    bases.macromolecules = take_signals(archive, "basis.macromolecules", 1, bases.grid.points);
+  }
+  validate(bases);
+  return bases;
+}
+
+}  // namespace detail
+
+inline std::string encode_model(const Model& model) {
+  using detail::encode;
+  const BasisSet& bases = model.bases;
+  Archive archive = state(model.network);
+  std::vector<double> fields;
+  for (const auto& [mhz, signals] : bases.variants) {
+    archive.tensors[text("basis.", fields.size())] = detail::encode_signals(signals);
+    fields.push_back(mhz);
+  }
+  if (bases.macromolecules.size() > 0)
+    archive.tensors["basis.macromolecules"] = detail::encode_signals(bases.macromolecules);
+  archive.metadata = {
+      {"kind", detail::model_kind},
+      {"format_version", detail::model_version},
+      {"coverage", encode(model.info.coverage).dump()},
+      {"basis", detail::Json{{"built_in", bases.built_in}, {"names", bases.names}, {"mhz", fields}}.dump()},
+      {"preprocessing", encode(bases.grid).dump()},
+      {"architecture", encode(model.network.architecture()).dump()},
+      {"training", encode(model.info.training).dump()}};
+  return encode_safetensors(archive);
+}
+
+inline Model decode_model(std::string_view bytes) try {
+  Archive archive = decode_safetensors(bytes);
+  detail::check_kind(archive);
+  BasisSet bases = detail::take_bases(archive);
+  const ModelInfo info{bases.coverage, detail::decode_training(detail::entry(archive, "training"),
+                                                               detail::entry(archive, "architecture"))};
+  SpectrumNetwork network(info.training.architecture, bases, Random(0));
+  load_state(network, archive);
+  return {info, std::move(bases), std::move(network), digest(bytes)};
+} catch (const nlohmann::json::exception& error) {
+  fail<FileError>("damaged metadata: ", error.what());
+}
+
+inline void save_model(const std::filesystem::path& path, const Model& model) { write_file(path, encode_model(model)); }
+
+inline Model load_model(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  try {
+    return decode_model(bytes);
+  } catch (const Error& error) {
+    fail<FileError>(path.string(), ": ", error.what());
+  }
+}
+
+}  // namespace mcdrop::mrs
