@@ -33,16 +33,15 @@ struct BasisSource {
       const Acquisition chosen = or_defaults(supplied);
       return built_in_basis_set(*chosen.mhz, *chosen.te_ms, *chosen.sequence);
     }
-    return asking_for("--mhz or --te", [&] {
-      const Basis basis = read_basis(file, supplied);
-      warn_of_unused(supplied, basis.acquisition, file, console);
-      if (!basis.acquisition.sequence) console.warn(file, ": the sequence is not named, and is taken as PRESS");
-      std::string missing;
-      for (const std::string_view name : metabolite_names)
-        missing += basis.find(name) == nullptr ? text(' ', name) : "";
-      if (!missing.empty()) console.warn(file, ": the basis lacks", missing);
-      return formats::naming(file, [&] { return basis_set(basis); });
-    });
+    const Basis basis = asking_for_settings([&] { return read_basis(file, supplied); });
+    BasisSet set = asking_for_settings([&] { return formats::naming(file, [&] { return basis_set(basis); }); });
+
+    warn_of_unused(supplied, basis.acquisition, file, console);
+    if (!basis.acquisition.sequence) console.warn(file, ": the sequence is not named, and is taken as PRESS");
+    std::string missing;
+    for (const std::string_view name : metabolite_names) missing += basis.find(name) == nullptr ? text(' ', name) : "";
+    if (!missing.empty()) console.warn(file, ": the basis lacks", missing);
+    return set;
   }
 };
 

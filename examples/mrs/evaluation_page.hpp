@@ -38,7 +38,7 @@ inline std::string evaluation_page(const Evaluation& evaluation, std::string_vie
   const std::string body = text("<p>", report::escape(setting), "</p>\n<h2>Scores</h2>\n",
                                 scores_table(evaluation).html(), R"(<ul class="muted">
 <li><b>MAPE</b> is the mean absolute percent error.</li>
-<li><b>Mid-range MAPE</b> is that of ignoring the spectrum and answering the middle of the prior's range.</li>
+<li><b>Mid-range MAPE</b> is that of ignoring the spectrum and answering the middle of the healthy range.</li>
 <li><b>Slope</b> is that of estimate on truth. Near 0 the network only repeats its prior, however good the MAPE.</li>
 <li><b>%uncertainty</b> is the mean of Lee and Kim's figure.</li>
 <li><b>SNR for 10 %</b> is the least SNR from which the MAPE stays at or under 10 %.</li>

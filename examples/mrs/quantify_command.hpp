@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -83,8 +83,7 @@ class QuantifyCommand {
       bar.clear();
       console.attempt([&] {
         const auto page = paths.claim(std::filesystem::path(out_) / (input.name + ".html"));
-        const Quantification result =
-            asking_for("--mhz, --bandwidth, --te or --tr", [&] { return process(input, page, console); });
+        const Quantification result = asking_for_settings([&] { return process(input, page, console); });
         for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);
         if (inputs.size() == 1) console.say(estimates_table(result).plain());
         console.say("Wrote ", page.string(), ": SNR ", report::decimals(result.quality.snr, 0), ", linewidth ",

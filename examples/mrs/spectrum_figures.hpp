@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "mcdrop/mrs/result.hpp"
 #include "mrs/plot.hpp"
@@ -73,11 +75,10 @@ inline std::string prediction_figure(const Curves& curves) {
   const Eigen::VectorXd& mean = curves.predicted;
   const Scale y{std::min(0.0, (mean - total).minCoeff()), (mean + total).maxCoeff(), divide, gap};
   const Scale below{0, total.maxCoeff(), height - gap, divide + 2 * gap};
-  const double magnification = (below(0) - below(1)) / (y(0) - y(1));
 
   SpectrumPlot plot(curves.ppm, height);
   plot.name(y, "mean");
-  plot.name(below, "2 SD ×" + report::decimals(magnification, magnification < 3 ? 1 : 0));
+  plot.name(below, "2 SD");
   for (const auto& [width, style] : {std::pair{total, "aleatoric"}, {epistemic, "epistemic"}}) {
     plot.band(y, mean - width, mean + width, style);
     plot.band(below, 0 * width, width, style);

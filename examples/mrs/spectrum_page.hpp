@@ -62,7 +62,8 @@ inline std::string spectrum_page(std::string_view name, const Quantification& re
              legend_key("measured", "Mean of the passes") +
                  legend_key("epistemic", "Epistemic: ±2 SD over the passes") +
                  legend_key("aleatoric", "Aleatoric: what the predicted variance adds") +
-                 "<br>The network removes noise, background and line broadening.") +
+                 "<br>The network removes noise, background and line broadening. The lower trace shows the bands' "
+                 "half-widths on a scale of its own.") +
       figure("Each metabolite's share", shares_figure(result), "All on one scale, in the measured lineshape.");
 
   const std::string body = text("<p class=\"muted\">", report::escape(setting), "</p>\n", quality_list(result.quality),

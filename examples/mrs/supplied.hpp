@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <string>
 #include <string_view>
 
 #include "mcdrop/mrs/basis_simulation.hpp"
@@ -16,12 +18,19 @@ inline Acquisition or_defaults(const Acquisition& supplied) {
   return supplied.completed_by(BasisOptions().acquisition());
 }
 
-/// Runs `work`. If it lacks a setting, the error names the `options` that supply one.
-auto asking_for(std::string_view options, const auto& work) {
+/// Runs `work`. If its error names settings of the acquisition, adds the options that supply them.
+auto asking_for_settings(const auto& work) {
+  static constexpr std::array<std::string_view, acquisition_settings.size()> flags{"--mhz", "--bandwidth", "--te",
+                                                                                   "--tr"};
   try {
     return work();
   } catch (const AcquisitionError& error) {
-    fail<ArgumentError>(error.what(), "; supply it with ", options);
+    std::string advice;
+    for (std::size_t i = 0; i < flags.size(); ++i) {
+      if (std::string_view(error.what()).find(acquisition_settings[i].name) == std::string_view::npos) continue;
+      advice += text(advice.empty() ? "; give " : " and ", flags[i]);
+    }
+    fail<ArgumentError>(error.what(), advice);
   }
 }
 

@@ -29,6 +29,7 @@ inline constexpr std::array<FidFormat, 7> fid_formats{{{".raw", read_raw},
 /// Reads a spectrum or a water scan in the format that its extension names. `supplied` gives what the file does not
 /// state. The result has a frequency, a bandwidth and finite samples that are not all zero.
 inline Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {}) {
+  if (!exists(path)) fail<FileError>(path.string(), ": there is no such file");
   const std::string name = '.' + formats::lower_case(path.filename().string());  // LCModel calls some files just RAW.
   const auto* format =
       std::ranges::find_if(fid_formats, [&](const FidFormat& f) { return name.ends_with(f.extension); });

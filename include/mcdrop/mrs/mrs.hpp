@@ -1,0 +1,13 @@
+#pragma once
+
+// Everything for quantifying proton MR spectra.
+
+#include "mcdrop/mrs/basis_simulation.hpp"
+#include "mcdrop/mrs/evaluate.hpp"
+#include "mcdrop/mrs/formats/lcmodel_basis.hpp"
+#include "mcdrop/mrs/formats/read.hpp"
+#include "mcdrop/mrs/model_choice.hpp"
+#include "mcdrop/mrs/model_file.hpp"
+#include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/simulator.hpp"
+#include "mcdrop/mrs/training.hpp"
