@@ -1,0 +1,146 @@
+#include <doctest/doctest.h>
+
+#include <set>
+#include <string>
+
+#include "mrs/tool/workplace.hpp"
+#include "support/data.hpp"
+
+namespace mcdrop::test::quantify_command {
+
+using doctest::Approx;
+using Names = std::set<std::string>;
+
+double number(const std::vector<Row>& rows, const std::string& file, const std::string& metabolite,
+              const std::string& column = "concentration") {
+  return std::stod(row_of(rows, file, metabolite).at(column));
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "quantify finds what simulate put in, in mM, with the shipped model") {
+  succeed({"quantify", "in", "--water", "in/water.H2O", "--out", "out"});
+  CHECK(list("out") == Names{"results.csv", "sim0000.html", "sim0001.html"});
+  CHECK(content("out/results.csv")
+            .starts_with("file,metabolite,concentration,unit,correction,low95,high95,ratio_tcr,uncertainty_percent,snr,"
+                         "linewidth_hz,model,flag"));
+  const auto results = rows("out/results.csv"), truth = rows("in/truth.csv");
+  CHECK(results.size() == 2 * 21);
+  for (const std::string file : {"sim0000", "sim0001"}) {
+    const double creatine = number(results, file, "tCr");
+    CHECK(creatine == Approx(number(truth, file, "Cr") + number(truth, file, "PCr")).epsilon(0.15));
+    CHECK(number(results, file, "tNAA") ==
+          Approx(number(truth, file, "NAA") + number(truth, file, "NAAG")).epsilon(0.15));
+    CHECK(number(results, file, "mI", "ratio_tcr") == Approx(number(results, file, "mI") / creatine));
+    CHECK(row_of(results, file, "Glx").at("unit") == "mM");
+    CHECK(row_of(results, file, "Glx").at("correction") == "white-matter");
+  }
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "the water options scale every concentration as their formulas say") {
+  const auto naa = [this](std::vector<std::string> options) {
+    options.insert(options.end(), {"in/sim0000.RAW", "--water", "in/water.H2O", "--out", "out", "--passes", "2"});
+    options.insert(options.begin(), "quantify");
+    succeed(options);
+    return number(rows("out/results.csv"), "sim0000", "NAA");
+  };
+  const double per_mm_of_water = naa({}) / (35880 * 0.7);
+  CHECK(naa({"--water-mm", "40000", "--water-attenuation", "0.5", "--metabolite-attenuation", "0.8"}) ==
+        Approx(per_mm_of_water * 40000 * 0.5 / 0.8));
+  CHECK(naa({"--tr", "100000", "--tissue", "0.6,0.4,0"}) == Approx(per_mm_of_water * 29697).epsilon(0.002));
+  CHECK(rows("out/results.csv").front().at("correction") == "tissue");
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every format, and no patient's name comes out") {
+  const mrs::Fid fid = spectrum();
+  const std::string mhz = text(fid.mhz());
+  write("all/raw.RAW", raw_file(fid.samples));
+  write("all/mirrored.RAW", raw_file(fid.samples.conjugate()));
+  write("all/philips.SDAT", sdat_file(fid.samples));
+  write("all/philips.SPAR", spar_file(fid.samples.size(), fid.mhz(), fid.bandwidth_hz()));
+  write("all/siemens.rda", rda_file(fid.samples, fid.mhz(), fid.bandwidth_hz()));
+  NiftiMrsFile nifti{.signal = fid.samples, .dwell = static_cast<float>(1 / fid.bandwidth_hz())};
+  nifti.json = replaced(nifti.json, "127.75", mhz);
+  write("all/nifti.nii", nifti.bytes());
+
+  const Outcome outcome = succeed({"quantify", "all", "all/philips.SPAR", "--mhz", mhz, "--bandwidth",
+                                   text(fid.bandwidth_hz()), "--te", "30", "--out", "out"});
+  check_mentions(outcome.errors, {"mirrored.RAW", "conjugate", "PRESS"});
+  const auto results = rows("out/results.csv");
+  CHECK(results.size() == 5 * 21);
+  for (const Row& row : results) {
+    CHECK(row.at("unit") == "/tCr");
+    CHECK(std::stod(row.at("concentration")) == Approx(number(results, "raw", row.at("metabolite"))).epsilon(0.001));
+  }
+  for (const std::string& name : list("out")) CHECK(content("out/" + name).find(patient) == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "the table keeps other spectra's rows, and never mixes units or spectra") {
+  succeed({"quantify", "in/sim0001.RAW", "--out", "out"});
+  write("out/results.csv", "\xEF\xBB\xBF" + replaced_everywhere(content("out/results.csv"), "\n", "\r\n"));
+  succeed({"quantify", "in/sim0000.RAW", "--out", "out"});
+  const std::string table = content("out/results.csv");
+  CHECK(rows("out/results.csv").size() == 2 * 21);
+  succeed({"quantify", "in", "--out", "out"});
+  CHECK(content("out/results.csv") == table);
+
+  check_fails({"quantify", "in/sim0000.RAW", "--water", "in/water.H2O", "--out", "out"}, 1,
+              {"results.csv", "cannot mix"});
+  write("other/sim0000.RAW", content("in/sim0001.RAW"));
+  check_fails({"quantify", "other", "--out", "out"}, 1, {"another spectrum named sim0000", "--force"});
+  CHECK(content("out/results.csv") == table);
+  succeed({"quantify", "other", "--out", "out", "--force"});
+  CHECK(number(rows("out/results.csv"), "sim0000", "NAA") == number(rows("out/results.csv"), "sim0001", "NAA"));
+
+  write("mine/results.csv", "subject,age\n1,42\n");
+  check_fails({"quantify", "in", "--out", "mine"}, 1, {"results.csv", "columns"});
+  CHECK(content("mine/results.csv") == "subject,age\n1,42\n");
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "a file's name stays text in the page and the table") {
+  const std::string name = "=<script>a,\"b\"\n";
+  write(name + ".RAW", content("in/sim0000.RAW"));
+  succeed({"quantify", name + ".RAW", "--out", "out"});
+  const std::string table = content("out/results.csv");
+  check_mentions(table, {"\n\"'=<script>a,\"\"b\"\"\n\",NAA,"});
+  CHECK(content("out/" + name + ".html").find("<script>a") == std::string::npos);
+  succeed({"quantify", name + ".RAW", "--out", "out"});
+  CHECK(content("out/results.csv") == table);
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "a bad input is reported and the rest are done") {
+  write("in/empty.rda");
+  write("in/bare.RAW", raw_file(spectrum().samples));
+  check_fails({"quantify", "in", "absent.SDAT", "--out", "out"}, 1,
+              {"empty.rda: the file is empty", "absent.SDAT", "bare.RAW: the file does not state",
+               "give --mhz and --bandwidth"});
+  CHECK(list("out") == Names{"results.csv", "sim0000.html", "sim0001.html"});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the way out, and leaves nothing") {
+  const auto check = [this](std::vector<std::string> arguments, int status,
+                            std::initializer_list<std::string_view> words) {
+    arguments.insert(arguments.begin(), {"quantify", "--out", "out"});
+    check_fails(arguments, status, words);
+  };
+  write("long.RAW", replaced(content("in/sim0000.RAW"), "ECHOT = 30", "ECHOT = 144"));
+  check({"long.RAW", "--te", "30"}, 1, {"long.RAW", "states its echo time as 144 ms", "mcdrop-mrs train", "--te 144"});
+  check({"in/water.H2O"}, 1, {"water.H2O"});
+  check({"in/sim0000.RAW", "--water", "in/sim0000.RAW"}, 1, {"both the spectrum and its water scan"});
+  check({"in/sim0000.RAW", "--water", "in/sim0001.RAW"}, 1, {"water scan"});
+  check({"in/sim0000.RAW", "--water", "in/water.H2O", "--tissue", "0.5,0.4,0.1"}, 1, {"repetition time", "--tr"});
+  check({"in", "--water", "in/water.H2O", "--tissue", "50,40,10"}, 1, {"add up to 1"});
+  check({"in", "--model", "in/truth.csv"}, 1, {"truth.csv"});
+  check({"in", "--te", "0.03"}, 1, {"echo time", "unit"});
+  check({"in", "--tissue", "0.5,0.4,0.1"}, 2, {"--water"});
+  check({"in", "--passes", "1"}, 2, {"--passes"});
+  CHECK(list() == Names{"in", "long.RAW"});
+}
+
+TEST_CASE_FIXTURE(Workplace, "a Philips scan and its water need no options" * needs_data()) {
+  const std::string stem = data_path("mrs/in-vivo/sub-01_ses-01_PRESS_raw-").string();
+  succeed({"quantify", stem + "act_noID.SDAT", "--water", stem + "ref_noID.SDAT", "--out", "out"});
+  const double creatine = number(rows("out/results.csv"), "sub-01_ses-01_PRESS_raw-act_noID", "tCr");
+  CHECK((creatine > 4 && creatine < 12));
+  check_fails({"quantify", data_path("mrs/in-vivo/svs_preprocessed.nii.gz"), "--out", "7T"}, 1, {"--sequence steam"});
+}
+
+}  // namespace mcdrop::test::quantify_command
