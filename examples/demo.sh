@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains a small model on one scan and maps some of its slices.
+# Trains a small model on one scan and maps some of its slices, then quantifies a simulated brain spectrum.
 #
 #   examples/demo.sh [SCAN]
 #
@@ -34,5 +34,11 @@ fi
 printf '\n== Mapping it: 128 passes at dropout 0.5\n'
 "$tool" map "$scan" --model "$out/model.safetensors" --out "$out" --check-fit --force "${slices[@]}"
 
-printf '\nOpen this page in a browser:\n  %s\n' "$out/$name.html"
-echo "The .nii.gz maps beside it lie on the scan in any NIfTI viewer."
+printf '\n== Quantifying a simulated brain spectrum with the shipped model\n'
+mrs=$root/build/bin/mcdrop-mrs
+"$mrs" simulate --count 1 --prior healthy --snr 50,60 --out "$out/spectra" --quiet
+"$mrs" quantify "$out/spectra" --water "$out/spectra/water.H2O" --out "$out/metabolites" --force
+
+printf '\nOpen these pages in a browser:\n  %s\n  %s\n' "$out/$name.html" "$out/metabolites/sim0000.html"
+echo "The .nii.gz maps beside the first lie on the scan in any NIfTI viewer."
+echo "The spectrum's true concentrations are in $out/spectra/truth.csv."
