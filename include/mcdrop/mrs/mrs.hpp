@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything for quantifying proton MR spectra.
+// Brain metabolites with their uncertainty (Lee and Kim, ISMRM abstract 2014): read, simulate, train, quantify.
 
 #include "mcdrop/mrs/basis_simulation.hpp"
 #include "mcdrop/mrs/evaluate.hpp"

@@ -54,23 +54,10 @@ class NamelistReader {
   Signal complex_numbers(std::string_view format) {
     const std::size_t width = field_width(format);
     std::vector<double> numbers;
-    for (skip_to(rest_.find_first_not_of(blanks)); !rest_.empty() && !at_marker();
-         skip_to(rest_.find_first_not_of(blanks))) {
-      std::string_view word = take(rest_.find_first_of(blanks));
-      if (const auto number = parse_number(word)) {
-        numbers.push_back(*number);
-        continue;
-      }
-      while (!word.empty()) {  // Fields are right-aligned, so only the first can be short.
-        const std::string_view field = word.substr(0, (word.size() - 1) % width + 1);
-        const auto number = parse_number(field);
-        if (!number) fail<FileError>("line ", line(), ": expected a number, got \"", word.substr(0, 40), '"');
-        numbers.push_back(*number);
-        word.remove_prefix(field.size());
-      }
-    }
-    if (numbers.size() % 2 != 0)
+    while (at_number()) append_numbers(take(rest_.find_first_of(blanks)), width, numbers);
+    if (numbers.size() % 2 != 0) {
       fail<FileError>("line ", line(), ": the last point has no imaginary part: the file is cut short");
+    }
     return Signal::NullaryExpr(std::ssize(numbers) / 2,
                                [&](Index i) { return Complex(numbers[2 * i], numbers[2 * i + 1]); });
   }
@@ -94,7 +81,24 @@ class NamelistReader {
   }
 
   Index line() const { return 1 + std::count(content_.data(), rest_.data(), '\n'); }
-  bool at_marker() const { return rest_.starts_with('$') || rest_.starts_with('&'); }
+
+  /// Moves to the next word, which is a number unless it opens a namelist.
+  bool at_number() {
+    skip_to(rest_.find_first_not_of(blanks));
+    return !rest_.empty() && rest_.front() != '$' && rest_.front() != '&';
+  }
+
+  /// A word is one number, or several that touch. Fields are right-aligned, so only the first can be short.
+  void append_numbers(std::string_view word, std::size_t width, std::vector<double>& numbers) const {
+    if (const auto number = parse_number(word)) return numbers.push_back(*number);
+    while (!word.empty()) {
+      const std::string_view field = word.substr(0, (word.size() - 1) % width + 1);
+      const auto number = parse_number(field);
+      if (!number) fail<FileError>("line ", line(), ": expected a number, got \"", word.substr(0, 40), '"');
+      numbers.push_back(*number);
+      word.remove_prefix(field.size());
+    }
+  }
 
   /// Whether no word precedes this character on its line.
   bool starts_line(const char* character) const {
@@ -107,7 +111,7 @@ class NamelistReader {
   bool at_end_of(std::string_view name) {
     skip_to(rest_.find_first_not_of(" \t\r\n,"));
     if (rest_.empty()) fail<FileError>("the namelist ", name.substr(0, 16), " has no $END: the file is cut short");
-    const std::string word = lower_case(rest_.substr(0, 4).substr(0, rest_.substr(0, 4).find_first_of(blanks)));
+    const std::string word = lower_case(rest_.substr(0, std::min<std::size_t>(rest_.find_first_of(blanks), 4)));
     if (word != "$end" && word != "&end" && word != "$" && word != "/") return false;
     skip_to(word.size());
     return true;
