@@ -38,8 +38,9 @@ inline void add_acquisition(CLI::App& command, Acquisition& acquisition, const s
 
 inline void add_snr(CLI::App& command, std::optional<Range>& snr) {
   const auto set = [&snr](const std::pair<double, double>& range) {
-    if (!(range.first > 0 && range.first <= range.second))
+    if (!(range.first > 0 && range.first <= range.second)) {
       throw CLI::ValidationError("--snr", "expected 0 < LOW <= HIGH");
+    }
     snr = Range{range.first, range.second};
   };
   command.add_option_function<std::pair<double, double>>("--snr", set, "Range of SNR (default: the prior's)")

@@ -18,8 +18,9 @@ struct Table {
     result += "</tr></thead>\n<tbody>\n";
     for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
       result += text("<tr><th>", report::escape(row->front()), "</th>");
-      for (auto cell = row->begin() + 1; cell != row->end(); ++cell)
+      for (auto cell = row->begin() + 1; cell != row->end(); ++cell) {
         result += text("<td>", report::escape(*cell), "</td>");
+      }
       result += "</tr>\n";
     }
     return result + "</tbody>\n</table></div>\n";

@@ -64,8 +64,9 @@ TEST_CASE("a basis of any scale, phase and offset is brought to the common conve
 
 TEST_CASE("a basis may lack metabolites, add some and spell their names its own way") {
   std::string entries = entry("naa", line(2.008, 3) / 7);
-  for (const char* name : {"Ins", "PCho", "Scyllo", "2HG", "Mac", "Lip13a", "-CrCH2", "H2O"})
+  for (const char* name : {"Ins", "PCho", "Scyllo", "2HG", "Mac", "Lip13a", "-CrCH2", "H2O"}) {
     entries += entry(name, line(3.5, 1));
+  }
   const Basis basis = formats::parse_basis(basis_file(entries), {.te_ms = 35});
   CHECK(names_of(basis.metabolites) == std::vector<std::string>{"NAA", "mI", "PC", "sI", "2HG"});
   CHECK(names_of(basis.macromolecules) == std::vector<std::string>{"Mac", "Lip13a"});

@@ -205,8 +205,9 @@ TEST_CASE("every format puts a healthy brain's tallest peak, NAA, at 2.0 ppm" * 
     double tallest = 0, tallest_ppm = 0;
     for (Index k = 0; k < height.size(); ++k) {
       const double ppm = to_ppm(std::remainder(k, height.size()) * hz_per_point, fid.mhz());
-      if (std::abs(ppm - centre_ppm) > 1 && height[k] > tallest)
+      if (std::abs(ppm - centre_ppm) > 1 && height[k] > tallest) {
         std::tie(tallest, tallest_ppm) = std::pair(height[k], ppm);
+      }
     }
     CHECK(std::abs(tallest_ppm - 2.01) < 0.08);
   }

@@ -58,8 +58,9 @@ TEST_CASE_FIXTURE(Workplace, "evaluate's scores follow from the estimates that i
   }
   const auto scores = rows("out/evaluation.csv");
   CHECK(scores.size() == 21);
-  for (const Row& score : scores)
+  for (const Row& score : scores) {
     CHECK(std::stod(score.at("mape")) == doctest::Approx(mape.at(score.at("metabolite"))));
+  }
 }
 
 }  // namespace mcdrop::test::own_model

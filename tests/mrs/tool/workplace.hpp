@@ -68,8 +68,9 @@ struct Workplace : Scratch {
 struct WithSpectra : Workplace {
   WithSpectra() {
     static const Workplace source;
-    if (source.list().empty())
+    if (source.list().empty()) {
       source.succeed({"simulate", "--count", "2", "--prior", "healthy", "--snr", "50,60", "--out", "."});
+    }
     std::filesystem::copy(source.path(), path() / "in");
   }
 

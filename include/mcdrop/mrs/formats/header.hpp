@@ -68,8 +68,9 @@ class Header {
     const auto value = number(key);
     if (!value && !otherwise) fail<FileError>("the header has no ", key);
     if (!value) return *otherwise;
-    if (*value < 0 || *value > 1e9 || *value != std::floor(*value))
+    if (*value < 0 || *value > 1e9 || *value != std::floor(*value)) {
       fail<FileError>(key, " is ", *value, ", not a count");
+    }
     return static_cast<Index>(*value);
   }
 

@@ -111,7 +111,8 @@ class NamelistReader {
   bool at_end_of(std::string_view name) {
     skip_to(rest_.find_first_not_of(" \t\r\n,"));
     if (rest_.empty()) fail<FileError>("the namelist ", name.substr(0, 16), " has no $END: the file is cut short");
-    const std::string word = lower_case(rest_.substr(0, std::min<std::size_t>(rest_.find_first_of(blanks), 4)));
+    const std::string_view ahead = rest_.substr(0, 4);
+    const std::string word = lower_case(ahead.substr(0, ahead.find_first_of(blanks)));
     if (word != "$end" && word != "&end" && word != "$" && word != "/") return false;
     skip_to(word.size());
     return true;
