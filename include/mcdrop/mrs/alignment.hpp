@@ -27,12 +27,15 @@ class Aligner {
   Match frequency(const Signal& fid) const {
     const Signal spectrum = sharp_.filtered(fid);
     const Index reach = std::lround(reach_ppm / grid_.step_ppm());
-    Eigen::ArrayXd explained(2 * reach + 1), share(2 * reach + 1);
+    Eigen::ArrayXd explained(2 * reach + 1), energy(2 * reach + 1);
     for (Index i = 0; i < explained.size(); ++i) {
       const auto part = sharp_.part(spectrum, i - reach);
       explained[i] = explained_energy(sharp_.templates.adjoint() * part);
-      share[i] = explained[i] / part.squaredNorm();  // So that water or fat at the edge attracts nothing.
+      energy[i] = part.squaredNorm();
     }
+    // The first term keeps water or fat at the edge from attracting the match; the second, leaving a peak out from
+    // paying.
+    const Eigen::ArrayXd share = explained / (energy + 2 * energy.minCoeff());
     Index best = 0;
     share.segment(1, 2 * reach - 1).maxCoeff(&best);
     const auto [before, peak, after] = std::array{share[best], share[best + 1], share[best + 2]};

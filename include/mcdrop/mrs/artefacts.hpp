@@ -47,11 +47,11 @@ inline void add_lipids(const Grid& grid, Complex amplitude, double shift_ppm, Ra
     double ppm, area;
   };
   constexpr auto resonances = std::to_array<Resonance>(
-      {{0.89, 0.35}, {1.28, 0.6}, {1.31, 0.4}, {1.59, 0.06}, {2.04, 0.16}, {2.25, 0.1}, {2.8, 0.06}});
+      {{0.89, 0.35}, {1.28, 0.6}, {1.31, 0.4}, {1.59, 0.06}, {2.04, 0.16}, {2.25, 0.13}, {2.8, 0.06}});
   const double lorentzian_share = random.uniform(0.1, 0.7);
   for (const auto& [ppm, area] : resonances) {
     const double width = random.uniform(0.07, 0.22);
-    grid.add({random.normal(ppm + shift_ppm, 0.015), amplitude * area * std::exp(random.normal(0, 0.4)),
+    grid.add({random.normal(ppm + shift_ppm, 0.025), amplitude * area * std::exp(random.normal(0, 0.5)),
               lorentzian_share * width, (1 - lorentzian_share) * 1.2 * width},
              fid);
   }

@@ -27,9 +27,13 @@ struct BasisSet {
   std::vector<GridBasis> variants{};
   Signal macromolecules{};  ///< The user's own, of unit area; empty if their basis has none.
 
-  /// The first variant at the field nearest to `mhz`.
-  const GridBasis& nearest(double mhz) const {
-    return *std::ranges::min_element(variants, {}, [mhz](const GridBasis& basis) { return std::abs(basis.mhz - mhz); });
+  /// The variants at the field nearest to `mhz`.
+  std::vector<GridBasis> nearest(double mhz) const {
+    const auto distance = [mhz](const GridBasis& basis) { return std::abs(basis.mhz - mhz); };
+    const double least = distance(*std::ranges::min_element(variants, {}, distance));
+    std::vector<GridBasis> found = variants;
+    std::erase_if(found, [&](const GridBasis& basis) { return distance(basis) > least; });
+    return found;
   }
 
   Index size() const { return std::ssize(names); }

@@ -24,16 +24,20 @@ struct Examples {
 class ExampleSource {
  public:
   ExampleSource(const BasisSet& bases, const SimulationOptions& options, std::uint64_t seed)
-      : simulate_(bases, options), preprocess_(bases), points_(bases.grid.window_points), random_(seed) {}
+      : simulate_(bases, options),
+        preprocess_(bases),
+        points_(bases.grid.window_points),
+        prior_(options.prior),
+        random_(seed) {}
 
   /// Examples first, ..., first + count - 1. The number of threads does not change them.
   Examples operator()(Split split, Index first, Index count) const {
     Examples examples{Tensor<float>({count, 2, points_}), Eigen::MatrixXd(simulate_.names().size(), count),
                       Eigen::VectorXd(count), Eigen::VectorXd(count)};
-    const Random stream = random_.fork(static_cast<std::uint64_t>(split));
+
     cpu::run_parts(static_cast<int>(std::min<Index>(cpu::threads(), count)), count, [&](int, Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {
-        const Simulated simulated = simulate_(stream.fork(first + i));
+        const Simulated simulated = simulate(split, first + i);
         const Preprocessed preprocessed = preprocess_(simulated.fid.samples);
         std::ranges::copy(preprocessed.input, examples.inputs.example(i).begin());
         examples.concentrations.col(i) = simulated.concentrations;
@@ -45,9 +49,17 @@ class ExampleSource {
   }
 
  private:
+  /// A clinical model also learns from some phantoms, since they are what sites check their tools with.
+  Simulated simulate(Split split, Index number) const {
+    const Random random = random_.fork(static_cast<std::uint64_t>(split)).fork(number);
+    const bool phantom = prior_ == Prior::clinical && split == Split::training && number % 32 == 31;
+    return phantom ? simulate_.phantom(random) : simulate_(random);
+  }
+
   Simulator simulate_;
   Preprocessor preprocess_;
   Index points_;
+  Prior prior_;
   Random random_;
 };
 

@@ -2,10 +2,11 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 #include <vector>
 
-#include "mcdrop/mrs/grid.hpp"
 #include "mcdrop/mrs/minor_singlets.hpp"
+#include "mcdrop/mrs/moieties.hpp"
 #include "mcdrop/stats/regression.hpp"
 
 namespace mcdrop::mrs {
@@ -15,41 +16,36 @@ struct Fit {
   Eigen::MatrixXcd shares;  ///< A column per metabolite.
   Signal background;
   Signal
-      lineshape;  ///< The decay that all lines share. It starts at 1, turned by the phase that was still in the data.
+      lineshape;    ///< The decay that all lines share. It starts at 1, turned by the phase that was still in the data.
+  double cost = 0;  ///< χ² of the residual, plus that of the priors.
 
   Signal total() const { return shares.rowwise().sum() + background; }
 };
 
-/// Lays given amounts of the metabolites over a measurement. The amounts stay as they are; lineshape, each
-/// metabolite's width and shift, and a smooth background are fitted, by Gauss-Newton steps under Gaussian priors.
+/// Lays given amounts of the metabolites over a measurement. The amounts stay as they are; the lineshape, each
+/// moiety's width, shift and phase, and a smooth background are fitted, by Gauss-Newton steps under Gaussian priors.
+///
+/// Each parameter multiplies one term, which is scaled so that the parameter's prior is the standard normal.
 class ShapeFitter {
  public:
-  /// `metabolites` has a column per metabolite, at its amplitude. `creatine` is the amplitude of total creatine.
-  ShapeFitter(const Grid& grid, Eigen::MatrixXcd metabolites, double creatine)
-      : grid_(grid), metabolites_(std::move(metabolites)) {
-    // Each term is scaled by the prior SD of its parameter.
+  /// `creatine`, the amplitude of total creatine, sets the size that is expected of the background.
+  ShapeFitter(const Grid& grid, Moieties moieties, const Eigen::VectorXd& amplitudes, double creatine)
+      : grid_(grid), moieties_(std::move(moieties)) {
     using std::numbers::pi;
-    const Complex i(0, 1);
     const Eigen::ArrayXd seconds = grid.times() * hz_at_3t;
-    own_ = {pi * seconds, 1.6 * pi * i * seconds};
-    shared_ = {Signal::Constant(grid.points, i), 6 * pi * i * seconds, 5 * pi * seconds, 400 * seconds.square()};
+    const Signal phase = Signal::Constant(grid.points, i), shift = 2 * pi * i * seconds, width = pi * seconds;
+    shared_ = {phase, 3 * shift, 5 * width, 400 * seconds.square()};
     for (const double centre : {0.04, 0.07, 0.11, 0.16, 0.23}) {
-      const Eigen::ArrayXd bump = 0.1 * (seconds / centre * (1 - seconds / centre).exp()).pow(6);
-      shared_.insert(shared_.end(), {bump.cast<Complex>(), i * bump});
+      const Signal bump = 0.1 * (seconds / centre * (1 - seconds / centre).exp()).pow(6);
+      shared_.insert(shared_.end(), {bump, i * bump});
     }
-
-    for (int line = 0; line < 40; ++line) add_background({0.7 + 0.09 * line, 1.5 * creatine, 0.03, 0.1});
-    for (int line = 0; line < 16; ++line) add_background({0.7 + 0.25 * line, i * creatine, 0.05, 0.25});
-    for (int line = 0; line < 12; ++line) {  // Lipids, in any phase.
-      for (const Complex phase : {Complex(1), i})
-        add_background({0.85 + 0.08 * line, 4 * creatine * phase, 0.06, 0.08});
+    own_.assign(moieties_.signals.cols(), {width, 0.8 * shift, 0.1 * phase});
+    for (Index k = 0; k < amplitudes.size(); ++k) moieties_.signals.col(k) *= amplitudes[k];
+    for (const Moieties::Rest& rest : moieties_.rests) {
+      moieties_.signals.col(rest.column) *= amplitudes[rest.metabolite];
+      own_[rest.column].emplace_back(Signal::Constant(grid.points, 0.15));
     }
-    for (const MinorSinglet& singlet : minor_singlets) add_background({singlet.ppm, 0.1 * creatine});
-    for (const double width : {0.0, 0.04}) add_background({creatine_methylene_ppm, 0.4 * creatine, width});
-    for (const Index sample : {0, 1, 2}) {  // The spectrum's offset, slope and curvature.
-      for (const Complex phase : {Complex(1), i})
-        background_.emplace_back(100 * creatine * phase * Signal::Unit(grid.points, sample));
-    }
+    add_background(creatine);
   }
 
   /// `noise` is the SD of the real spectrum's noise.
@@ -64,19 +60,38 @@ class ShapeFitter {
       Eigen::VectorXd step = regress(slopes, residual(x) + slopes * x, 1) - x;
       const double before = cost(x);
       for (int halving = 0; halving < 20 && !(cost(x + step) < before); ++halving) step /= 2;
-      if (!(cost(x + step) < before - 0.05)) break;
+      if (!(cost(x + step) < before - 0.2)) break;
       x += step;
     }
-    return at(x);
+    Fit fit = at(x);
+    fit.cost = cost(x);
+    for (const Moieties::Rest& rest : moieties_.rests) fit.shares.col(rest.metabolite) += fit.shares.col(rest.column);
+    fit.shares.conservativeResize(Eigen::NoChange, fit.shares.cols() - std::ssize(moieties_.rests));
+    return fit;
   }
 
  private:
-  void add_background(const Line& line) { background_.push_back(grid_.signal(line)); }
+  static constexpr Complex i{0, 1};
 
-  Index parameters() const {
-    return std::ssize(shared_) + metabolites_.cols() * std::ssize(own_) + std::ssize(background_);
+  void add_background(double size) {
+    const auto add = [&](const Line& line) { background_.emplace_back(size * grid_.signal(line)); };
+    for (int line = 0; line < 40; ++line) add({0.7 + 0.09 * line, 1.5, 0.03, 0.1});
+    for (int line = 0; line < 16; ++line) add({0.7 + 0.25 * line, i, 0.05, 0.25});
+    for (const MinorSinglet& singlet : minor_singlets) add({singlet.ppm, 0.1});
+    for (const Complex phase : {Complex(1), i}) {
+      for (int lipid = 0; lipid < 12; ++lipid) add({0.85 + 0.08 * lipid, 4.0 * phase, 0.06, 0.08});
+      // The first samples: the spectrum's offset, slope and curvature.
+      for (const Index n : {0, 1, 2}) background_.emplace_back(100 * size * phase * Signal::Unit(grid_.points, n));
+    }
   }
 
+  Index parameters() const {
+    Index count = std::ssize(shared_) + std::ssize(background_);
+    for (const auto& terms : own_) count += std::ssize(terms);
+    return count;
+  }
+
+  /// Its shares are those of the moieties.
   Fit at(const Eigen::VectorXd& x) const {
     Index next = 0;
     const auto mixture = [&](const std::vector<Signal>& terms) {
@@ -85,8 +100,10 @@ class ShapeFitter {
       return sum;
     };
     const Signal usual = grid_.signal({.lorentzian = 3 * hz_at_3t, .gaussian = 5 * hz_at_3t});
-    Fit fit{metabolites_, {}, usual.array() * mixture(shared_).array().exp()};
-    for (auto share : fit.shares.colwise()) share.array() *= fit.lineshape.array() * mixture(own_).array().exp();
+    Fit fit{moieties_.signals, {}, usual.array() * mixture(shared_).array().exp()};
+    for (Index j = 0; j < fit.shares.cols(); ++j) {
+      fit.shares.col(j).array() *= fit.lineshape.array() * mixture(own_[j]).array().exp();
+    }
     fit.background = mixture(background_).cwiseProduct(fit.lineshape);
     return fit;
   }
@@ -99,14 +116,15 @@ class ShapeFitter {
       for (const Signal& term : terms) slopes.col(next++) = stacked(grid_.window(term.cwiseProduct(factor)));
     };
     add(shared_, fit.total());
-    for (const auto share : fit.shares.colwise()) add(own_, share);
+    for (Index j = 0; j < fit.shares.cols(); ++j) add(own_[j], fit.shares.col(j));
     add(background_, fit.lineshape);
     return slopes;
   }
 
   Grid grid_;
-  Eigen::MatrixXcd metabolites_;
-  std::vector<Signal> shared_, own_;  // Terms of the logarithm of the lineshape, and of each metabolite's own factor.
+  Moieties moieties_;
+  std::vector<Signal> shared_;            // Terms of the logarithm of the lineshape.
+  std::vector<std::vector<Signal>> own_;  // Terms of the logarithm of each moiety's own factor.
   std::vector<Signal> background_;
 };
 

@@ -15,7 +15,4 @@ struct MinorSinglet {
 inline constexpr auto minor_singlets =
     std::to_array<MinorSinglet>({{"Gly", 3.548, 2}, {"sI", 3.34, 6}, {"Ace", 1.904, 3}});
 
-/// Between those of creatine and phosphocreatine.
-inline constexpr double creatine_methylene_ppm = 3.92;
-
 }  // namespace mcdrop::mrs

@@ -75,16 +75,17 @@ inline constexpr auto findings = std::to_array<Finding>({
     {.names = {"Glc"}, .chance = 0.1, .added_mm = {0, 6}},
 });
 
-struct Brain {
+struct Voxel {
   std::vector<double> concentrations;  ///< In mM.
   bool diseased = false;
+  bool tissue = true;  ///< If not, it has no macromolecules and no fat.
 };
 
-inline Brain draw_brain(const std::vector<std::string>& names, Prior prior, Random& random) {
+inline Voxel draw_brain(const std::vector<std::string>& names, Prior prior, Random& random) {
   constexpr double healthy_share = 0.45;
   constexpr double diseased_share = 0.2;
   const double kind = prior == Prior::healthy ? 0 : random.uniform();
-  Brain brain{.concentrations = {}, .diseased = kind > 1 - diseased_share};
+  Voxel brain{.concentrations = {}, .diseased = kind > 1 - diseased_share};
   for (const std::string& name : names) {
     const MetabolitePrior ranges = metabolite_prior(name);
     brain.concentrations.push_back((kind < healthy_share ? ranges.healthy : ranges.wide).uniform(random));
@@ -100,6 +101,17 @@ inline Brain draw_brain(const std::vector<std::string>& names, Prior prior, Rand
     }
   }
   return brain;
+}
+
+inline Voxel draw_phantom(const std::vector<std::string>& names, Random& random) {
+  Voxel phantom{.concentrations = {}, .tissue = false};
+  const double share_present = random.uniform(-0.2, 0.8);
+  for (const std::string& name : names) {
+    const bool present = name == "Cr" || random.uniform() < share_present;
+    const Range range = name == "Lac" ? Range{1, 10} : metabolite_prior(name).wide;
+    phantom.concentrations.push_back(present ? range.uniform(random) : 0);
+  }
+  return phantom;
 }
 
 }  // namespace mcdrop::mrs

@@ -36,8 +36,12 @@ inline void explain(Quantification& result, const Model& model, double mhz, cons
   const double noise = std::max(noise_sd(measured, grid), 1e-4);  // A spectrum without noise still needs a weight.
   const Eigen::VectorXd amplitudes = found.amplitudes.col(0).head(model.bases.size());
 
-  const Fit fit =
-      ShapeFitter(grid, model.bases.nearest(mhz).signals * amplitudes.asDiagonal(), creatine)(measured, noise);
+  std::vector<Fit> fits;
+  for (const GridBasis& basis : model.bases.nearest(mhz)) {
+    const ShapeFitter fitter(grid, {grid, model.bases.names, basis.signals}, amplitudes, creatine);
+    fits.push_back(fitter(measured, noise));
+  }
+  const Fit& fit = *std::ranges::min_element(fits, {}, &Fit::cost);
   const Complex turn = std::conj(fit.lineshape[0]);
   const auto curve = [&](const Signal& fid) { return grid.absorption(turn * fid); };
   Curves& curves = result.curves;
@@ -107,9 +111,9 @@ inline Quantification quantify(const Model& model, const Fid& spectrum, const Qu
   detail::explain(result, model, spectrum.mhz(), data, found, creatine);
   result.notes = detail::notes(result, model, spectrum, data);
 
-  // Whole water is some 7,000 times the creatine, and a brain's metabolites come to some 50 mM.
+  // A brain's metabolites come to some 50 mM, and its whole water gives over 1,000 times their amplitude.
   const double metabolites = found.amplitudes.col(0).head(model.bases.size()).sum();
-  if (data.water / data.scale > 600 * metabolites) {
+  if (data.water / data.scale > 250 * metabolites) {
     fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
   }
   if (result.millimolar && !(factor * metabolites > 2 && factor * metabolites < 400)) {

@@ -11,6 +11,7 @@
 #include "mcdrop/mrs/artefacts.hpp"
 #include "mcdrop/mrs/macromolecules.hpp"
 #include "mcdrop/mrs/minor_singlets.hpp"
+#include "mcdrop/mrs/mixer.hpp"
 
 namespace mcdrop::mrs {
 
@@ -37,7 +38,11 @@ struct Simulated {
 class Simulator {
  public:
   explicit Simulator(BasisSet bases, const SimulationOptions& options = {})
-      : bases_(std::move(bases)), options_(options), macromolecules_(bases_, options.left_out), compounds_(names()) {
+      : bases_(std::move(bases)),
+        options_(options),
+        mix_(bases_),
+        macromolecules_(bases_, options.left_out),
+        compounds_(names()) {
     if (options.snr && !(options.snr->low > 0 && options.snr->low <= options.snr->high && options.snr->high < 1e9)) {
       fail<ArgumentError>("simulation: expected an SNR range with 0 < low <= high, got ", options.snr->low, " to ",
                           options.snr->high);
@@ -49,25 +54,31 @@ class Simulator {
 
   const std::vector<std::string>& names() const { return bases_.names; }
 
-  /// A pure function of `random`.
-  Simulated operator()(Random random) const {
+  /// A brain's spectrum. It is a pure function of `random`.
+  Simulated operator()(Random random) const { return scan(draw_brain(compounds_, options_.prior, random), random); }
+
+  /// The spectrum of a solution of creatine and some of the other metabolites.
+  Simulated phantom(Random random) const { return scan(draw_phantom(compounds_, random), random); }
+
+ private:
+  Simulated scan(const Voxel& voxel, Random& random) const {
     const Grid& grid = bases_.grid;
-    const Brain brain = draw_brain(compounds_, options_.prior, random);
-    const double severity = random.uniform(0, options_.prior == Prior::healthy ? 0.15 : 1);
-    const GridBasis& basis = bases_.variants[random.below(std::ssize(bases_.variants))];
+    const double worst = options_.prior == Prior::healthy || !voxel.tissue ? 0.15 : 1;
+    const double variety = random.uniform(0, worst);   // How far the tissue departs from the basis and the tables.
+    const double severity = random.uniform(0, worst);  // How poor the scan is.
+    const Index variant = random.below(std::ssize(bases_.variants));
     const Signal lineshape = draw_lineshape(grid, severity, random);
 
-    Simulated result{.fid = {{}, acquisition(basis.mhz)},
-                     .concentrations = Eigen::VectorXd::Map(brain.concentrations.data(), bases_.size()),
+    Simulated result{.fid = {{}, acquisition(bases_.variants[variant].mhz)},
+                     .concentrations = Eigen::VectorXd::Map(voxel.concentrations.data(), bases_.size()),
                      .snr = options_.snr ? options_.snr->uniform(random) : default_snr.log_uniform(random),
                      .shift_ppm = random.uniform() < 0.3 ? random.uniform(-0.3, 0.3) : random.normal(0, 0.03),
                      .phase = random.uniform(-std::numbers::pi, std::numbers::pi),
-                     .diseased = brain.diseased};
+                     .diseased = voxel.diseased};
 
-    const Signal metabolites = mix(basis, result.concentrations, severity, random).cwiseProduct(lineshape);
-    Signal spectrum = grid.spectrum(metabolites);
+    Signal spectrum = grid.spectrum(mix_(variant, result.concentrations, variety, random).cwiseProduct(lineshape));
     const double peak = spectrum.segment(grid.bin(grid.window_ppm), grid.window_points).real().maxCoeff();
-    spectrum += grid.spectrum(background(brain, severity, random).cwiseProduct(lineshape));
+    if (voxel.tissue) spectrum += grid.spectrum(background(voxel, variety, severity, random).cwiseProduct(lineshape));
 
     Signal water = Signal::Zero(grid.points);
     add_residual_water(grid, random, water);
@@ -77,7 +88,6 @@ class Simulator {
     return result;
   }
 
- private:
   Acquisition acquisition(double mhz) const {
     return {.mhz = mhz,
             .bandwidth_hz = bases_.grid.bandwidth_hz(mhz),
@@ -86,46 +96,22 @@ class Simulator {
             .nucleus = "1H"};
   }
 
-  /// The sum of the metabolites, each with a width and a shift of its own.
-  Signal mix(const GridBasis& basis, const Eigen::VectorXd& concentrations, double severity, Random& random) const {
-    Signal steps(concentrations.size());
-    for (Complex& step : steps) {
-      const Complex hz{std::min(random.normal(0, 0.8 * severity), 1.2), random.normal(0, 0.9 * severity)};
-      step = std::exp(std::numbers::pi * hz * hz_at_3t / bases_.grid.span_ppm);
-    }
-    Signal weights = concentrations;
-    Signal fid(bases_.grid.points);
-    for (Index n = 0; n < fid.size(); ++n) {
-      fid[n] = basis.signals.row(n).transpose().cwiseProduct(weights).sum();
-      weights.array() *= steps.array();
-    }
-    return fid;
-  }
-
-  /// All that comes from the voxel and is not reported.
-  Signal background(const Brain& brain, double severity, Random& random) const {
+  /// All that comes from the head and is not reported.
+  Signal background(const Voxel& voxel, double variety, double severity, Random& random) const {
     const Grid& grid = bases_.grid;
-    const double area = std::exp(random.normal(std::log(330.0), 0.12 + 0.25 * severity));
-    Signal fid = area * macromolecules_.draw(0.02 + 0.2 * severity, random);
-
-    const auto concentration = [&](std::string_view name) {
-      const auto k = index_of(compounds_, name);
-      return k ? brain.concentrations[*k] : 0;
-    };
+    constexpr double usual_macromolecules = 330;  // In mM of protons.
+    const double area = usual_macromolecules * std::exp(random.normal(0, 0.12 + 0.25 * variety));
+    Signal fid = area * macromolecules_.draw(0.02 + 0.2 * variety, random);
     for (const auto& [name, ppm, protons] : minor_singlets) {
-      if (!index_of(names(), name)) grid.add({ppm, protons * concentration(name) * severity}, fid);
+      const Index k = *index_of(compounds_, name);
+      if (k >= bases_.size()) grid.add({ppm, protons * voxel.concentrations[k] * variety}, fid);
     }
-    // Creatine's methylene relaxes faster than its methyl, so part of it is lost and part is broadened.
-    const double methylene = 2 * (concentration("Cr") + concentration("PCr")) * severity;
-    const double lost = random.uniform(0, 0.3), broadened = random.uniform(0, 0.5);
-    grid.add({creatine_methylene_ppm, -(lost + broadened) * methylene}, fid);
-    grid.add({creatine_methylene_ppm, broadened * methylene, 5 * hz_at_3t}, fid);
 
-    const double lipid_decay = std::exp((30 - bases_.coverage.te_ms) / 80);
-    const bool necrotic = brain.diseased && random.uniform() < 0.6;
+    const bool necrotic = voxel.diseased && random.uniform() < 0.6;
     const double lipids =
         necrotic ? Range{20, 1500}.log_uniform(random) : 40 * severity * std::pow(random.uniform(), 2);
-    add_lipids(grid, lipids * lipid_decay, 0, random, fid);
+    const double lipid_decay = std::exp((30 - bases_.coverage.te_ms) / 80);
+    add_lipids(grid, lipids * lipid_decay, random.normal(0.02, 0.035), random, fid);
     add_outer_lipids(grid, severity, random, fid);
     add_baseline(grid, severity, random, fid);
     return fid;
@@ -143,6 +129,7 @@ class Simulator {
 
   BasisSet bases_;
   SimulationOptions options_;
+  Mixer mix_;
   MacromoleculeFamily macromolecules_;
   std::vector<std::string> compounds_;  // The basis's names, then the minor singlets that it lacks.
 };
