@@ -38,8 +38,8 @@ inline void add_acquisition(CLI::App& command, Acquisition& acquisition, const s
 
 inline void add_snr(CLI::App& command, std::optional<Range>& snr) {
   const auto set = [&snr](const std::pair<double, double>& range) {
-    if (!(range.first > 0 && range.first <= range.second)) {
-      throw CLI::ValidationError("--snr", "expected 0 < LOW <= HIGH");
+    if (!is_within(range.first, 1, range.second) || range.second > 1e6) {
+      throw CLI::ValidationError("--snr", "expected 1 <= LOW <= HIGH <= 1e6");
     }
     snr = Range{range.first, range.second};
   };

@@ -97,9 +97,10 @@ inline Signal simulate_molecule(const Molecule& molecule, const BasisOptions& op
 inline Basis simulate_basis(const BasisOptions& options = {}) {
   validate(options.acquisition());
   if (options.points < 1) fail<ArgumentError>("basis: expected at least one point, got ", options.points);
-  if (!(options.linewidth_hz >= 0 && options.first_echo_ms >= 0 && options.mixing_ms >= 0)) {
-    fail<ArgumentError>("basis: expected no negative linewidth, first echo or mixing time, got ", options.linewidth_hz,
-                        " Hz, ", options.first_echo_ms, " ms and ", options.mixing_ms, " ms");
+  for (const double value : {options.linewidth_hz, options.first_echo_ms, options.mixing_ms}) {
+    if (!is_within(value, 0, 1000)) {
+      fail<ArgumentError>("basis: expected a linewidth, first echo and mixing time from 0 to 1000, got ", value);
+    }
   }
   Basis basis{options.acquisition(), options.linewidth_hz};
   for (const Molecule& molecule : brain_molecules()) {

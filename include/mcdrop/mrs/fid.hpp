@@ -65,6 +65,9 @@ struct AcquisitionError : ArgumentError {
   using ArgumentError::ArgumentError;
 };
 
+/// False for NaN.
+constexpr bool is_within(double value, double least, double greatest) { return value >= least && value <= greatest; }
+
 /// A numeric field of an `Acquisition`, and the values that scanners can give it.
 struct Setting {
   std::optional<double> Acquisition::*field;
@@ -73,7 +76,7 @@ struct Setting {
 
   bool is_possible(const Acquisition& acquisition) const {
     const auto& value = acquisition.*field;
-    return !value || (*value >= least && *value <= greatest);
+    return !value || is_within(*value, least, greatest);
   }
 };
 

@@ -26,17 +26,17 @@ struct WaterScaling {
 };
 
 inline void validate(const WaterScaling& scaling) {
-  if (!(scaling.water_mm >= 1000 && scaling.water_mm <= 60000)) {
+  if (!is_within(scaling.water_mm, 1000, 60000)) {
     fail<ArgumentError>("water scaling: expected 1000 to 60000 mM of water, got ", scaling.water_mm);
   }
   for (const double attenuation : {scaling.water_attenuation.value_or(1), scaling.metabolite_attenuation}) {
-    if (!(attenuation > 0 && attenuation <= 1)) {
-      fail<ArgumentError>("water scaling: expected an attenuation above 0 and at most 1, got ", attenuation);
+    if (!is_within(attenuation, 0.001, 1)) {
+      fail<ArgumentError>("water scaling: expected an attenuation from 0.001 to 1, got ", attenuation);
     }
   }
   if (!scaling.tissue) return;
   const auto [grey, white, csf] = *scaling.tissue;
-  if (!(std::min({grey, white, csf}) >= 0 && std::abs(grey + white + csf - 1) <= 0.02 && grey + white > 0)) {
+  if (!is_within(grey + white + csf, 0.98, 1.02) || std::min({grey, white, csf}) < 0 || grey + white == 0) {
     fail<ArgumentError>("water scaling: expected fractions of grey matter, white matter and CSF that add up to 1, ",
                         "with some tissue, got ", grey, ", ", white, " and ", csf);
   }
@@ -74,7 +74,7 @@ inline constexpr std::array<Compartment, 3> compartments{{{43300, 1331, 110}, {3
 
 inline double attenuation(const Compartment& compartment, const Acquisition& water) {
   const double mhz = required(water.mhz, "water scan's spectrometer frequency");
-  if (mhz < 120 || mhz > 130) {
+  if (!is_within(mhz, 120, 130)) {
     fail<ArgumentError>("water scaling: the tissues' relaxation times are those at 3 T, so at ", mhz,
                         " MHz the water's attenuation must be given");
   }

@@ -37,8 +37,8 @@ std::string basis_file(const std::string& entries) {
 }
 
 std::vector<std::string> names_of(const std::vector<BasisSignal>& signals) {
-  std::vector<std::string> names;
-  for (const BasisSignal& signal : signals) names.push_back(signal.name);
+  std::vector<std::string> names(signals.size());
+  std::ranges::transform(signals, names.begin(), &BasisSignal::name);
   return names;
 }
 

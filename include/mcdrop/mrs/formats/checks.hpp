@@ -100,11 +100,11 @@ inline std::optional<Localisation> sequence_in(std::string_view label) {
 }
 
 /// What a file states, with `supplied` in place of what is missing or cannot be right.
-inline Acquisition reconciled(Acquisition stated, const Acquisition& supplied) {
-  for (const Setting& setting : acquisition_settings) {
-    if (!setting.is_possible(stated) && supplied.*setting.field) (stated.*setting.field).reset();
-  }
+inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supplied) {
   Acquisition result = stated.completed_by(supplied);
+  for (const Setting& setting : acquisition_settings) {
+    if (!setting.is_possible(stated) && supplied.*setting.field) result.*setting.field = supplied.*setting.field;
+  }
   validate(result);
   if (!result.mhz || !result.bandwidth_hz) {
     fail<AcquisitionError>("the file does not state its ", result.mhz ? "" : "spectrometer frequency",

@@ -31,13 +31,13 @@ struct Spar {
 
 inline Spar parse_spar(std::string_view content) {
   const Header header = parse_colon_lines(content);
-  const Spar spar{header.count("samples"),
-                  {.mhz = header.positive("synthesizer_frequency", 1e-6),
-                   .bandwidth_hz = header.positive("sample_frequency"),
-                   .te_ms = header.positive("echo_time"),
-                   .tr_ms = header.positive("repetition_time"),
-                   .sequence = sequence_in(header.string("scan_id")),
-                   .nucleus = proton(header.string("nucleus"))}};
+  Spar spar{header.count("samples"),
+            {.mhz = header.positive("synthesizer_frequency", 1e-6),
+             .bandwidth_hz = header.positive("sample_frequency"),
+             .te_ms = header.positive("echo_time"),
+             .tr_ms = header.positive("repetition_time"),
+             .sequence = sequence_in(header.string("scan_id")),
+             .nucleus = proton(header.string("nucleus"))}};
   check_points(spar.points);
   check_one_voxel(lower_case(header.string("phase_encoding_enable")).find("yes") == std::string::npos &&
                   header.count("dim3_pnts", 1) <= 1);
