@@ -24,7 +24,7 @@ inline Complex complex_normal(double sd, Random& random) {
 /// The decay that all lines share: a Voigt line, at times with a shoulder and with an eddy current's passing phase.
 inline Signal draw_lineshape(const Grid& grid, double severity, Random& random) {
   const double lorentzian_hz = random.uniform(1.2, 4.5);
-  const double extra_hz = random.uniform() < 0.25 ? random.uniform(0, 4 + 8 * severity) : 0;
+  const double extra_hz = random.uniform() < 0.5 * severity ? random.uniform(0, 10) : 0;
   const double gaussian_hz = random.uniform(0, 10 + 4 * severity);
   Signal shape = grid.signal({.lorentzian = (lorentzian_hz + extra_hz) * hz_at_3t, .gaussian = gaussian_hz * hz_at_3t});
   if (random.uniform() < 0.3 + 0.5 * severity) {

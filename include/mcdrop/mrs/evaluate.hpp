@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "mcdrop/mrs/examples.hpp"
 #include "mcdrop/mrs/model.hpp"
@@ -25,13 +26,16 @@ struct EvaluateOptions {
 };
 
 /// The start of the lowest step of 10 in SNR from which on the mean of `errors` is at most `limit` in every step.
-inline std::optional<double> least_snr(const Eigen::VectorXd& errors, const Eigen::VectorXd& snr, double limit) {
-  std::map<double, double, std::greater<>> excess;
-  for (Index i = 0; i < errors.size(); ++i) excess[10 * std::floor(snr[i] / 10)] += errors[i] - limit;
+/// Steps with fewer than `enough` spectra say nothing.
+inline std::optional<double> least_snr(const Eigen::VectorXd& errors, const Eigen::VectorXd& snr, double limit,
+                                       Index enough = 30) {
+  std::map<double, std::vector<double>, std::greater<>> steps;
+  for (Index i = 0; i < errors.size(); ++i) steps[10 * std::floor(snr[i] / 10)].push_back(errors[i]);
   std::optional<double> least;
-  for (const auto& [start, sum] : excess) {
-    if (sum > 0) break;
-    least = std::max(start, snr.minCoeff());
+  for (const auto& [start, step] : steps) {
+    if (std::ssize(step) < enough) continue;
+    if (Eigen::VectorXd::Map(step.data(), std::ssize(step)).mean() > limit) break;
+    least = std::max(start, std::floor(snr.minCoeff()));
   }
   return least;
 }

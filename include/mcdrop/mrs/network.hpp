@@ -7,21 +7,10 @@
 #include "mcdrop/mrs/basis_set.hpp"
 #include "mcdrop/mrs/prior.hpp"
 #include "mcdrop/mrs/sums.hpp"
+#include "mcdrop/mrs/whitening.hpp"
 #include "mcdrop/train/loss.hpp"
 
 namespace mcdrop::mrs {
-
-/// A matrix as a tensor of shape (columns, rows), which has the same order in memory.
-inline Tensor<float> columns_to_tensor(const Eigen::MatrixXd& matrix) {
-  Tensor<float> tensor({matrix.cols(), matrix.rows()});
-  Eigen::MatrixXf::Map(tensor.data(), matrix.rows(), matrix.cols()) = matrix.cast<float>();
-  return tensor;
-}
-
-/// A column for each index of the tensor's first axis.
-inline Eigen::MatrixXd tensor_to_columns(const Tensor<float>& tensor) {
-  return Eigen::MatrixXf::Map(tensor.data(), tensor.shape().example_size(), tensor.shape().batch()).cast<double>();
-}
 
 /// Lee and Kim's network: from a preprocessed spectrum to the metabolite-only spectrum and its variance.
 ///
@@ -37,6 +26,7 @@ class SpectrumNetwork {
       : metabolites_(bases.size()),
         points_(bases.grid.fine_points()),
         reported_(bases.names),
+        whiten_(2 * bases.grid.window_points),
         body_(completed(architecture, bases.grid), random),
         direct_(2 * bases.grid.window_points, metabolites_, random),
         variance_(variance_rank, points_, random) {
@@ -52,10 +42,14 @@ class SpectrumNetwork {
     patterns_ = columns_to_tensor(patterns.transpose());
   }
 
-  V operator()(const V& x, const Pass& pass) const {
+  /// Fits the first layer to a sample of the training inputs.
+  void adapt_to(const Tensor<float>& inputs) { whiten_.fit(inputs); }
+
+  V operator()(const V& input, const Pass& pass) const {
+    const V x = whiten_(input);
     // The offsets start a new network at usual amplitudes, with errors of a usual size.
     const V features = body_(x, pass);
-    const V amplitudes = 0.5 * channels(features, 0, metabolites_) + 0.05 * direct_(flatten(x)) + 1;
+    const V amplitudes = 0.5 * channels(features, 0, metabolites_) + 0.2 * direct_(flatten(x)) + 1;
     const V log_errors = channels(features, metabolites_, quantities()) + -1;
     const V log_variance = variance_(channels(features, metabolites_ + quantities(), variance_rank)) + -4;
     return concatenate(concatenate(spectrum(amplitudes), log_variance), concatenate(amplitudes, log_errors));
@@ -87,6 +81,7 @@ class SpectrumNetwork {
   }
 
   static void visit(auto& self, auto&& visitor) {
+    visitor("whiten", self.whiten_);
     visitor("body", self.body_);
     visitor("direct", self.direct_);
     visitor("variance", self.variance_);
@@ -109,6 +104,7 @@ class SpectrumNetwork {
 
   Index metabolites_, points_;
   Reported reported_;
+  Whitening whiten_;
   ResNet<> body_;
   Linear<> direct_;  // A linear estimate straight from the input, which the ResNet corrects.
   Linear<> variance_;

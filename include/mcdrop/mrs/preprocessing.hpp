@@ -10,6 +10,10 @@
 
 namespace mcdrop::mrs {
 
+[[noreturn]] inline void refuse_water_scan() {
+  fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
+}
+
 struct Preprocessed {
   Signal fid;  ///< On the grid and on frequency, in phase and without water, in the input's units.
   double shift_ppm = 0;
@@ -48,7 +52,11 @@ class Preprocessor {
     Signal as_read = resample(spectrum, grid_);
     if (water) as_read = correct_eddy_currents(as_read, resample(*water, grid_));
     const Signal mirror = as_read.conjugate();
-    const bool mirrored = aligner_.frequency(mirror).energy > 4 * aligner_.frequency(as_read).energy;
+    const Aligner::Match match = aligner_.frequency(as_read), mirror_match = aligner_.frequency(mirror);
+    // Water alone gives the alignment nothing to hold on to. A brain under its whole water comes to about 200.
+    if (as_read.cwiseAbs().maxCoeff() > 300 * std::sqrt(std::max(match.least_energy, mirror_match.least_energy)))
+      refuse_water_scan();
+    const bool mirrored = mirror_match.energy > 4 * match.energy;
     Preprocessed result = (*this)(mirrored ? mirror : as_read);
     result.mirrored = mirrored;
     return result;

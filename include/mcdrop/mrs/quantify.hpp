@@ -113,9 +113,7 @@ inline Quantification quantify(const Model& model, const Fid& spectrum, const Qu
 
   // A brain's metabolites come to some 50 mM, and its whole water gives over 1,000 times their amplitude.
   const double metabolites = found.amplitudes.col(0).head(model.bases.size()).sum();
-  if (data.water / data.scale > 250 * metabolites) {
-    fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
-  }
+  if (data.water / data.scale > 250 * metabolites) refuse_water_scan();
   if (result.millimolar && !(factor * metabolites > 2 && factor * metabolites < 400)) {
     fail<ArgumentError>("the metabolites come to ", factor * metabolites, " mM in all, where a brain has about 50: ",
                         "the water scan is not this spectrum's, is suppressed, or has another gain");

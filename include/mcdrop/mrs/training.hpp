@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -31,6 +32,7 @@ inline Model train_model(const BasisSet& bases, const TrainingSettings& settings
   const ExampleSource source(bases, settings.simulation, settings.seed);
   Model model{{bases.coverage, settings}, bases, {settings.architecture, bases, Random(settings.seed)}};
   SpectrumNetwork& network = model.network;
+  network.adapt_to(source(Split::training, 0, std::min<Index>(settings.spectra, 8192)).inputs);
 
   const auto batch = [&, units = network.units()](Split split, Index number) {
     Examples examples = source(split, number * settings.batch, settings.batch);

@@ -15,11 +15,11 @@ inline Eigen::VectorXd aleatoric_variance(const Eigen::MatrixXd& log_variances) 
   return log_variances.array().exp().rowwise().mean();
 }
 
-/// What the network is unsure of: the variance of the passes' means, with divisor passes − 1.
+/// What the network is unsure of: the variance of the passes' means, with their number as the divisor.
 inline Eigen::VectorXd epistemic_variance(const Eigen::MatrixXd& means) {
   if (means.cols() < 2) fail<ArgumentError>("epistemic variance: expected at least 2 passes, got ", means.cols());
   const Eigen::VectorXd centre = means.rowwise().mean();
-  return (means.colwise() - centre).rowwise().squaredNorm() / static_cast<double>(means.cols() - 1);
+  return (means.colwise() - centre).rowwise().squaredNorm() / static_cast<double>(means.cols());
 }
 
 /// Lee and Kim's uncertainty of each coefficient on `basis`: two SDs of the signal, regressed on the basis's absolute
