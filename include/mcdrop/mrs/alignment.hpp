@@ -20,9 +20,10 @@ class Aligner {
   explicit Aligner(const BasisSet& bases) : grid_(bases.grid), sharp_(bases, 0.035, 3), broad_(bases, 0.012, 10) {}
 
   struct Match {
-    double shift_ppm = 0;     ///< How far above their true shifts the lines lie.
-    double energy = 0;        ///< How much of the signal the templates explain there.
-    double least_energy = 0;  ///< Of the narrow lines between 4 and 1.85 ppm, at the shift where they have least.
+    double shift_ppm = 0;  ///< How far above their true shifts the lines lie.
+
+    double least_energy =
+        0;  ///< Of the narrow lines between 4 and 1.85 ppm, at the shift that is furthest from water and fat.
   };
 
   Match frequency(const Signal& fid) const {
@@ -42,7 +43,7 @@ class Aligner {
     const auto [before, peak, after] = std::array{share[best], share[best + 1], share[best + 2]};
     const double curvature = before - 2 * peak + after;
     const double fraction = curvature < 0 ? std::clamp(0.5 * (before - after) / curvature, -1.0, 1.0) : 0;
-    return {(reach - best - 1 - fraction) * grid_.step_ppm(), explained[best + 1], energy.minCoeff()};
+    return {(reach - best - 1 - fraction) * grid_.step_ppm(), energy.minCoeff()};
   }
 
   /// The zero-order phase, in radians, of a signal whose frequency is right.

@@ -52,11 +52,11 @@ class Preprocessor {
     Signal as_read = resample(spectrum, grid_);
     if (water) as_read = correct_eddy_currents(as_read, resample(*water, grid_));
     const Signal mirror = as_read.conjugate();
-    const Aligner::Match match = aligner_.frequency(as_read), mirror_match = aligner_.frequency(mirror);
+    const double energy = aligner_.frequency(as_read).least_energy,
+                 mirror_energy = aligner_.frequency(mirror).least_energy;
     // Water alone gives the alignment nothing to hold on to. A brain under its whole water comes to about 200.
-    if (as_read.cwiseAbs().maxCoeff() > 300 * std::sqrt(std::max(match.least_energy, mirror_match.least_energy)))
-      refuse_water_scan();
-    const bool mirrored = mirror_match.energy > 4 * match.energy;
+    if (as_read.cwiseAbs().maxCoeff() > 300 * std::sqrt(std::max(energy, mirror_energy))) refuse_water_scan();
+    const bool mirrored = mirror_energy > 2 * energy;
     Preprocessed result = (*this)(mirrored ? mirror : as_read);
     result.mirrored = mirrored;
     return result;
