@@ -52,7 +52,7 @@ inline std::filesystem::path choose_model(const std::filesystem::path& folder, c
   std::string available;
   for (const auto& path : paths) {
     if (path.extension() != ".safetensors") continue;
-    const Coverage coverage = load_model(path).info.coverage;
+    const Coverage coverage = read_coverage(path);
     if (detail::covers(coverage, needed)) return path;
     available += (available.empty() ? "the models are for " : " and for ") + describe(coverage);
   }

@@ -73,6 +73,17 @@ inline BasisSet take_bases(Archive& archive) {
   return bases;
 }
 
+auto decode_file(const std::filesystem::path& path, const auto& decode) {
+  const std::string bytes = read_file(path);
+  try {
+    return decode(bytes);
+  } catch (const Error& error) {
+    fail<FileError>(path.string(), ": ", error.what());
+  } catch (const Json::exception& error) {
+    fail<FileError>(path.string(), ": damaged metadata: ", error.what());
+  }
+}
+
 }  // namespace detail
 
 inline std::string encode_model(const Model& model) {
@@ -97,7 +108,7 @@ inline std::string encode_model(const Model& model) {
   return encode_safetensors(archive);
 }
 
-inline Model decode_model(std::string_view bytes) try {
+inline Model decode_model(std::string_view bytes) {
   Archive archive = decode_safetensors(bytes);
   detail::check_kind(archive);
   BasisSet bases = detail::take_bases(archive);
@@ -106,19 +117,19 @@ inline Model decode_model(std::string_view bytes) try {
   SpectrumNetwork network(info.training.architecture, bases, Random(0));
   load_state(network, archive);
   return {info, std::move(bases), std::move(network), digest(bytes)};
-} catch (const nlohmann::json::exception& error) {
-  fail<FileError>("damaged metadata: ", error.what());
 }
 
 inline void save_model(const std::filesystem::path& path, const Model& model) { write_file(path, encode_model(model)); }
 
-inline Model load_model(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  try {
-    return decode_model(bytes);
-  } catch (const Error& error) {
-    fail<FileError>(path.string(), ": ", error.what());
-  }
+inline Model load_model(const std::filesystem::path& path) { return detail::decode_file(path, decode_model); }
+
+/// What a model is for, without building its network.
+inline Coverage read_coverage(const std::filesystem::path& path) {
+  return detail::decode_file(path, [](std::string_view bytes) {
+    const Archive archive = decode_safetensors(bytes);
+    detail::check_kind(archive);
+    return detail::decode_coverage(detail::entry(archive, "coverage"));
+  });
 }
 
 }  // namespace mcdrop::mrs

@@ -56,7 +56,7 @@ class Preprocessor {
                  mirror_energy = aligner_.frequency(mirror).least_energy;
     // Water alone gives the alignment nothing to hold on to. A brain under its whole water comes to about 200.
     if (as_read.cwiseAbs().maxCoeff() > 300 * std::sqrt(std::max(energy, mirror_energy))) refuse_water_scan();
-    const bool mirrored = mirror_energy > 2 * energy;
+    const bool mirrored = mirror_energy > 1.5 * energy;
     Preprocessed result = (*this)(mirrored ? mirror : as_read);
     result.mirrored = mirrored;
     return result;
