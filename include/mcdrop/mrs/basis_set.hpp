@@ -50,6 +50,7 @@ namespace detail {
 
 inline std::vector<std::string> names_in(const Basis& basis) {
   std::vector<std::string> names;
+  names.reserve(basis.metabolites.size());
   for (const BasisSignal& signal : basis.metabolites) names.push_back(signal.name);
   return names;
 }
