@@ -73,6 +73,18 @@ TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every form
   for (const std::string& name : list("out")) CHECK(content("out/" + name).find(patient) == std::string::npos);
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "a spectrum of 2,080 points that lies 0.17 ppm off gives the same ratios") {
+  mrs::Fid fid = spectrum();
+  fid.samples.conservativeResizeLike(mrs::Signal::Zero(2080));
+  fid.samples.array() *= mrs::lorentzian(0.17 * fid.mhz(), 0, 2080, fid.bandwidth_hz()).array();
+  mrs::write_raw(path() / "moved.RAW", fid);
+  succeed({"quantify", "in/sim0000.RAW", "moved.RAW", "--out", "out"});
+  const auto results = rows("out/results.csv");
+  for (const char* name : {"tNAA", "tCho", "mI", "Glx"}) {
+    CHECK(number(results, "moved", name) / number(results, "sim0000", name) == Approx(1).epsilon(0.01));
+  }
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "the table keeps other spectra's rows, and never mixes units or spectra") {
   succeed({"quantify", "in/sim0001.RAW", "--out", "out"});
   write("out/results.csv", "\xEF\xBB\xBF" + replaced_everywhere(content("out/results.csv"), "\n", "\r\n"));
