@@ -24,13 +24,14 @@ Derivatives<T> differentiate(const F& f, const std::vector<Tensor<T>>& inputs, b
   Graph<T, B> graph;
   std::vector<TensorOn<T, B>> stored;
   std::vector<Var<T, B>> variables;
+  variables.reserve(inputs.size());
   for (const auto& input : inputs)
     variables.push_back(graph.parameter(stored.emplace_back(input.shape(), input.values())));
   const Var<T, B> output = f(variables);
 
   Tensor<T> weights(output.shape());
   Random random(0);
-  for (T& weight : weights.values()) weight = T(random.normal());
+  for (T& weight : weights.values()) weight = T(random.normal(0.5, 1));  // Off centre, so that sums do not cancel.
   const Plan<T, B> value(output, {.fuse = fuse}), score(mean(output * graph.constant(weights)), {.fuse = fuse});
 
   Workspace<T, typename B::Memory> workspace;
