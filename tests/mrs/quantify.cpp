@@ -1,0 +1,144 @@
+#include "mcdrop/mrs/quantify.hpp"
+
+#include <doctest/doctest.h>
+
+#include "mrs/scans.hpp"
+
+namespace mcdrop::test::quantification {
+
+using namespace mrs;
+using doctest::Approx;
+
+Fid brain(const Scanner& scanner, const Amounts& amounts = grey_matter, double noise = 2) {
+  return with_noise(scanner.scan(amounts, scanner.macromolecules() + scanner.line(4.67, 500, 5)), noise, Random(1));
+}
+
+/// The relative error of a concentration.
+double error(const Quantification& result, std::string_view name, double truth) {
+  return std::abs(result.at(name).concentration / truth - 1);
+}
+
+std::string notes_of(const Quantification& result) {
+  std::string all;
+  for (const std::string& note : result.notes) all += note;
+  return all;
+}
+
+TEST_CASE("the shipped models recover metabolites in mM at either vendor's field and sampling") {
+  for (const BasisOptions& options : {BasisOptions{.points = 2048},
+                                      {.mhz = 123.2, .bandwidth_hz = 1200, .points = 1024},
+                                      {.mhz = 127.8, .te_ms = 35, .bandwidth_hz = 5000, .points = 4096}}) {
+    const Scanner scanner(options);
+    const Fid spectrum =
+        scanner.shifted(with_noise(scanner.scan(grey_matter, scanner.line(4.67, 500, 5)), 2, Random(1)), 0.05, 2);
+    const Model model = load_model(choose_model(shipped_models(), spectrum.acquisition));
+    const Quantification result =
+        quantify(model, spectrum, {.water = scanner.water(), .scaling = {.water_attenuation = 0.7}});
+    CAPTURE(options.mhz);
+    CHECK(result.millimolar);
+    CHECK(result.estimates.size() == 21);
+    CHECK(error(result, "tNAA", 12) < 0.1);
+    CHECK(error(result, "tCr", 9) < 0.1);
+    CHECK(error(result, "tCho", 1.8) < 0.1);
+    CHECK(error(result, "mI", 6) < 0.15);
+    CHECK(error(result, "Glx", 13.5) < 0.15);
+    CHECK(result.quality.linewidth_hz == Approx(6.8).epsilon(0.1));
+    CHECK(std::abs(result.quality.shift_ppm - 0.05) < 0.005);
+    CHECK(result.quality.phase_degrees == Approx(114.6).epsilon(0.06));
+    CHECK(result.quality.residual < 1.2);
+  }
+}
+
+TEST_CASE("macromolecules that no training saw move the singlets by under 20 %, and the multiplets by under 30 %") {
+  const Quantification result = quantify(shipped_model(), brain(philips()), {.water = philips().water()});
+  CHECK(error(result, "tNAA", 12) < 0.2);
+  CHECK(error(result, "tCr", 9) < 0.2);
+  CHECK(error(result, "tCho", 1.8) < 0.2);
+  CHECK(error(result, "mI", 6) < 0.3);
+  CHECK(error(result, "Glx", 13.5) < 0.3);
+}
+
+TEST_CASE("a tumour is not reported as healthy") {
+  Amounts tumour = grey_matter;
+  tumour["NAA"] = tumour["NAAG"] = 0;
+  tumour["GPC"] = tumour["PC"] = 2.5;
+  tumour["Lac"] = 9;
+  Fid spectrum = brain(philips(), tumour);
+  spectrum.samples += philips().scan({}, philips().line(1.3, 200, 18) + philips().line(0.9, 70, 18)).samples;
+  const Quantification result = quantify(shipped_model(), spectrum, {.water = philips().water()});
+  CHECK(result.at("tNAA").concentration < 1.5);
+  CHECK(error(result, "tCho", 5) < 0.2);
+  CHECK(result.at("Lac").concentration > 6);  // A healthy brain has at most 1 mM.
+}
+
+TEST_CASE("without water the results are ratios, the sums add up, and so do the curves") {
+  const Quantification result = quantify(shipped_model(), brain(philips()));
+  const auto& curves = result.curves;
+  CHECK_FALSE(result.millimolar);
+  CHECK(result.notes.empty());
+  CHECK(result.model == shipped_model().hash);
+  CHECK(result.at("tCr").concentration == Approx(1));
+  CHECK(result.at("Glx").ratio_tcr == Approx(result.at("Glu").concentration + result.at("Gln").concentration));
+  CHECK(curves.fit.isApprox(curves.shares.rowwise().sum() + curves.background));
+  CHECK(curves.spectrum.isApprox(curves.fit + curves.residual));
+  Index peak = 0;
+  curves.predicted.maxCoeff(&peak);
+  CHECK(std::abs(curves.ppm[peak] - 2.008) < 0.008);
+  CHECK(curves.epistemic_sd[peak] > 0);
+  CHECK(curves.aleatoric_sd[peak] > curves.aleatoric_sd.tail(1)[0]);
+}
+
+TEST_CASE("more noise gives a lower SNR and a higher uncertainty") {
+  const Quantification good = quantify(shipped_model(), brain(philips(), grey_matter, 2));
+  const Quantification poor = quantify(shipped_model(), brain(philips(), grey_matter, 12));
+  CHECK(good.quality.snr / poor.quality.snr == Approx(6).epsilon(0.15));
+  CHECK(poor.at("Glu").uncertainty_percent > good.at("Glu").uncertainty_percent);
+}
+
+TEST_CASE("the seed, and not the number of threads, decides the result") {
+  const auto naa = [](std::uint64_t seed, int threads) {
+    return quantify(shipped_model(), brain(philips()), {.seed = seed, .threads = threads}).at("NAA").concentration;
+  };
+  const double expected = naa(1, 1);
+  CHECK(std::abs(naa(1, 2) - expected) < 1e-5);
+  CHECK(naa(2, 1) != expected);
+}
+
+TEST_CASE("what was assumed, corrected or is in doubt is noted") {
+  Fid spectrum = brain(philips());
+  spectrum.samples = spectrum.samples.conjugate().eval();
+  spectrum.acquisition.sequence.reset();
+  check_mentions(notes_of(quantify(shipped_model(), spectrum)), {"conjugated", "taken as PRESS"});
+  check_mentions(notes_of(quantify(shipped_model(), with_noise(philips().scan({}), 1, Random(2)))), {"SNR is below"});
+
+  Fid unknown = brain(philips());
+  unknown.samples += philips().scan({}, philips().line(2.85, 25)).samples;
+  check_mentions(notes_of(quantify(shipped_model(), unknown)), {"does not explain"});
+}
+
+TEST_CASE("a water scan as the spectrum, or one of another gain, is refused") {
+  const Fid unsuppressed = philips().scan(grey_matter, philips().line(4.65, 50000));
+  check_mentions(error_of([&] { quantify(shipped_model(), unsuppressed); }), {"not suppressed"});
+  check_mentions(error_of([&] { quantify(shipped_model(), philips().water()); }), {"not suppressed"});
+  Fid faint = philips().water();
+  faint.samples /= 100;
+  check_mentions(error_of([&] { quantify(shipped_model(), brain(philips()), {.water = faint}); }), {"another gain"});
+}
+
+TEST_CASE("another field, echo time, sequence or nucleus is refused, with the command that trains a model") {
+  const auto refusal = [](const Acquisition& acquisition) {
+    return error_of([&] { choose_model(shipped_models(), acquisition); });
+  };
+  check_mentions(refusal({.mhz = 297.2, .te_ms = 30}),
+                 {"mcdrop-mrs train --mhz 297.2 --te 30 --sequence press", "123-128 MHz"});
+  check_mentions(refusal({.mhz = 123.2, .te_ms = 32}), {"--te 32", "TE 30 ms", "TE 35 ms"});
+  check_mentions(refusal({.mhz = 123.2, .te_ms = 30, .sequence = Localisation::steam}), {"--sequence steam"});
+  check_mentions(refusal({.mhz = 123.2, .te_ms = 30, .nucleus = "31P"}), {"proton", "31P"});
+  CHECK_THROWS_AS(choose_model(shipped_models(), {.mhz = 123.2}), AcquisitionError);
+
+  Fid late = brain(philips());
+  late.acquisition.te_ms = 35;
+  CHECK_THROWS_AS(quantify(shipped_model(), late), UnsupportedAcquisition);
+}
+
+}  // namespace mcdrop::test::quantification
