@@ -31,11 +31,12 @@ inline Signal resample(const Fid& fid, const Grid& grid) {
   const Signal rest = fid.samples.head(used) - jump.amplitude * lorentzian(0, jump.lorentzian, used, span);
 
   // Twice the grid's resolution keeps the signal's end from wrapping round to its start.
-  Signal spectrum(2 * grid.points);
-  for (Index k = 0; k < spectrum.size(); ++k) {
-    spectrum[k] = lorentzian(centre_ppm - grid.ppm(0.5 * k), 0, used, span).dot(rest) / span;
-  }
-  return grid.fid(spectrum) + grid.signal(jump);
+  const Signal turn = Signal::NullaryExpr(2 * grid.points, [&](Index k) {
+    return std::polar(1.0, -2 * std::numbers::pi * (centre_ppm - grid.ppm(0.5 * k)) / span);
+  });
+  Signal spectrum = Signal::Zero(turn.size());
+  for (Index n = used - 1; n >= 0; --n) spectrum = spectrum.array() * turn.array() + rest[n];  // Horner's rule.
+  return grid.fid(spectrum / span) + grid.signal(jump);
 }
 
 }  // namespace mcdrop::mrs

@@ -14,8 +14,8 @@ inline Eigen::MatrixXd regress(const Eigen::MatrixXd& basis, const Eigen::Matrix
   }
   if (!(ridge >= 0)) fail<ArgumentError>("regression: expected a ridge of at least 0, got ", ridge);
   const Eigen::MatrixXd transposed = basis.transpose();
-  Eigen::MatrixXd normal = transposed * basis;
-  normal.diagonal().array() += ridge;
+  Eigen::MatrixXd normal = ridge * Eigen::MatrixXd::Identity(basis.cols(), basis.cols());
+  normal.selfadjointView<Eigen::Lower>().rankUpdate(transposed);  // Cholesky reads only this half.
   const Eigen::LLT<Eigen::MatrixXd> cholesky(normal);
   // A pivot is what is left of a column's squared norm once the earlier columns are taken out.
   const Eigen::ArrayXd left = cholesky.matrixLLT().diagonal().array().square() / normal.diagonal().array();
