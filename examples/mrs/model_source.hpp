@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <string>
 
 #include "mcdrop/mrs/model_choice.hpp"
@@ -26,8 +27,14 @@ class ModelSource {
     load(file_);
   }
 
+  /// May be called from several threads.
   const Model& model_for(const Acquisition& acquisition) {
-    return load(file_.empty() ? choose_model(shipped_folder(), acquisition) : std::filesystem::path(file_));
+    const std::scoped_lock lock(mutex_);
+    if (!file_.empty()) return load(file_);
+    for (const auto& [path, model] : loaded_) {
+      if (covers(model.info.coverage, acquisition)) return model;
+    }
+    return load(choose_model(shipped_folder(), acquisition));
   }
 
  private:
@@ -41,6 +48,7 @@ class ModelSource {
   }
 
   std::string file_;
+  std::mutex mutex_;
   std::map<std::filesystem::path, Model> loaded_;
 };
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -54,7 +57,15 @@ class Plot {
   }
 
  private:
-  static std::string point(double x, double y) { return report::decimals(x, 1) + ',' + report::decimals(y, 1) + ' '; }
+  /// A page has some 12,000 of these, and a stream for each is slow.
+  static std::string point(double x, double y) {
+    const auto digits = [](double pixels) {
+      std::array<char, 16> buffer{};
+      const auto rounded = static_cast<float>(std::round(10 * pixels) / 10);
+      return std::string(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), rounded).ptr);
+    };
+    return digits(x) + ',' + digits(y) + ' ';
+  }
 
   static std::string points(const Scale& x, const Scale& y, const Eigen::VectorXd& xs, const Eigen::VectorXd& ys) {
     std::string result;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <filesystem>
-#include <functional>
+#include <span>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -37,6 +40,15 @@ class QuantifyCommand {
   }
 
  private:
+  /// What came of one input, before anything is written.
+  struct Outcome {
+    Quantification result{};
+    std::string fingerprint{}, page{};
+    std::string messages{};  ///< Its warnings and its error.
+
+    bool failed() const { return page.empty(); }
+  };
+
   void add_water_options(CLI::App& command) {
     const std::string group = "Concentrations in mM";
     WaterScaling& scaling = options_.scaling;
@@ -61,7 +73,7 @@ class QuantifyCommand {
 
   void run(const report::CommonOptions& common, report::Console& console) {
     options_.seed = common.seed;
-    options_.threads = common.threads;
+    options_.threads = 1;
     if (!fractions_.empty()) options_.scaling.tissue = Tissue{fractions_[0], fractions_[1], fractions_[2]};
     validate(options_.scaling);
     validate(supplied_);
@@ -77,45 +89,89 @@ class QuantifyCommand {
                    " spectra, which is right only if they share its voxel");
     }
 
+    // Each batch ends with one update of the table, so a run that is stopped keeps what it has done.
+    const int workers = common.threads > 0 ? common.threads : Cpu::threads();
+    const Index count = std::ssize(inputs), batch_size = 32 * workers;
     report::ProgressBar bar(console, "Quantifying");
-    Index done = 0, written = 0;
-    for (const report::Input& input : inputs) {
+    for (Index first = 0; first < count; first += batch_size) {
+      const auto batch = std::span(inputs).subspan(first, std::min(batch_size, count - first));
+      const std::vector<Outcome> outcomes = quantify_all(batch, workers, console);
       bar.clear();
-      console.attempt([&] {
-        const auto page = paths.claim(std::filesystem::path(out_) / (input.name + ".html"));
-        const Quantification result = asking_for_settings([&] { return process(input, page, console); });
-        for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);
-        if (inputs.size() == 1) console.say(estimates_table(result).plain());
-        console.say("Wrote ", page.string(), ": SNR ", report::decimals(result.quality.snr, 0), ", linewidth ",
-                    report::decimals(result.quality.linewidth_hz, 1), " Hz");
-        ++written;
-      });
-      if (inputs.size() > 1) bar.update(++done, std::ssize(inputs));
+      record(batch, outcomes, paths, console);
+      if (count == 1 && !console.failed) console.say(estimates_table(outcomes[0].result).plain());
+      if (count > 1) bar.update(first + std::ssize(batch), count);
     }
     bar.clear();
-    if (written > 0) console.say("Wrote ", table_path().string());
+    if (wrote_table_) console.say("Wrote ", table_path().string());
   }
 
-  /// Quantifies one spectrum, and writes its page and its rows.
-  Quantification process(const report::Input& input, const std::filesystem::path& page,
-                         const report::Console& console) {
+  /// Side by side, each on one thread.
+  std::vector<Outcome> quantify_all(std::span<const report::Input> inputs, int workers,
+                                    const report::Console& console) {
+    std::vector<Outcome> outcomes(inputs.size());
+    std::atomic<std::size_t> next = 0;
+    Cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
+      const Cpu::ThreadLimit one_thread(1);
+      for (std::size_t i = next++; i < inputs.size(); i = next++) {
+        std::ostringstream messages;
+        report::Console held_back{.program = console.program, .errors = &messages};
+        held_back.attempt(
+            [&] { outcomes[i] = asking_for_settings([&] { return quantify_one(inputs[i], held_back); }); });
+        outcomes[i].messages = messages.str();
+      }
+    });
+    return outcomes;
+  }
+
+  Outcome quantify_one(const report::Input& input, const report::Console& console) {
     const Fid spectrum = read_fid(input.path, supplied_);
     warn_of_unused(supplied_, spectrum.acquisition, input.path.string(), console);
-    if (has_water()) options_.water = read_fid(water_, spectrum.acquisition);
-    const Model& model =
-        formats::naming(input.path, [&] { return std::cref(models_.model_for(spectrum.acquisition)); });
-    Quantification result = formats::naming(input.path, [&] { return quantify(model, spectrum, options_); });
+    QuantifyOptions options = options_;
+    if (has_water()) options.water = read_fid(water_, spectrum.acquisition);
+    return formats::naming(input.path, [&] {
+      const Model& model = models_.model_for(spectrum.acquisition);
+      const Quantification result = quantify(model, spectrum, options);
+      for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);
+      return Outcome{result, fingerprint(spectrum.samples),
+                     spectrum_page(input.name, result, describe_setting(spectrum, model), describe_scaling(options))};
+    });
+  }
 
-    report::make_folder_for(page);
+  /// Writes the pages and the table, and passes on the messages in the order of the inputs.
+  void record(std::span<const report::Input> inputs, const std::vector<Outcome>& outcomes, report::ResultPaths& paths,
+              report::Console& console) {
+    for (const Outcome& outcome : outcomes) *console.errors << outcome.messages;
+    if (std::ranges::any_of(outcomes, &Outcome::failed)) console.failed = true;
+    if (std::ranges::all_of(outcomes, &Outcome::failed)) return;
+
+    report::make_folder_for(table_path());
     const FolderLock lock(out_);
     ResultsTable table(table_path());
-    const std::string identity = fingerprint(spectrum.samples);
-    if (!force_) table.check_same_spectrum(input.name, identity);
-    table.check_unit(has_water(), input.name);
-    table.set(input.name, identity, result, !has_water() ? "" : options_.scaling.tissue ? "tissue" : "white-matter");
-    write_file(page, spectrum_page(input.name, result, describe_setting(spectrum, model), describe_scaling()));
-    table.write();
-    return result;
+    bool changed = false;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (outcomes[i].failed()) continue;
+      console.attempt([&] {
+        add(table, inputs[i].name, outcomes[i], paths, console);
+        changed = true;
+      });
+    }
+    if (changed) table.write();
+    wrote_table_ |= changed;
+  }
+
+  void add(ResultsTable& table, const std::string& name, const Outcome& outcome, report::ResultPaths& paths,
+           const report::Console& console) const {
+    const auto page = paths.claim(std::filesystem::path(out_) / (name + ".html"));
+    if (!force_) table.check_same_spectrum(name, outcome.fingerprint);
+    table.check_unit(has_water(), name);
+    write_file(page, outcome.page);
+    table.set(name, outcome.fingerprint, outcome.result,
+              !has_water()              ? ""
+              : options_.scaling.tissue ? "tissue"
+                                        : "white-matter");
+    const Quality& quality = outcome.result.quality;
+    console.say("Wrote ", page.string(), ": SNR ", report::decimals(quality.snr, 0), ", linewidth ",
+                report::decimals(quality.linewidth_hz, 1), " Hz");
   }
 
   std::string describe_setting(const Fid& spectrum, const Model& model) const {
@@ -124,12 +180,12 @@ class QuantifyCommand {
                 " passes, seed ", options_.seed, ".");
   }
 
-  std::string describe_scaling() const {
-    if (!has_water()) return "With no water scan, concentrations are ratios to total creatine.";
-    const WaterScaling& scaling = options_.scaling;
+  static std::string describe_scaling(const QuantifyOptions& options) {
+    if (!options.water) return "With no water scan, concentrations are ratios to total creatine.";
+    const WaterScaling& scaling = options.scaling;
     const auto& tissue = scaling.tissue;
     return text("mM assume that the water scan sees ",
-                report::decimals(visible_water_mm(options_.water->acquisition, scaling), 0), " mM of water, ",
+                report::decimals(visible_water_mm(options.water->acquisition, scaling), 0), " mM of water, ",
                 tissue ? text("in ", 100 * tissue->grey, " % grey matter, ", 100 * tissue->white,
                               " % white matter and ", 100 * tissue->csf, " % CSF")
                        : "with no tissue correction",
@@ -143,7 +199,7 @@ class QuantifyCommand {
   std::vector<std::string> arguments_;
   std::string out_, water_;
   std::vector<double> fractions_;
-  bool force_ = false;
+  bool force_ = false, wrote_table_ = false;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

@@ -54,7 +54,9 @@ class ResultsTable {
       if (row == std::vector<std::string>{""}) continue;
       if (row.size() != columns) refuse(text("a row has ", row.size(), " fields, not ", columns));
       Spectrum& spectrum = spectra_[row.front()];
-      spectrum = {spectrum.rows + join(row), row[unit_column], row.back()};
+      spectrum.rows += join(row);
+      spectrum.unit = row[unit_column];
+      spectrum.fingerprint = row.back();
     }
   }
 
@@ -69,7 +71,7 @@ class ResultsTable {
   /// Throws if any spectrum but the one to be `replaced` has the other unit.
   void check_unit(bool millimolar, const std::string& replaced) const {
     for (const auto& [name, spectrum] : spectra_) {
-      if (name != report::csv_field(replaced) && spectrum.unit != unit(millimolar)) {
+      if (spectrum.unit != unit(millimolar) && name != report::csv_field(replaced)) {
         refuse(text("it has ", name, " in ", spectrum.unit, ", and one table cannot mix that with ", unit(millimolar)));
       }
     }

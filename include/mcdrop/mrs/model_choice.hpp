@@ -38,6 +38,10 @@ inline bool covers(const Coverage& model, const Coverage& needed) {
 
 }  // namespace detail
 
+inline bool covers(const Coverage& coverage, const Acquisition& acquisition) {
+  return detail::covers(coverage, detail::needed_for(acquisition));
+}
+
 /// Throws unless a model with this coverage is right for the acquisition.
 inline void check_covered(const Coverage& coverage, const Acquisition& acquisition) {
   const Coverage needed = detail::needed_for(acquisition);

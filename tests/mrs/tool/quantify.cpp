@@ -107,6 +107,22 @@ TEST_CASE_FIXTURE(WithSpectra, "the table keeps other spectra's rows, and never 
   CHECK(content("mine/results.csv") == "subject,age\n1,42\n");
 }
 
+TEST_CASE_FIXTURE(Workplace, "threads and batches change neither the results nor the order of the messages") {
+  succeed({"simulate", "--count", "33", "--out", "in"});
+  write("in/sim0003.RAW");
+  write("in/sim0004.RAW");
+  const auto quantify = [this](const std::string& threads) {
+    return run_program(MCDROP_MRS,
+                       {"quantify", path() / "in", "--out", path() / threads, "--threads", threads, "--quiet"});
+  };
+  const Outcome one = quantify("1"), three = quantify("3");
+  CHECK(three.status == 1);
+  CHECK(three.errors == one.errors);
+  CHECK(rows("3/results.csv").size() == 31 * 21);
+  CHECK(content("3/results.csv") == content("1/results.csv"));
+  CHECK(content("3/sim0032.html") == content("1/sim0032.html"));
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "a file's name stays text in the page and the table") {
   const std::string name = "=<script>a,\"b\"\n";
   write(name + ".RAW", content("in/sim0000.RAW"));
