@@ -1,4 +1,4 @@
-"""mcdrop's dropout masks, from their definition in docs/library.md."""
+"""mcdrop's dropout masks, under `Masks::independent`."""
 
 import numpy as np
 from numpy.typing import NDArray

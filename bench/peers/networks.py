@@ -71,3 +71,23 @@ class ResidualBlock(nn.Module):
     def forward(self, x: Tensor, inner_mask: Tensor, outer_mask: Tensor) -> Tensor:
         hidden = self.bn1(self.conv1(x)).relu() * inner_mask
         return (self.downsample(x) + self.bn2(self.conv2(hidden))).relu() * outer_mask
+
+
+class ResNet(nn.Module):
+    """The network that bench/networks.cpp times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv1d(2, 32, 15, 4, 7, bias=False), nn.BatchNorm1d(32), nn.ReLU(), Masked())
+        stages = [(32, 32, 1), (32, 48, 2), (48, 64, 2)]
+        self.blocks = nn.ModuleList(ResidualBlock(inputs, outputs, 7, stride) for inputs, outputs, stride in stages)
+        hidden = nn.Linear(64 * 32, 64, bias=False)
+        self.head = nn.Sequential(hidden, nn.BatchNorm1d(64), nn.ReLU(), Masked(), nn.Linear(64, 1024))
+        self.mask_shapes = [(32, 128)] * 3 + [(48, 64)] * 2 + [(64, 32)] * 2 + [(64,)]
+
+    def forward(self, x: Tensor, *masks: Tensor) -> Tensor:
+        remaining = iter(masks)
+        x = run(self.stem, x, remaining)
+        for block in self.blocks:
+            x = block(x, next(remaining), next(remaining))
+        return run(self.head, x.flatten(1), remaining)

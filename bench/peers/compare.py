@@ -1,0 +1,154 @@
+"""Times mcdrop beside PyTorch, ONNX Runtime and OpenVINO on the same work, and prints a Markdown table."""
+
+import argparse
+import dataclasses
+import os
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import onnxruntime
+import openvino
+import torch
+from engines import Setting, Work, check, inference, pass_settings, training_settings
+from networks import ResNet, UNet
+from ours import Measured, Programs
+from sliced import SlicedUNet
+
+ENGINES = ("PyTorch", "ONNX Runtime", "OpenVINO")
+SLICED = "PyTorch sliced by hand"
+ROUNDS = 3
+
+
+@dataclasses.dataclass
+class Case:
+    title: str
+    per: int  # Times are divided by this: the passes of a U-Net, the spectra of a ResNet.
+    ours: Callable[[], Callable[[], Measured]]
+    peers: Callable[[], Iterable[Setting]] = tuple
+
+
+def unet_work(
+    rows: int, height: int = 320, width: int = 320, channels: int = 32, percent: int = 50, elements: int = 0
+) -> Work:
+    net = UNet(channels)
+    levels = [level for level in (0, 1, 2, 3, 4, 3, 2, 1, 0) for _ in range(2)]
+    shapes: list[tuple[int, ...]] = [
+        (size, height >> level, width >> level) if elements else (size, 1, 1)
+        for size, level in zip(net.mask_sizes, levels, strict=True)
+    ]
+    batches = (1,) if height * width > 128 * 128 else (1, 4, 16)
+    return Work(net, torch.randn(1, 1, height, width), shapes, percent / 100, rows, batches)
+
+
+def resnet_work(rows: int) -> Work:
+    net = ResNet()
+    return Work(net, torch.randn(1, 2, 512), list(net.mask_shapes), 0.05, rows, (10, 25, 50))
+
+
+def unet_settings(work: Work, threads: int, compiled: bool) -> Iterator[Setting]:
+    yield from pass_settings(work, threads, compiled)
+    if work.mask_shapes[0][1:] == (1, 1):
+        sliced, draws = SlicedUNet(work.net), [work.arguments(1) for _ in range(4)]
+        check(SLICED, inference(sliced, draws[0])(), inference(work.net, draws[0])())
+        yield Setting(SLICED, "eager", lambda: [inference(sliced, draw)() for draw in draws], work.rows / len(draws))
+
+
+def library_case(programs: Programs, name: str, compiled: bool) -> Case:
+    """From a benchmark's name, such as resnet_passes/examples:1/passes:50/real_time."""
+    kind = name.split("/")[0]
+    values = {key: int(value) for key, value in re.findall(r"(\w+):(\d+)", name)}
+    examples, passes = values.pop("examples"), values.pop("passes", 1)
+    rows, threads = examples * passes, programs.threads
+
+    def ours() -> Callable[[], Measured]:
+        return partial(programs.benchmark, name)
+
+    if kind == "unet_passes":
+        units = "elements" if values["elements"] else "channels"
+        title = "U-Net pass: {examples} × {height}×{width}, {channels} wide, {percent} % of {units}, T = {passes}"
+        title = title.format(examples=examples, units=units, passes=passes, **values)
+        return Case(title, rows, ours, lambda: unet_settings(unet_work(rows, **values), threads, compiled))
+    if kind == "resnet_passes":
+        title = f"ResNet, {passes} passes, per spectrum of {examples}"
+        return Case(title, examples, ours, lambda: pass_settings(resnet_work(rows), threads, compiled))
+    net, work = ("U-Net", partial(unet_work, percent=10)) if kind == "unet_training" else ("ResNet", resnet_work)
+    return Case(
+        f"{net} training step, batch {examples}", 1, ours, lambda: training_settings(work(rows), threads, compiled)
+    )
+
+
+def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
+    slices = 8
+    work = unet_work(slices * 128)
+    yield Case(
+        f"`mcdrop-mri map`, per pass: {slices} × 320×320, T = 128",
+        work.rows,
+        partial(programs.mri_map, work.net, slices),
+        partial(unet_settings, work, programs.threads, False),
+    )
+    kinds = set()
+    for name in programs.benchmarks():
+        first_of_kind = name.split("/")[0] not in kinds
+        kinds.add(name.split("/")[0])
+        yield library_case(programs, name, compile_peers and first_of_kind)
+        if first_of_kind:
+            case = library_case(dataclasses.replace(programs, threads=1), name, False)
+            yield Case("The same on one thread", case.per, case.ours)
+    for count in (1, 100, 1000):
+        yield Case(f"`mcdrop-mrs quantify`, per spectrum of {count}", count, partial(programs.mrs_quantify, count))
+
+
+def measure(case: Case) -> str:
+    """Finds each peer's best setting. Then they and mcdrop take turns, and each keeps its best time."""
+    best: dict[str, tuple[float, Setting]] = {}
+    for setting in case.peers():
+        seconds = setting.seconds(0.4)
+        print(f"  {setting.engine}, {setting.detail}: {1000 * seconds / case.per:.3g} ms", file=sys.stderr)
+        if setting.engine not in best or seconds < best[setting.engine][0]:
+            best[setting.engine] = (seconds, setting)
+
+    run_ours, ours = case.ours(), []
+    times = {engine: seconds for engine, (seconds, _) in best.items()}
+    for _ in range(ROUNDS):
+        ours.append(run_ours())
+        for engine, (_, setting) in best.items():
+            times[engine] = min(times[engine], setting.seconds(0.7))
+
+    def milliseconds(seconds: float | None) -> str:
+        return "" if seconds is None else f"{float(f'{1000 * seconds / case.per:.3g}'):g}"
+
+    stock = [times[engine] for engine in ENGINES if engine in times]
+    ratio = f"**{min(stock) / min(ours).seconds:.1f}×**" if stock else ""
+    peers = [milliseconds(times.get(engine)) for engine in (*ENGINES, SLICED)]
+    return " | ".join(
+        ["", case.title, milliseconds(min(ours).seconds), *peers, ratio, f"{min(ours).megabytes:.0f}", ""]
+    ).strip()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=Path, required=True, help="the folder with mcdrop's programs")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--only", default="", help="a regular expression for the rows to measure, such as 'mri map'")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which takes minutes")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    torch.manual_seed(0)
+    torch.set_num_threads(options.threads)
+
+    versions = f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__}"
+    print(f"Milliseconds on {options.threads} threads. {versions}.\n")
+    print("| Work | mcdrop |", " | ".join((*ENGINES, SLICED)), "| Ratio | Peak MB |\n|---" + "|--:" * 7 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in all_cases(Programs(options.programs, Path(scratch), options.threads), not options.no_compile):
+            if re.search(options.only, case.title):
+                print(measure(case), flush=True)
+
+
+if __name__ == "__main__":
+    main()
