@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
 #include "mcdrop/backend/cpu/winograd/line_transforms.hpp"
@@ -12,8 +13,10 @@ namespace mcdrop::cpu::winograd {
 /// after it. It has the members that convolution.hpp asks for.
 class LineScheme {
  public:
-  /// The kernel is to reach no further than the next tile.
-  static bool fits(Index before, Index after) { return before <= 4 && after <= 4 && before + after < max_line_taps; }
+  /// The kernel is to be as nearly centred as its length allows.
+  static bool fits(Index before, Index after) {
+    return std::abs(before - after) <= 1 && before + after < max_line_taps;
+  }
 
   LineScheme(Index before, Index after)
       : before_(before), taps_(before + 1 + after), matrices_(&LineTransforms::of(taps_)) {}
@@ -35,18 +38,20 @@ class LineScheme {
 
   void transform_inputs(const Tiles& x, Matrices to) const {
     for_each_line(x, [*this, to, &block = x.block]<int W>(Index channel, const float* line) MCDROP_INLINE {
-      with_constant<4, max_line_points>(points(), [&]<int Points>() MCDROP_INLINE {
-        for (Index tile = 0; tile < block.tiles; tile += W) {
-          const auto quads = unrolled<(Points + 3) / 4>([&](Index quad) MCDROP_INLINE {
-            return transpose_quads(load_line<W, 4>(line + 4 * (tile + quad) - before_, W));
-          });
-          const auto samples = unrolled<Points>([&](Index i) MCDROP_INLINE {
-            const Floats<W>& sample = quads[i / 4][i % 4];
-            if (i < before_) return sample.masked(&block.has_left[tile]);
-            return i < before_ + 4 ? sample : sample.masked(&block.has_right[tile]);
-          });
-          evaluate(matrices_->input, samples, to + (channel * block.tiles + tile));
-        }
+      with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE {
+        with_constant<(Taps - 1) / 2, Taps / 2>(before_, [&]<int Before>() MCDROP_INLINE {
+          for (Index tile = 0; tile < block.tiles; tile += W) {
+            const float* first = line + 4 * tile;
+            const auto own = transpose_quads(load_line<W, 4>(first, W));
+            const auto samples = unrolled<Taps + 3>([&](Index i) MCDROP_INLINE {
+              const Index at = i - Before;
+              if (at < 0) return from_neighbour<-1, W>(own[at + 4], first[at]).masked(&block.has_left[tile]);
+              if (at < 4) return own[at];
+              return from_neighbour<1, W>(own[at - 4], first[4 * W + at - 4]).masked(&block.has_right[tile]);
+            });
+            evaluate(matrices_->input, samples, to + (channel * block.tiles + tile));
+          }
+        });
       });
     });
   }
