@@ -19,7 +19,7 @@ struct Tangle {
   Var<T, B> operator()(const Var<T, B>& x, const Pass& pass) const {
     const auto a = drop(relu(stem(x)), pass);
     const auto b = drop(leaky_relu(norm(wide(a), pass), 0.1), pass);
-    const auto c = inner(dropout(concatenate(b, a), 0.2));
+    const auto c = inner(dropout(concatenate(b, a), 0.2, {}));
     const auto d = drop(instance_norm(drop(c, pass) + a), pass) + drop(c, pass);
     const auto e = AveragePool{}(thin(drop(drop(d, pass), pass)));
     return last(drop(relu(hidden(flatten(e))), pass));

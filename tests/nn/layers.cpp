@@ -10,6 +10,11 @@ TEST_CASE("the default U-Net has the published number of parameters") {
   CHECK(parameter_count(UNet<>({}, random)) == 3'348'227);
 }
 
+TEST_CASE("a number may stand on either side of an operator") {
+  const auto f = [](const Var<>& x) { return (10 - x) * (x - 1) + 2 * (3 + x); };
+  CHECK(evaluate(f, Tensor<float>({1, 1}, {4}))[0] == 32);
+}
+
 TEST_CASE("a copy of a network has weights of its own") {
   Random random(0);
   const Sequential<> original{Linear<>(3, 2, random), Relu{}};

@@ -46,7 +46,7 @@ class Sampler {
     if (inputs.empty() || inputs.shape().rank() < 2) {
       fail<ShapeError>("expected inputs of shape (examples, channels, spatial axes...), got ", inputs.shape());
     }
-    trace(1);
+    prepare(1);
     example_shape_ = plan_->node(plan_->size() - 1).shape;
     choose_batch();
     workspaces_.resize(workers_);
@@ -73,7 +73,7 @@ class Sampler {
 
   /// receive(worker, pass, outputs) for every pass, from the workers' threads. The group's outputs lie on the device.
   void run(const Group& group, const std::function<void(int, Index, const T*)>& receive) {
-    if (input_.shape().batch() != copies_ * group.count) trace(copies_ * group.count);
+    if (input_.shape().batch() != copies_ * group.count) prepare(copies_ * group.count);
     const Index size = group.count * inputs_.shape().example_size();
     for (Index copy = 0; copy < copies_; ++copy) {
       B::Memory::upload(inputs_.example(group.first).data(), input_.data() + copy * size, size);
@@ -95,10 +95,10 @@ class Sampler {
   /// Elements in a run's largest tensor: few enough to stay in cache, unless gathering each pass's weights is to pay.
   static constexpr Index dense_budget = Index{1} << 17, skipping_budget = Index{1} << 21;
 
-  void trace(Index batch) {
+  void prepare(Index batch) {
     input_ = TensorOn<T, B>(inputs_.shape().with_batch(batch));
     Graph<T, B> graph;
-    const auto output = call(net_, graph.borrow(input_), {.dropout = options_.dropout});
+    const auto output = trace(net_, graph.borrow(input_), {.dropout = options_.dropout});
     if (output.shape().batch() != batch || output.shape().rank() == 0) {
       fail<ShapeError>("expected an output for each of ", batch, " examples, got shape ", output.shape());
     }

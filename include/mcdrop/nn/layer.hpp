@@ -3,19 +3,14 @@
 // A layer is a plain value with a const call, `layer(x)` or `layer(x, pass)`. One that holds tensors or other layers
 // lists them in `static void visit(auto& self, auto&& visitor)`.
 
-#include <optional>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "mcdrop/graph/graph.hpp"
+#include "mcdrop/graph/pass.hpp"
 
 namespace mcdrop {
-
-/// What differs between calls of one network. There is no train or eval switch on a layer.
-struct Pass {
-  std::optional<double> dropout{};  ///< In place of every dropout layer's own rate.
-  bool batch_statistics = false;    ///< Batch norm uses the batch's statistics, not its running ones.
-};
 
 template <class L, class V>
 concept Layer =
@@ -28,6 +23,23 @@ V call(const L& layer, const V& x, const Pass& pass) {
   } else {
     return layer(x);
   }
+}
+
+/// Calls a whole network. Masks are drawn for examples, so dropout of anything else, such as a weight, is refused.
+template <Variable V, Layer<V> Net>
+V trace(const Net& net, const V& input, const Pass& pass) {
+  const V output = call(net, input, pass);
+  std::vector<bool> from_input(input.graph().size());
+  from_input[input.node()] = true;
+  for (Index i = input.node() + 1; i < input.graph().size(); ++i) {
+    const auto& node = input.graph()[i];
+    for (const Index source : node.inputs) from_input[i] = from_input[i] || from_input[source];
+    if (node.traits.dropout && !from_input[i]) {
+      fail<ArgumentError>("dropout: expected a value that depends on the network's input, got a fixed one of shape ",
+                          node.shape);
+    }
+  }
+  return output;
 }
 
 namespace detail {

@@ -27,9 +27,7 @@ template <Units units>
 struct DropoutOf {
   double rate = 0.5;
 
-  auto operator()(const Variable auto& x, const Pass& pass) const {
-    return dropout(x, pass.dropout.value_or(rate), units);
-  }
+  auto operator()(const Variable auto& x, const Pass& pass) const { return dropout(x, rate, pass, units); }
 };
 
 using Dropout = DropoutOf<Units::elements>;

@@ -24,7 +24,7 @@ class Trainer {
   /// One step down the gradient, with new masks for each example. Returns the loss before it.
   /// If that is not finite, it throws and leaves the network as it was.
   double step(const Batch<T>& batch, double learning_rate) {
-    const Plan<T, B> plan = trace(batch, {.batch_statistics = true});
+    const Plan<T, B> plan = plan_for(batch, {.batch_statistics = true});
     Run<T, B> run(plan, workspace_);
     const double loss = download<B>(run.forward(draws_))[0];
     if (!std::isfinite(loss)) {
@@ -38,16 +38,16 @@ class Trainer {
 
   /// The loss with dropout off and frozen statistics.
   double score(const Batch<T>& batch) {
-    const Plan<T, B> plan = trace(batch, {.dropout = 0.0});
+    const Plan<T, B> plan = plan_for(batch, {.dropout = 0.0});
     Run<T, B> run(plan, workspace_);
     run.hoist();
     return download<B>(run.pass(draws_))[0];
   }
 
  private:
-  Plan<T, B> trace(const Batch<T>& batch, const Pass& pass) const {
+  Plan<T, B> plan_for(const Batch<T>& batch, const Pass& pass) const {
     Graph<T, B> graph;
-    const auto output = call(net_, graph.constant(batch.input), pass);
+    const auto output = trace(net_, graph.constant(batch.input), pass);
     const Var<T, B> loss = loss_(output, graph.constant(batch.target));
     if (loss.shape().size() != 1) fail<ShapeError>("training: expected a scalar loss, got shape ", loss.shape());
     return {loss, {.fuse = B::optimised}};

@@ -103,6 +103,9 @@ template <Variable V> V operator*(const V& x, double scale) { return record(ops:
 template <Variable V> V operator+(const V& x, double shift) { return record(ops::Map<elementwise::Affine>{{1, shift}}, x); }
 template <Variable V> V operator*(double scale, const V& x) { return x * scale; }
 template <Variable V> V operator-(const V& x) { return x * -1.0; }
+template <Variable V> V operator+(double shift, const V& x) { return x + shift; }
+template <Variable V> V operator-(const V& x, double shift) { return x + -shift; }
+template <Variable V> V operator-(double shift, const V& x) { return -x + shift; }
 template <Variable V> V operator+(const V& a, const V& b) { return record(ops::Sum{}, a, b); }
 template <Variable V> V operator-(const V& a, const V& b) { return a + -b; }
 template <Variable V> V operator*(const V& a, const V& b) { return record(ops::Product{}, a, b); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mcdrop/graph/graph.hpp"
+#include "mcdrop/graph/pass.hpp"
 
 namespace mcdrop {
 namespace ops {
@@ -37,9 +38,10 @@ struct Dropout {
 
 enum class Units { elements, channels };
 
-/// Bernoulli dropout: a unit is zero with probability `rate`, and otherwise divided by 1 - rate.
+/// Bernoulli dropout: a unit is zero with the probability of the rate, and otherwise divided by 1 - rate.
 template <Variable V>
-V dropout(const V& x, double rate, Units units = Units::elements) {
+V dropout(const V& x, double own_rate, const Pass& pass, Units units = Units::elements) {
+  const double rate = pass.dropout.value_or(own_rate);
   check_dropout_rate(rate);
   const Index site = x.graph().next_dropout_site();  // Also at rate 0, so that no rate changes another site's masks.
   return rate == 0 ? x : record(ops::Dropout{{site, rate, units == Units::channels}}, x);
