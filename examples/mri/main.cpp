@@ -54,7 +54,7 @@ void add_map(report::Tool& tool, MapCommand& map) {
          "Map only these slices, counted from 0 and without B")
       ->type_name("A:B");
   app.add_flag("--check-fit", map.check_fit, "Also report the relative error of one pass with dropout off");
-  app.add_flag("--force", map.force, "Replace results of the same name that came from another scan");
+  app.add_flag("--force", map.force, "Replace files of the same name that are not this scan's results");
   app.option_defaults()->always_capture_default();
   app.add_option("--passes", map.options.sampling.passes, "Passes through the network for each slice");
   app.add_option("--dropout", *map.options.sampling.dropout, "Share of channels dropped in each pass");

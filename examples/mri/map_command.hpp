@@ -66,13 +66,19 @@ class MapCommand {
     console.say("Wrote ", results.page.string(), ", with its table and maps");
   }
 
-  /// Mapping a scan again replaces its results, but those of another scan of the same name stay.
+  /// Mapping a scan again replaces its results, but another scan's, and the user's own files of those names, stay.
   Results claim(const std::string& name, const std::string& source, report::ResultPaths& paths) const {
     const auto path = [&](const char* ending) { return paths.claim(std::filesystem::path(out) / (name + ending)); };
     Results results{path("_mean.nii.gz"), path("_sd.nii.gz"), path(".csv"), path(".html")};
     for (const std::filesystem::path& map : {results.mean, results.sd}) {
       if (!force && exists(map) && description_of(map) != source) {
         fail<FileError>(map.string(), ": exists and is not a map of this scan; choose another --out, or add --force");
+      }
+    }
+    for (const std::filesystem::path& file : {results.table, results.page}) {
+      if (!force && exists(file) && !exists(results.sd)) {
+        fail<FileError>(file.string(),
+                        ": exists and has no map of this scan beside it; choose another --out, or add --force");
       }
     }
     return results;

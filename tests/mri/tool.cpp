@@ -191,6 +191,12 @@ TEST_CASE_FIXTURE(Study, "no result replaces an input or another scan's result")
   CHECK(scratch.list("out") == results_of({"a", "in_a", "other_a"}));
 }
 
+TEST_CASE_FIXTURE(Study, "a user's own table of the scan's name is left alone") {
+  const auto table = scratch.write("out/a.csv", "mine");
+  check_fails(map({scan}), 1, "a.csv");
+  CHECK(read_file(table) == "mine");
+}
+
 TEST_CASE_FIXTURE(Study, "no text or slope of a header reaches a result, and a file's name stays text") {
   const std::string patient = "Jane Doe", name = "<img src=x>";
   const ClibImage image = clib_ramp<std::int16_t>(DT_INT16);
