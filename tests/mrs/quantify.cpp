@@ -112,7 +112,7 @@ TEST_CASE("what was assumed, corrected or is in doubt is noted") {
   check_mentions(notes_of(quantify(shipped_model(), with_noise(philips().scan({}), 1, Random(2)))), {"SNR is below"});
 
   Fid unknown = brain(philips());
-  unknown.samples += philips().scan({}, philips().line(2.85, 25)).samples;
+  unknown.samples += philips().scan({}, philips().line(0.5, 25)).samples;
   check_mentions(notes_of(quantify(shipped_model(), unknown)), {"does not explain"});
 }
 

@@ -13,16 +13,14 @@ namespace mcdrop::mrs {
 /// Random macromolecule signals: a blend of two measured shapes, with every line's height, width and place varied.
 class MacromoleculeFamily {
  public:
-  /// The healthy prior keeps only the commonest table, as the published experiment has one shape.
-  MacromoleculeFamily(const BasisSet& bases, const std::vector<MacromoleculeSource>& left_out,
-                      Prior prior = Prior::clinical)
+  MacromoleculeFamily(const BasisSet& bases, const std::vector<MacromoleculeSource>& left_out)
       : grid_(bases.grid), te_ms_(bases.coverage.te_ms), own_(bases.macromolecules) {
     for (const MacromoleculeTable& table : macromolecule_tables()) {
-      if (std::ranges::count(left_out, table.source) == 0) tables_.push_back(table);
+      if (std::ranges::count(left_out, table.source) > 0) continue;
+      tables_.push_back(table);
+      total_weight_ += table.weight;
     }
     if (tables_.empty()) fail<ArgumentError>("macromolecules: expected at least one source that is not left out");
-    if (prior == Prior::healthy) tables_ = {*std::ranges::max_element(tables_, {}, &MacromoleculeTable::weight)};
-    for (const MacromoleculeTable& table : tables_) total_weight_ += table.weight;
   }
 
   /// A signal of about unit area at TE 30 ms. `variation` is the SD of a line's relative height.

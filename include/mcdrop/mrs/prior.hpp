@@ -22,8 +22,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// What simulated brains and scans are like. `healthy` is the published ranges, one macromolecule shape and good scans.
-/// `clinical` mixes those with wider ranges, disease and poor scans.
+/// What simulated brains and scans are like. `healthy` is the published ranges in well-behaved scans. `clinical` mixes
+/// those with wider ranges, disease and poor scans.
 enum class Prior { clinical, healthy };
 
 inline constexpr std::array<std::string_view, 2> prior_names{"clinical", "healthy"};

@@ -80,7 +80,7 @@ inline std::vector<std::string> notes(const Quantification& result, const Model&
           ", the least in training: these numbers say more about the prior than about the spectrum.");
   note_if(quality.linewidth_hz > 0.14 * spectrum.mhz(),
           "The lines are wider than 0.14 ppm, which training seldom saw.");
-  note_if(quality.residual > std::max(1.7, quality.snr / 100),
+  note_if(quality.residual > std::max(1.5, quality.snr / 100),
           "The residual is well above the noise: the fit does not explain this spectrum.");
   note_if(result.at("tCr").uncertainty_percent > 50,
           "Total creatine is poorly determined, and so is every ratio to it.");

@@ -41,7 +41,7 @@ class Simulator {
       : bases_(std::move(bases)),
         options_(options),
         mix_(bases_),
-        macromolecules_(bases_, options.left_out, options.prior),
+        macromolecules_(bases_, options.left_out),
         compounds_(names()) {
     if (options.snr && !(options.snr->low > 0 && options.snr->low <= options.snr->high && options.snr->high < 1e9)) {
       fail<ArgumentError>("simulation: expected an SNR range with 0 < low <= high, got ", options.snr->low, " to ",
