@@ -1,3 +1,5 @@
+#include <Eigen/Core>
+
 #include "mrs/basis_command.hpp"
 #include "mrs/evaluate_command.hpp"
 #include "mrs/quantify_command.hpp"
@@ -7,6 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace mcdrop::mrs::tool;
+  Eigen::setNbThreads(1);  // Its matrices here are small, and its own threads would not obey --threads.
   mcdrop::report::Tool tool("mcdrop-mrs", "Quantify brain metabolites in proton MR spectra, with their uncertainty.",
                             "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results");
   QuantifyCommand quantify(tool);
