@@ -111,9 +111,9 @@ inline Quantification quantify(const Model& model, const Fid& spectrum, const Qu
   detail::explain(result, model, spectrum.mhz(), data, found, creatine);
   result.notes = detail::notes(result, model, spectrum, data);
 
-  // A brain's metabolites come to some 50 mM, and its whole water gives over 1,000 times their amplitude.
+  // A brain's metabolites come to some 50 mM, and its whole water gives some 900 times their amplitude.
   const double metabolites = found.amplitudes.col(0).head(model.bases.size()).sum();
-  if (data.water / data.scale > 250 * metabolites) refuse_water_scan();
+  if (data.water / data.scale > 450 * metabolites) refuse_water_scan();
   if (result.millimolar && !(factor * metabolites > 2 && factor * metabolites < 400)) {
     fail<ArgumentError>("the metabolites come to ", factor * metabolites, " mM in all, where a brain has about 50: ",
                         "the water scan is not this spectrum's, is suppressed, or has another gain");
