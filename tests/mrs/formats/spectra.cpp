@@ -102,6 +102,9 @@ TEST_CASE("a sequence is recognised in the labels that scanners and users write"
   CHECK(formats::sequence_in("semi-LASER") == Localisation::slaser);
   CHECK(formats::sequence_in("*svs_st") == Localisation::steam);
   CHECK(formats::sequence_in("water unsuppressed") == std::nullopt);
+  CHECK(formats::sequence_in("PRESS_centrum_semiovale") == Localisation::press);
+  CHECK(formats::sequence_in("PRESS_meditation") == Localisation::press);
+  CHECK(formats::sequence_in("SV crisis study") == std::nullopt);
   for (const char* label : {"MEGA-PRESS", "eja_svs_mpress", "svs_edit", "HERMES", "svs_laser", "SPECIAL"}) {
     CHECK_THROWS_AS(formats::sequence_in(label), FileError);
   }
@@ -138,6 +141,7 @@ TEST_CASE_FIXTURE(Folder, "an .rda header may have decimal commas, Latin-1 and l
   check_reads("a.rda", german);
   CHECK(read("a.RDA", german, {}).acquisition == Acquisition{123.25, 2000, 30, 2000, Localisation::press, "1H"});
 
+  check_refused("a.rda", replaced(clean, "TR:", "ProtocolName: MEGA_PRESS_GABA\r\nTR:"), "edited");
   check_refused("a.rda", clean.substr(0, 100), "cut short");
   check_refused("a.rda", clean.substr(0, clean.size() - 1), "cut short");
   check_refused("a.rda", replaced(clean, "VectorSize: 128", "VectorSize: 999999999"), "points, got 999999999");
@@ -167,6 +171,7 @@ TEST_CASE_FIXTURE(Folder, "NIfTI-MRS that is not one plain proton spectrum is re
   check({.signal = signal, .json = with(R"("dim_5": "DIM_DYN")"), .dims = {1, 1, 1, 64, 2}}, "2 transients");
   check({.signal = signal, .json = with(R"("dim_5": "DIM_EDIT")"), .dims = {1, 1, 1, 64, 2}}, "edited");
   check({.signal = signal, .json = with(R"("EditCondition": ["ON"])")}, "edited");
+  check({.signal = signal, .json = with(R"("EditPulse": {"ON": {"PulseOffset": 1.9}})")}, "edited");
   check({.signal = signal, .dims = {2, 1, 1, 64}}, "multi-voxel");
   check({.signal = signal, .dims = {1, 1, 1, 256}}, "cut short");
   check({.signal = signal, .json = replaced(clean.json, "1H", "13C")}, "13C");

@@ -80,23 +80,27 @@ inline std::optional<std::string> proton(std::string_view nucleus) {
 
 /// The sequence that a scanner's or a user's label names, if any. Editing and other localisations are refused.
 inline std::optional<Localisation> sequence_in(std::string_view label) {
-  std::string name = lower_case(label);
-  for (const std::string_view innocent : {"suppress", "unedit", "omega"}) {
-    for (auto at = name.find(innocent); at != std::string::npos; at = name.find(innocent)) {
-      name.erase(at, innocent.size());
-    }
-  }
+  std::string name = ' ' + lower_case(label) + ' ';  // Spaces part its words, so that " edit" is not in "meditation".
+  std::ranges::replace_if(
+      name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   const auto has = [&name](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
   };
-  check_unedited(!has({"mega", "hermes", "hercules", "edit", "mpress", "mslaser"}));
-  if (has({"slaser", "semi"})) return Localisation::slaser;
-  if (has({"steam", "svs_st"})) return Localisation::steam;
-  if (has({"press", "svs_se"})) return Localisation::press;
-  if (has({"laser", "special", "isis"})) {
+  check_unedited(!has({" mega", "megapress", "hermes", "hercules", " edit", " mpress", " mslaser"}));
+  if (has({"slaser", "semilaser", "semi laser"})) return Localisation::slaser;
+  if (has({"steam", "svs st "})) return Localisation::steam;
+  if (has({" press", "svs se "})) return Localisation::press;
+  if (has({" laser ", " special ", " isis "})) {
     fail<FileError>("the sequence is LASER, SPECIAL or ISIS; only PRESS, STEAM and semi-LASER can be quantified");
   }
   return std::nullopt;
+}
+
+/// The same for a header that names both the scanner's sequence, which counts first, and the user's protocol.
+inline std::optional<Localisation> sequence_in(const Header& header) {
+  const auto sequence = sequence_in(header.string("SequenceName")),
+             protocol = sequence_in(header.string("ProtocolName"));
+  return sequence ? sequence : protocol;
 }
 
 /// What a file states, with `supplied` in place of what is missing or cannot be right.

@@ -19,6 +19,7 @@ namespace formats {
 inline Header parse_mrs_extension(std::string_view content) {
   const auto json = nlohmann::json::parse(content, nullptr, false);
   if (!json.is_object()) fail<FileError>("the NIfTI-MRS header extension is not valid JSON");
+  check_unedited(!json.contains("EditPulse") || json["EditPulse"].empty());
   Header header;
   for (const auto& [key, entry] : json.items()) {
     const auto& value = entry.is_array() && !entry.empty() ? entry.front() : entry;
@@ -48,10 +49,8 @@ inline Acquisition mrs_acquisition(const nifti_image& image, const Header& heade
                           .bandwidth_hz = 1 / (image.dt * seconds),
                           .te_ms = header.positive("EchoTime", 1000),
                           .tr_ms = header.positive("RepetitionTime", 1000),
-                          .sequence = sequence_in(header.string("SequenceName")),
+                          .sequence = sequence_in(header),
                           .nucleus = proton(header.string("ResonantNucleus"))};
-  const auto protocol = sequence_in(header.string("ProtocolName"));
-  if (!acquisition.sequence) acquisition.sequence = protocol;
   if (!acquisition.sequence && header.positive("MixingTime")) acquisition.sequence = Localisation::steam;
   return acquisition;
 }

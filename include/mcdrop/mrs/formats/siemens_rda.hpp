@@ -26,7 +26,7 @@ inline Fid parse_rda(std::string_view content) {
            .bandwidth_hz = reciprocal(header.positive("DwellTime", 1e-6)),
            .te_ms = header.positive("TE"),
            .tr_ms = header.positive("TR"),
-           .sequence = sequence_in(header.string("SequenceName")),
+           .sequence = sequence_in(header),
            .nucleus = proton(header.string("Nucleus"))}};
 
   std::string_view data = content.substr(header_end + last_line.size());
