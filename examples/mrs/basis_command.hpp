@@ -5,6 +5,7 @@
 #include "mcdrop/mrs/basis_simulation.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mrs/options.hpp"
+#include "mrs/replacing.hpp"
 #include "mrs/supplied.hpp"
 #include "report/results.hpp"
 #include "report/tool.hpp"
@@ -18,6 +19,7 @@ class BasisCommand {
                                      "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
                                      [this](const auto&, const auto& console) { run(console); });
     command.add_option("--out", out_, "The basis to write")->type_name("X.BASIS")->required();
+    replacing_.add_option(command);
     command.add_option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE")
         ->capture_default_str();
     command.add_option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms")->capture_default_str();
@@ -27,6 +29,7 @@ class BasisCommand {
  private:
   void run(const report::Console& console) {
     report::require_writable(out_);
+    replacing_.check(out_, "IDBASI = 'mcdrop'");
     const Acquisition chosen = or_defaults(supplied_);
     options_.mhz = *chosen.mhz;
     options_.te_ms = *chosen.te_ms;
@@ -43,6 +46,7 @@ class BasisCommand {
   }
 
   std::string out_;
+  Replacing replacing_;
   Acquisition supplied_;
   BasisOptions options_;
 };

@@ -17,7 +17,9 @@ struct BasisSource {
   Acquisition supplied;
 
   void add_options(CLI::App& command) {
-    command.add_option("--basis", file, "An LCModel basis (default: the built-in one)")->type_name("X.BASIS");
+    command.add_option("--basis", file, "An LCModel basis (default: the built-in one)")
+        ->type_name("X.BASIS")
+        ->check(not_empty());
     add_acquisition(command, supplied, "Acquisition (default: what the basis states, or 127.74 MHz, 30 ms, press)");
   }
 

@@ -7,6 +7,7 @@
 #include "mrs/evaluation_page.hpp"
 #include "mrs/evaluation_tables.hpp"
 #include "mrs/model_source.hpp"
+#include "mrs/replacing.hpp"
 #include "mrs/supplied.hpp"
 #include "report/progress.hpp"
 #include "report/tool.hpp"
@@ -22,6 +23,7 @@ class EvaluateCommand {
     command.add_option("--out", out_, "The folder for evaluation.html, evaluation.csv and estimates.csv")
         ->type_name("DIR")
         ->required();
+    replacing_.add_option(command);
     CLI::Option* model = models_.add_option(command);
     command.add_option("--te", supplied_.te_ms, "The echo time of the shipped model, in ms (default: 30)")
         ->excludes(model);
@@ -41,6 +43,9 @@ class EvaluateCommand {
     models_.prepare(paths);
     const auto page = paths.claim(folder / "evaluation.html");
     const auto scores = paths.claim(folder / "evaluation.csv"), estimates = paths.claim(folder / "estimates.csv");
+    replacing_.check(page, "estimate against truth");
+    replacing_.check(scores, "metabolite,mape,mid_range_mape");
+    replacing_.check(estimates, "spectrum,snr,metabolite,truth");
     const Model& model = models_.model_for(or_defaults(supplied_));
 
     report::ProgressBar bar(console, "Evaluating");
@@ -63,6 +68,7 @@ class EvaluateCommand {
   }
 
   std::string out_;
+  Replacing replacing_;
   Acquisition supplied_;
   ModelSource models_;
   EvaluateOptions options_;

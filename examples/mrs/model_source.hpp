@@ -17,7 +17,8 @@ class ModelSource {
  public:
   CLI::Option* add_option(CLI::App& command) {
     return command.add_option("--model", file_, "A model from `train` (default: the shipped one that fits)")
-        ->type_name("MODEL.safetensors");
+        ->type_name("MODEL.safetensors")
+        ->check(not_empty());
   }
 
   /// Fails now if the user's model cannot be read, and not once for each spectrum.

@@ -14,6 +14,12 @@ namespace mcdrop::mrs::tool {
 
 inline CLI::Validator count_between(Index least, Index greatest) { return CLI::Range(least, greatest).description(""); }
 
+/// An unset shell variable must not pass for an option that was left out.
+inline CLI::Validator not_empty() {
+  return {[](const std::string& value) { return std::string(value.empty() ? "expected a file, got nothing" : ""); },
+          ""};
+}
+
 inline CLI::Validator one_of(const auto& names) {
   return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
 }

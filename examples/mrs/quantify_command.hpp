@@ -11,6 +11,7 @@
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/quantify.hpp"
 #include "mrs/model_source.hpp"
+#include "mrs/replacing.hpp"
 #include "mrs/results_table.hpp"
 #include "mrs/spectrum_inputs.hpp"
 #include "mrs/spectrum_page.hpp"
@@ -30,7 +31,7 @@ class QuantifyCommand {
     command.add_option("--out", out_, "The folder for NAME.html and results.csv")->type_name("DIR")->required();
     models_.add_option(command);
     add_passes(command, options_.passes);
-    command.add_flag("--force", force_, "Replace the results of another spectrum of the same name");
+    replacing_.add_option(command);
     add_water_options(command);
 
     const std::string group = "For files that do not state them";
@@ -54,6 +55,7 @@ class QuantifyCommand {
     WaterScaling& scaling = options_.scaling;
     CLI::Option* water = command.add_option("--water", water_, "The voxel's scan without water suppression")
                              ->type_name("FILE")
+                             ->check(not_empty())
                              ->group(group);
     const auto add = [&](const std::string& flag, auto& value, const std::string& help) {
       return command.add_option(flag, value, help)->needs(water)->group(group);
@@ -83,7 +85,8 @@ class QuantifyCommand {
     if (has_water()) paths.protect(water_);
     models_.prepare(paths);
     paths.claim(table_path());
-    if (!inputs.empty()) ResultsTable(table_path()).check_unit(has_water(), inputs.front().name);
+    if (!inputs.empty())
+      ResultsTable(table_path()).check_unit(has_water(), replacing_.force ? inputs.front().name : "");
     if (has_water() && inputs.size() > 1) {
       console.warn(water_, ": this one water scan scales all ", inputs.size(),
                    " spectra, which is right only if they share its voxel");
@@ -129,6 +132,7 @@ class QuantifyCommand {
     QuantifyOptions options = options_;
     if (has_water()) options.water = read_fid(water_, spectrum.acquisition);
     return formats::naming(input.path, [&] {
+      if (options.water) check_same_acquisition(options.water->acquisition, spectrum.acquisition, options.scaling);
       const Model& model = models_.model_for(spectrum.acquisition);
       const Quantification result = quantify(model, spectrum, options);
       for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);
@@ -162,8 +166,9 @@ class QuantifyCommand {
   void add(ResultsTable& table, const std::string& name, const Outcome& outcome, report::ResultPaths& paths,
            const report::Console& console) const {
     const auto page = paths.claim(std::filesystem::path(out_) / (name + ".html"));
-    if (!force_) table.check_same_spectrum(name, outcome.fingerprint);
-    table.check_unit(has_water(), name);
+    replacing_.check(page, "Lee and Kim's figure");
+    if (!replacing_.force) table.check_same_spectrum(name, outcome.fingerprint);
+    table.check_unit(has_water(), replacing_.force ? name : "");
     write_file(page, outcome.page);
     table.set(name, outcome.fingerprint, outcome.result,
               !has_water()              ? ""
@@ -198,8 +203,9 @@ class QuantifyCommand {
 
   std::vector<std::string> arguments_;
   std::string out_, water_;
+  Replacing replacing_;
   std::vector<double> fractions_;
-  bool force_ = false, wrote_table_ = false;
+  bool wrote_table_ = false;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

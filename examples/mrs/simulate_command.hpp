@@ -8,6 +8,7 @@
 #include "mcdrop/mrs/simulator.hpp"
 #include "mcdrop/mrs/water_scaling.hpp"
 #include "mrs/basis_source.hpp"
+#include "mrs/replacing.hpp"
 #include "report/csv.hpp"
 #include "report/progress.hpp"
 #include "report/tool.hpp"
@@ -23,6 +24,7 @@ class SimulateCommand {
     command.add_option("--out", out_, "The folder for simNNNN.RAW, water.H2O and truth.csv")
         ->type_name("DIR")
         ->required();
+    replacing_.add_option(command);
     command.add_option("--count", count_, "Spectra")->check(count_between(1, 1'000'000))->capture_default_str();
     add_simulation(command, options_);
     basis_.add_options(command);
@@ -35,10 +37,10 @@ class SimulateCommand {
     const std::filesystem::path folder = out_;
     report::ResultPaths paths = basis_.result_paths();
     const auto truth_path = paths.claim(folder / "truth.csv"), water_path = paths.claim(folder / "water.H2O");
-    if (exists(water_path) && !exists(folder / (name(0) + ".RAW"))) {
-      fail<FileError>(water_path.string(),
-                      ": writing it would replace a scan that is not simulated; choose another --out");
-    }
+    constexpr std::string_view simulated = "ID = 'mcdrop'";
+    replacing_.check(truth_path, "unit,snr,diseased");
+    replacing_.check(water_path, simulated);
+    for (Index i = 0; i < count_; ++i) replacing_.check(folder / (name(i) + ".RAW"), simulated);
     if (exists(folder / (name(count_) + ".RAW"))) {
       fail<FileError>(out_, ": it holds more simulated spectra than this run would replace; choose another --out");
     }
@@ -63,6 +65,7 @@ class SimulateCommand {
   }
 
   std::string out_;
+  Replacing replacing_;
   Index count_ = 10;
   SimulationOptions options_;
   BasisSource basis_;

@@ -6,6 +6,7 @@
 #include "mcdrop/mrs/model_file.hpp"
 #include "mcdrop/mrs/training.hpp"
 #include "mrs/basis_source.hpp"
+#include "mrs/replacing.hpp"
 #include "report/html.hpp"
 #include "report/progress.hpp"
 #include "report/tool.hpp"
@@ -20,6 +21,7 @@ class TrainCommand {
                      "mcdrop-mrs train --mhz 297.2 --te 20 --sequence steam --out steam.safetensors",
                      [this](const auto& common, const auto& console) { run(common, console); });
     command.add_option("--out", out_, "The model to write")->type_name("MODEL.safetensors")->required();
+    replacing_.add_option(command);
     const auto add_count = [&command](const std::string& flag, Index& count, const std::string& help) {
       command.add_option(flag, count, help)->check(count_between(1, 10'000'000))->capture_default_str();
     };
@@ -42,6 +44,7 @@ class TrainCommand {
  private:
   void run(const report::CommonOptions& common, const report::Console& console) {
     basis_.result_paths().claim(out_);
+    replacing_.check(out_, "validation_spectra");  // A setting in every model's metadata.
     const BasisSet bases = basis_.load(console);
     settings_.seed = common.seed;
 
@@ -62,6 +65,7 @@ class TrainCommand {
   }
 
   std::string out_;
+  Replacing replacing_;
   TrainingSettings settings_;
   BasisSource basis_;
 };

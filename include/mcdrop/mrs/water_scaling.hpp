@@ -102,6 +102,21 @@ inline double visible_water_mm(const Acquisition& water, const WaterScaling& sca
   return (grey * visible(in_grey) + white * visible(in_white) + csf * visible(in_csf)) / (grey + white);
 }
 
+/// Throws for a water scan of another field or sequence, or of another echo time unless its attenuation is given.
+inline void check_same_acquisition(const Acquisition& water, const Acquisition& spectrum, const WaterScaling& scaling) {
+  if (water.mhz && spectrum.mhz && std::abs(*water.mhz / *spectrum.mhz - 1) > 0.005) {
+    fail<ArgumentError>("the water scan is at ", *water.mhz, " MHz, but the spectrum at ", *spectrum.mhz, " MHz");
+  }
+  if (water.sequence && spectrum.sequence && water.sequence != spectrum.sequence) {
+    fail<ArgumentError>("the water scan is ", title_of(*water.sequence), ", but the spectrum ",
+                        title_of(*spectrum.sequence));
+  }
+  if (water.te_ms && spectrum.te_ms && std::abs(*water.te_ms - *spectrum.te_ms) >= 1 && !scaling.water_attenuation) {
+    fail<ArgumentError>("the water scan has TE ", *water.te_ms, " ms, but the spectrum ", *spectrum.te_ms,
+                        " ms; if it is the right scan, give the water's attenuation");
+  }
+}
+
 /// Turns the amplitude of a `Basis` signal in a spectrum, in the units that it shares with the water scan, into mM.
 inline double millimolar_per_unit(const Fid& water, const WaterScaling& scaling = {}) {
   return visible_water_mm(water.acquisition, scaling) / (water_amplitude(water) / water_protons) /

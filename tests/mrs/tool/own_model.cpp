@@ -35,7 +35,20 @@ TEST_CASE_FIXTURE(WithSpectra, "simulate gives the same spectra for the same see
 
   check_fails({"simulate", "--count", "1", "--out", "in"}, 1, {"more simulated spectra"});
   write("scans/water.H2O", "real");
-  check_fails({"simulate", "--out", "scans"}, 1, {"water.H2O", "not simulated"});
+  check_fails({"simulate", "--out", "scans"}, 1, {"water.H2O", "--force"});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "no command replaces a user's own file without --force") {
+  for (const char* name : {"mine", "out/truth.csv", "out/sim0000.html", "out/estimates.csv"}) write(name, "precious");
+  check_fails({"basis", "--out", "mine"}, 1, {"mine", "--force"});
+  check_fails({"train", "--out", "mine"}, 1, {"mine", "--force"});
+  check_fails({"simulate", "--out", "out"}, 1, {"truth.csv", "--force"});
+  check_fails({"evaluate", "--out", "out"}, 1, {"estimates.csv", "--force"});
+  check_fails({"quantify", "in/sim0000.RAW", "--out", "out"}, 1, {"sim0000.html", "--force"});
+  CHECK(content("mine") == "precious");
+  for (const std::string& name : list("out")) CHECK(content("out/" + name) == "precious");
+  succeed({"basis", "--out", "mine", "--force"});
+  succeed({"basis", "--out", "mine"});
 }
 
 TEST_CASE_FIXTURE(Workplace, "train refuses before it works") {

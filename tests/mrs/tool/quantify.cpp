@@ -47,6 +47,8 @@ TEST_CASE_FIXTURE(WithSpectra, "the water options scale every concentration as t
         Approx(per_mm_of_water * 40000 * 0.5 / 0.8));
   CHECK(naa({"--tr", "100000", "--tissue", "0.6,0.4,0"}) == Approx(per_mm_of_water * 29697).epsilon(0.002));
   CHECK(rows("out/results.csv").front().at("correction") == "tissue");
+  check_fails({"quantify", "in/sim0000.RAW", "--out", "out"}, 1, {"sim0000 in mM"});
+  succeed({"quantify", "in/sim0000.RAW", "--out", "out", "--force"});
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every format, and no patient's name comes out") {
@@ -159,6 +161,10 @@ TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the wa
   check({"in", "--model", "in/truth.csv"}, 1, {"truth.csv"});
   check({"in", "--te", "0.03"}, 1, {"echo time", "unit"});
   check({"in", "--tissue", "0.5,0.4,0.1"}, 2, {"--water"});
+  write("in/long.H2O", replaced(content("in/water.H2O"), "ECHOT = 30", "ECHOT = 144"));
+  check({"in/sim0000.RAW", "--water", "in/long.H2O"}, 1, {"water scan has TE 144 ms"});
+  check({"in", "--water", ""}, 2, {"--water"});
+  check({"in", "--model", ""}, 2, {"--model"});
   check({"in", "--passes", "1"}, 2, {"--passes"});
   CHECK(list() == Names{"in", "long.RAW"});
 }
