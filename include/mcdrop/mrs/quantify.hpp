@@ -80,7 +80,7 @@ inline std::vector<std::string> notes(const Quantification& result, const Model&
           ", the least in training: these numbers say more about the prior than about the spectrum.");
   note_if(quality.linewidth_hz > 0.14 * spectrum.mhz(),
           "The lines are wider than 0.14 ppm, which training seldom saw.");
-  note_if(quality.residual > std::max(1.7, quality.snr / 100),
+  note_if(quality.residual > std::max(1.5, quality.snr / 100),
           "The residual is well above the noise: the fit does not explain this spectrum.");
   note_if(result.at("tCr").uncertainty_percent > 50,
           "Total creatine is poorly determined, and so is every ratio to it.");
@@ -111,9 +111,9 @@ inline Quantification quantify(const Model& model, const Fid& spectrum, const Qu
   detail::explain(result, model, spectrum.mhz(), data, found, creatine);
   result.notes = detail::notes(result, model, spectrum, data);
 
-  // A brain's metabolites come to some 50 mM, and its whole water gives over 1,000 times their amplitude.
+  // A brain's metabolites come to some 50 mM, and its whole water gives some 900 times their amplitude.
   const double metabolites = found.amplitudes.col(0).head(model.bases.size()).sum();
-  if (data.water / data.scale > 250 * metabolites) refuse_water_scan();
+  if (data.water / data.scale > 450 * metabolites) refuse_water_scan();
   if (result.millimolar && !(factor * metabolites > 2 && factor * metabolites < 400)) {
     fail<ArgumentError>("the metabolites come to ", factor * metabolites, " mM in all, where a brain has about 50: ",
                         "the water scan is not this spectrum's, is suppressed, or has another gain");
