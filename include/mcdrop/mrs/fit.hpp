@@ -50,21 +50,27 @@ class ShapeFitter {
 
   /// `noise` is the SD of the real spectrum's noise.
   Fit operator()(const Signal& fid, double noise) const {
-    const auto residual = [&](const Eigen::VectorXd& x) -> Eigen::VectorXd {
-      return stacked(grid_.window(fid - at(x).total())) / noise;
+    struct Point {
+      Eigen::VectorXd x, residual;
+      Fit fit;
     };
-    const auto cost = [&](const Eigen::VectorXd& x) { return residual(x).squaredNorm() + x.squaredNorm(); };
-    Eigen::VectorXd x = Eigen::VectorXd::Zero(parameters());
+    const auto visit = [&](const Eigen::VectorXd& x) {
+      Point point{x, {}, at(x)};
+      point.residual = stacked(grid_.window(fid - point.fit.total())) / noise;
+      point.fit.cost = point.residual.squaredNorm() + x.squaredNorm();
+      return point;
+    };
+    Point best = visit(Eigen::VectorXd::Zero(parameters()));
     for (int iteration = 0; iteration < 30; ++iteration) {
-      const Eigen::MatrixXd slopes = jacobian(at(x)) / noise;
-      Eigen::VectorXd step = regress(slopes, residual(x) + slopes * x, 1) - x;
-      const double before = cost(x);
-      for (int halving = 0; halving < 20 && !(cost(x + step) < before); ++halving) step /= 2;
-      if (!(cost(x + step) < before - 0.2)) break;
-      x += step;
+      const Eigen::MatrixXd slopes = jacobian(best.fit) / noise;
+      Eigen::VectorXd step = regress(slopes, best.residual + slopes * best.x, 1) - best.x;
+      Point next = visit(best.x + step);
+      for (int halving = 0; halving < 20 && !(next.fit.cost < best.fit.cost); ++halving)
+        next = visit(best.x + (step /= 2));
+      if (!(next.fit.cost < best.fit.cost - 0.2)) break;
+      best = std::move(next);
     }
-    Fit fit = at(x);
-    fit.cost = cost(x);
+    Fit fit = std::move(best.fit);
     for (const Moieties::Rest& rest : moieties_.rests) fit.shares.col(rest.metabolite) += fit.shares.col(rest.column);
     fit.shares.conservativeResize(Eigen::NoChange, fit.shares.cols() - std::ssize(moieties_.rests));
     return fit;
