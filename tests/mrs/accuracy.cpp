@@ -78,6 +78,15 @@ TEST_CASE("in three subjects, the shipped model agrees with LCModel" * needs_dat
   CHECK(subjects == 3);
 }
 
+TEST_CASE("of the challenge's spectra, only the two that LCModel cannot fit either are refused" * needs_data()) {
+  for (int set = 1; set <= 28; ++set) {
+    const std::string error =
+        error_of([&] { quantify(shipped_model(), challenge_scan(text("challenge2016/dataset", set, ".RAW"))); });
+    CAPTURE(set);
+    CHECK(error.empty() == (set != 24 && set != 28));
+  }
+}
+
 TEST_CASE("real water scans and a 7 T spectrum are refused" * needs_data()) {
   const auto refusal = [](const std::string& name) {
     return error_of([&] { quantify(shipped_model(), read_fid(data_path("mrs/in-vivo/" + name))); });

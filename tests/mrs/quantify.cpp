@@ -109,11 +109,19 @@ TEST_CASE("what was assumed, corrected or is in doubt is noted") {
   spectrum.samples = spectrum.samples.conjugate().eval();
   spectrum.acquisition.sequence.reset();
   check_mentions(notes_of(quantify(shipped_model(), spectrum)), {"conjugated", "taken as PRESS"});
-  check_mentions(notes_of(quantify(shipped_model(), with_noise(philips().scan({}), 1, Random(2)))), {"SNR is below"});
+  check_mentions(notes_of(quantify(shipped_model(), brain(philips(), grey_matter, 25))), {"SNR is below"});
 
   Fid unknown = brain(philips());
   unknown.samples += philips().scan({}, philips().line(0.5, 25)).samples;
   check_mentions(notes_of(quantify(shipped_model(), unknown)), {"does not explain"});
+}
+
+TEST_CASE("a spectrum that lies beyond the alignment's reach is refused") {
+  for (const double ppm : {-1.0, -0.6, -0.45, -0.36, 0.36, 0.45, 0.6, 1.0}) {
+    CAPTURE(ppm);
+    check_mentions(error_of([&] { quantify(shipped_model(), philips().shifted(brain(philips()), ppm)); }),
+                   {"not recognised"});
+  }
 }
 
 TEST_CASE("a water scan as the spectrum, or one of another gain, is refused") {

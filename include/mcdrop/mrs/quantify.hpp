@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "mcdrop/mrs/examples.hpp"
 #include "mcdrop/mrs/fit.hpp"
 #include "mcdrop/mrs/model_choice.hpp"
 #include "mcdrop/mrs/posterior.hpp"
@@ -27,6 +28,26 @@ struct QuantifyOptions {
 };
 
 namespace detail {
+
+/// Throws if the lines lie out of the alignment's reach, or if the network cannot make out creatine, which is how a
+/// wrong alignment and a ruinous artefact show. A briefly trained model is unsure of every spectrum, so the uncertainty
+/// is also held against that of a good one.
+inline void check_recognised(const Model& model, const Preprocessed& data, const Posterior& found) {
+  const Index creatine = *index_of(model.network.reported().names, "tCr");
+  const auto on_a_good_spectrum = [&] {
+    const ExampleSource source(model.bases, {.prior = Prior::healthy, .snr = Range{50, 50}}, 0);
+    return posterior(model.network, source(Split::test, 0, 8).inputs, {.passes = 8})
+        .uncertainty_percent.row(creatine)
+        .mean();
+  };
+  const double uncertainty = found.uncertainty_percent(creatine, 0);
+  if (std::abs(data.shift_ppm) < Aligner::reach_ppm && (uncertainty < 80 || uncertainty < 3 * on_a_good_spectrum()))
+    return;
+  fail<ArgumentError>("the spectrum is not recognised (its best match lies ", data.shift_ppm,
+                      " ppm off, where creatine is uncertain by ", std::lround(uncertainty),
+                      " %): it is over 0.3 ppm off frequency, has a large artefact, or shows no ",
+                      "creatine. Check its frequency and bandwidth, and shift it so that water lies at 4.65 ppm");
+}
 
 /// Lays the estimates over the measurement, which gives the curves and the quality. `creatine` is an amplitude.
 inline void explain(Quantification& result, const Model& model, double mhz, const Preprocessed& data,
@@ -114,6 +135,7 @@ inline Quantification quantify(const Model& model, const Fid& spectrum, const Qu
   // A brain's metabolites come to some 50 mM, and its whole water gives some 900 times their amplitude.
   const double metabolites = found.amplitudes.col(0).head(model.bases.size()).sum();
   if (data.water / data.scale > 450 * metabolites) refuse_water_scan();
+  detail::check_recognised(model, data, found);
   if (result.millimolar && !(factor * metabolites > 2 && factor * metabolites < 400)) {
     fail<ArgumentError>("the metabolites come to ", factor * metabolites, " mM in all, where a brain has about 50: ",
                         "the water scan is not this spectrum's, is suppressed, or has another gain");
