@@ -132,7 +132,6 @@ class QuantifyCommand {
     QuantifyOptions options = options_;
     if (has_water()) options.water = read_fid(water_, spectrum.acquisition);
     return formats::naming(input.path, [&] {
-      if (options.water) check_same_acquisition(options.water->acquisition, spectrum.acquisition, options.scaling);
       const Model& model = models_.model_for(spectrum.acquisition);
       const Quantification result = quantify(model, spectrum, options);
       for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);

@@ -113,6 +113,7 @@ inline std::vector<std::string> notes(const Quantification& result, const Model&
 /// Quantifies one spectrum. It throws if the model does not cover the acquisition.
 inline Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options = {}) {
   check_covered(model.info.coverage, spectrum.acquisition);
+  if (options.water) check_same_acquisition(options.water->acquisition, spectrum.acquisition, options.scaling);
   const double mm_per_unit = options.water ? millimolar_per_unit(*options.water, options.scaling) : 0;
   const Preprocessed data = Preprocessor(model.bases)(spectrum, options.water);
   const Tensor<float> input({1, 2, model.bases.grid.window_points}, std::span(data.input.data(), data.input.size()));
