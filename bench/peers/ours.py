@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
@@ -68,16 +69,11 @@ class Programs:
         return lambda: self.run("mcdrop-mri", *command)[0]
 
     def mrs_quantify(self, count: int) -> Callable[[], Measured]:
-        """The whole tool on simulated spectra, pages included."""
-        spectra = self.scratch / f"spectra-{count}"
-        self.run("mcdrop-mrs", "simulate", "--out", spectra, "--count", count, "--quiet")
-        command = (
-            "quantify",
-            spectra,
-            "--out",
-            self.scratch / f"results-{count}",
-            "--quiet",
-            "--threads",
-            self.threads,
-        )
+        """The whole tool, pages included, on up to 100 simulated spectra and copies of them."""
+        spectra, results = self.scratch / f"spectra-{count}", self.scratch / f"results-{count}"
+        simulation = ("--count", min(count, 100), "--prior", "healthy", "--snr", "20,100")
+        self.run("mcdrop-mrs", "simulate", "--out", spectra / "0", "--quiet", *simulation)
+        for copy in range(1, count // 100):
+            shutil.copytree(spectra / "0", spectra / str(copy))
+        command = ("quantify", spectra, "--out", results, "--quiet", "--threads", self.threads)
         return lambda: self.run("mcdrop-mrs", *command)[0]
