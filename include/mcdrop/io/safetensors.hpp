@@ -97,9 +97,8 @@ inline std::string encode_safetensors(const Archive& archive) {
     const std::size_t begin = data.size();
     data.append(reinterpret_cast<const char*>(tensor.data()), tensor.values().size_bytes());
     const auto dims = tensor.shape().dims();
-    header[key] = {{"dtype", "F32"},
-                   {"shape", std::vector(dims.begin(), dims.end())},
-                   {"data_offsets", {begin, data.size()}}};
+    header[key] = {
+        {"dtype", "F32"}, {"shape", std::vector(dims.begin(), dims.end())}, {"data_offsets", {begin, data.size()}}};
   }
   std::string json = header.dump();
   json.resize(round_up(std::ssize(json), 8), ' ');  // Aligns the data.
