@@ -8,6 +8,7 @@ option(MCDROP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/libraries.cmake)
+include(cmake/compiled.cmake)
 include(cmake/programs.cmake)
 
 if(MCDROP_BUILD_TOOLS)

@@ -1,3 +1,3 @@
 find_package(benchmark REQUIRED)
 
-mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::mcdrop benchmark::benchmark_main)
+mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark_main)

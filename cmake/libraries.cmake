@@ -28,5 +28,5 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mcdrop)
 write_basic_package_version_file(mcdrop-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(DIRECTORY include/mcdrop TYPE INCLUDE)
 install(EXPORT mcdrop NAMESPACE mcdrop:: FILE mcdrop-targets.cmake DESTINATION ${package_dir})
-install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/mcdrop-config-version.cmake
-  DESTINATION ${package_dir})
+install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake cmake/compiled.cmake cmake/kernels.cpp
+  ${PROJECT_BINARY_DIR}/mcdrop-config-version.cmake DESTINATION ${package_dir})

@@ -1,2 +1,3 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/mcdrop-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)

@@ -1,3 +1,3 @@
 mcdrop_embed(page.css page.html page.js)
-mcdrop_program(mcdrop-mri SOURCES main.cpp LIBRARIES mcdrop::mri mcdrop_report)
+mcdrop_program(mcdrop-mri SOURCES main.cpp LIBRARIES mcdrop::mri mcdrop::compiled mcdrop_report)
 install(TARGETS mcdrop-mri)

@@ -1,5 +1,5 @@
 mcdrop_embed(page.css)
-mcdrop_program(mcdrop-mrs SOURCES main.cpp LIBRARIES mcdrop::mrs mcdrop_report)
+mcdrop_program(mcdrop-mrs SOURCES main.cpp LIBRARIES mcdrop::mrs mcdrop::compiled mcdrop_report)
 install(TARGETS mcdrop-mrs)
 
 # The shipped models lie at the same place relative to the program, whether it is built or installed.

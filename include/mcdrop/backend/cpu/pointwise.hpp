@@ -89,13 +89,4 @@ inline void relu_gradient(const Value<float>& x, float slope, const Value<float>
   });
 }
 
-template <class F, class... Elements>
-void apply(Index count, F f, Elements*... arrays) {
-  run_parts(parts_for(count, 1), count, [&](int, Index begin, Index end) {
-    vectorised([=]<int>() MCDROP_INLINE {
-      for (Index i = begin; i < end; ++i) f(arrays[i]...);
-    });
-  });
-}
-
 }  // namespace mcdrop::cpu

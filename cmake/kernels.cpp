@@ -1,0 +1,2 @@
+// The one unit of the target mcdrop::compiled.
+#include "mcdrop/backend/cpu/operations.hpp"

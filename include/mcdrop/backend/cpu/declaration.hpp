@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+
+#include "mcdrop/backend/backend.hpp"
+#include "mcdrop/backend/cpu/dispatch.hpp"
+#include "mcdrop/backend/cpu/threads.hpp"
+
+#ifdef MCDROP_COMPILED
+#define MCDROP_OPERATION
+#else
+#define MCDROP_OPERATION inline
+#endif
+
+namespace mcdrop {
+
+/// The fast back end, for float.
+struct Cpu {
+  using Memory = Host;
+  using ThreadLimit = cpu::ThreadLimit;
+  using In = const Value<float>&;
+  using Out = const Output<float>&;
+
+  static constexpr bool optimised = true;
+
+  static constexpr auto& threads = cpu::threads;
+  static constexpr auto& run_workers = cpu::run_workers;
+
+  static void sum(std::span<const Value<float>> terms, Out y);
+  static void drop(In x, const DropoutSite& site, const Draws& draws, Out y);
+  static void convolve(In x, const Filter<const float>& filter, Out y);
+  static void convolve_input_gradient(In dy, const Filter<const float>& filter, Out dx);
+  static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient);
+  static void measure(In x, const Statistics<float>& statistics);
+  static void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx, float* weight,
+                            float* bias);
+  static void relu_gradient(In x, float slope, In dy, Out dx);
+  static void pool(In x, const Pooling& pooling, Out y);
+  static void pool_gradient(In x, const Pooling& pooling, In dy, Out dx);
+  static void resize(In x, Interpolation method, Out y);
+  static void resize_gradient(In dy, Interpolation method, Out dx);
+  static void average(In x, float* result);
+
+  template <class F, class... Elements>
+  static void apply(Index count, F f, Elements*... arrays) {
+    cpu::run_parts(cpu::parts_for(count, 1), count, [&](int, Index begin, Index end) {
+      cpu::vectorised([=]<int>() MCDROP_INLINE {
+        for (Index i = begin; i < end; ++i) f(arrays[i]...);
+      });
+    });
+  }
+};
+
+}  // namespace mcdrop
