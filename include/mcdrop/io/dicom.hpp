@@ -1,0 +1,116 @@
+#pragma once
+
+// The fields of a DICOM file. GDCM parses it in a child process, since on damaged files it aborts or allocates
+// gigabytes.
+
+#include <gdcmDicts.h>
+#include <gdcmGlobal.h>
+#include <gdcmReader.h>
+#include <gdcmSequenceOfItems.h>
+#include <gdcmTrace.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "mcdrop/io/dicom_fields.hpp"
+#include "mcdrop/io/file.hpp"
+#include "mcdrop/io/isolated.hpp"
+
+namespace mcdrop {
+
+inline constexpr DicomTag dicom_pixel_data = 0x7FE0'0010;
+
+/// Whether a file starts as DICOM does: with a preamble and DICM or, as older ones do, with an early tag.
+inline bool is_dicom(const std::filesystem::path& path) {
+  using namespace std::string_view_literals;
+  std::string start(132, '\xff');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  const bool early_tag =
+      (start.starts_with("\2\0"sv) || start.starts_with("\10\0"sv)) && start[3] == 0 && start[7] == 0;
+  return start.ends_with("DICM") || early_tag;
+}
+
+namespace detail {
+
+inline void add_dicom_fields(const gdcm::DataSet& set, nlohmann::json& fields) {
+  constexpr std::string_view item_tag("\xFE\xFF\0\xE0", 4);
+  for (const gdcm::DataElement& element : set.GetDES()) {
+    const gdcm::Tag tag = element.GetTag();
+    if (element.IsEmpty() || tag.GetElementTag() == dicom_pixel_data) continue;
+    const gdcm::ByteValue* value = element.GetByteValue();
+    const std::string_view bytes = value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
+    const bool typed = element.GetVR() != gdcm::VR::INVALID && element.GetVR() != gdcm::VR::UN;
+    const gdcm::VR type = typed || tag.IsPrivate()
+                              ? element.GetVR()
+                              : gdcm::Global::GetInstance().GetDicts().GetPublicDict().GetDictEntry(tag).GetVR();
+    nlohmann::json& field = fields[dicom_key(tag.GetElementTag())];
+    if (value != nullptr && (typed || !bytes.starts_with(item_tag))) {
+      field = {{"type", gdcm::VR::GetVRString(type)}, {"bytes", nlohmann::json::binary({bytes.begin(), bytes.end()})}};
+    } else if (const auto sequence = element.GetValueAsSQ()) {
+      for (const gdcm::Item& item : sequence->Items) {
+        field["items"].push_back(nlohmann::json::object());
+        add_dicom_fields(item.GetNestedDataSet(), field["items"].back());
+      }
+    }
+  }
+}
+
+/// Gives what `work(stream)` makes of the file, with GDCM, in a child process.
+Isolated with_gdcm(const std::filesystem::path& path, Index more_bytes, const auto& work) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) fail_with_errno(path, "open");
+  if (!is_dicom(path)) fail<FileError>(path.string(), ": not a DICOM file");
+  const Index file_bytes = static_cast<Index>(file_size(path));
+  Isolated result = run_isolated((64 << 20) + 16 * file_bytes + more_bytes, [&] {
+    gdcm::Trace::WarningOff();
+    gdcm::Trace::ErrorOff();
+    return work(stream);
+  });
+  if (!result.value)
+    fail<FileError>(path.string(), ": the DICOM file is cut short or damaged; copy or export it again");
+  return result;
+}
+
+/// Stands for a failure that GDCM gives no cause for.
+struct GdcmFailed {};
+
+}  // namespace detail
+
+/// The fields of a DICOM file, with those of its meta header and without its pixel data.
+class DicomFile : public DicomFields {
+ public:
+  enum Extent { whole, before_pixels };
+
+  /// Throws a FileError that names the file if it is not DICOM, cut short or damaged.
+  explicit DicomFile(const std::filesystem::path& path, Extent extent = whole) : DicomFile(path, parse(path, extent)) {}
+
+  /// With `before_pixels`, where the reading stopped: at the value of the pixel data, if there is any.
+  Index stopped_at() const { return stopped_at_; }
+
+ private:
+  DicomFile(const std::filesystem::path& path, nlohmann::json parsed)
+      : DicomFields(path, std::move(parsed["fields"])), stopped_at_(parsed["end"].get<Index>()) {}
+
+  static nlohmann::json parse(const std::filesystem::path& path, Extent extent) {
+    const Isolated parsed = detail::with_gdcm(path, 0, [&](std::istream& stream) {
+      const gdcm::Tag pixels(dicom_pixel_data);
+      gdcm::Reader reader;
+      reader.SetStream(stream);
+      if (!(extent == whole ? reader.Read() : reader.ReadUpToTag(pixels, {pixels}))) throw detail::GdcmFailed{};
+      nlohmann::json result{{"fields", nlohmann::json::object()}, {"end", static_cast<Index>(stream.tellg())}};
+      detail::add_dicom_fields(reader.GetFile().GetHeader(), result["fields"]);
+      detail::add_dicom_fields(reader.GetFile().GetDataSet(), result["fields"]);
+      std::string bytes;
+      nlohmann::json::to_cbor(result, bytes);
+      return bytes;
+    });
+    return nlohmann::json::from_cbor(*parsed.value);
+  }
+
+  Index stopped_at_;
+};
+
+}  // namespace mcdrop
