@@ -31,7 +31,7 @@ inline std::uint8_t level_in(const Window& window, double value) {
 
 /// The SD is often highest in air, so its colours are spread over the tissue's values.
 inline Window sd_window(const Maps& maps) {
-  std::vector<float> tissue = maps.tissue.select(maps.image.voxels.values(), maps.sd.voxels.values());
+  std::vector<float> tissue = maps.tissue.select(maps.sd.voxels.values());
   return tissue.empty() ? robust_window(maps.sd, clipped_share) : robust_window(std::move(tissue), clipped_share);
 }
 
@@ -66,21 +66,44 @@ inline nlohmann::json page_data(const Maps& maps, Index first_slice) {
                       {"sides", view.sides()},
                       {"intensityWindow", {intensity.low, intensity.high}},
                       {"sdWindow", {sd.low, sd.high}},
-                      {"threshold", maps.tissue.threshold}};
+                      {"threshold", maps.tissue.threshold ? nlohmann::json(*maps.tissue.threshold) : nlohmann::json()}};
   for (Index n = 0; n < maps.image.planes(); ++n) {
+    const Index first = n * maps.image.width() * maps.image.height();
     const auto picture = [&](const Scan& scan, const auto& level) {
-      return report::grey_png_url(view.pixels(scan.plane(n), level), view.width());
+      return report::grey_png_url(view.pixels([&](Index i) { return level(scan.voxels[first + i]); }), view.width());
     };
     const auto intensity_level = [&](float value) { return level_in(intensity, value); };
     data["planes"].push_back(
         {{"image", picture(maps.image, intensity_level)},
          {"mean", picture(maps.mean, intensity_level)},
          {"sd", picture(maps.sd, [&](float value) { return level_in(sd, value); })},
-         {"mask", picture(maps.image, [&](float value) { return maps.tissue.contains(value) ? 255 : 0; })},
+         {"mask", report::grey_png_url(view.pixels([&](Index i) { return maps.tissue.inside[first + i] ? 255 : 0; }),
+                                       view.width())},
          {"whole", region_data(maps.figures[n].whole)},
          {"tissue", region_data(maps.figures[n].tissue)}});
   }
   return data;
+}
+
+/// The middle slice, small, within a black square.
+inline std::string thumbnail(const Scan& scan) {
+  constexpr Index side = 80;
+  const View view(scan);
+  const auto plane = scan.plane(scan.slices() / 2);
+  const Window window = robust_window({plane.begin(), plane.end()}, clipped_share);
+  const std::vector<std::uint8_t> large = view.pixels([&](Index i) { return level_in(window, plane[i]); });
+  const auto fitted = [](double share) {
+    return share < 1 ? std::max<Index>(std::lround(side * share), 1) : Index{side};
+  };
+  const Index width = fitted(view.aspect()), height = fitted(1 / view.aspect());
+  std::vector<std::uint8_t> pixels(side * side);
+  for (Index y = 0; y < height; ++y) {
+    for (Index x = 0; x < width; ++x) {
+      pixels[(y + (side - height) / 2) * side + x + (side - width) / 2] =
+          large[y * view.height() / height * view.width() + x * view.width() / width];
+    }
+  }
+  return report::grey_png_url(pixels, side);
 }
 
 inline std::string render_page(const Maps& maps, const Run& run) {

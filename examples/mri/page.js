@@ -114,6 +114,6 @@ byId("slice").value = Math.floor(data.slices / 2);
 byId("volume").max = data.planes.length / data.slices - 1;
 byId("volumes").hidden = data.planes.length === data.slices;
 byId("unoriented").hidden = data.sides !== "";
-byId("threshold").textContent = formats.value(data.threshold);
+if (data.threshold !== null) byId("threshold").textContent = `brighter than ${formats.value(data.threshold)}`;
 document.querySelector(".controls").addEventListener("input", show);
 show();

@@ -11,7 +11,7 @@ namespace mcdrop::mri::tool {
 
 /// How a scan's maps came about.
 struct Run {
-  std::string name;
+  std::string name{};
   Index first_slice = 0;
   Index passes = 0;
   double dropout = 0;

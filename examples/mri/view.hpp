@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,17 +32,18 @@ class View {
   }
 
   Index width() const { return across_.size; }
+  Index height() const { return down_.size; }
   /// Width over height, in the patient.
   double aspect() const { return across_.size * across_.spacing / (down_.size * down_.spacing); }
   /// The letters for the left, right, top and bottom edges; empty without an orientation.
   const std::string& sides() const { return sides_; }
 
-  /// `level` of each of a plane's values, row by row from the top left.
-  std::vector<std::uint8_t> pixels(std::span<const float> plane, const auto& level) const {
+  /// `level(i)` for each index into a plane, row by row from the top left.
+  std::vector<std::uint8_t> pixels(const auto& level) const {
     std::vector<std::uint8_t> result;
-    result.reserve(plane.size());
+    result.reserve(width() * height());
     for (Index y = 0; y < down_.size; ++y) {
-      for (Index x = 0; x < across_.size; ++x) result.push_back(level(plane[down_.offset(y) + across_.offset(x)]));
+      for (Index x = 0; x < across_.size; ++x) result.push_back(level(down_.offset(y) + across_.offset(x)));
     }
     return result;
   }

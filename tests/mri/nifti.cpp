@@ -2,11 +2,8 @@
 #include <complex>
 #include <cstddef>
 #include <cstring>
-#include <nlohmann/json.hpp>
-#include <numeric>
 
-#include "fixtures.hpp"
-#include "support/data.hpp"
+#include "expected.hpp"
 
 namespace mcdrop::mri::test {
 namespace {
@@ -20,36 +17,6 @@ std::string with_header(std::string bytes, const auto& change) {
   return bytes;
 }
 
-void check_voxels(const Scan& scan, const nlohmann::json& expected) {
-  auto shape = expected["shape"].get<std::vector<Index>>();
-  shape.resize(4, 1);
-  REQUIRE(shape == std::vector{scan.width(), scan.height(), scan.slices(), scan.volumes});
-  const auto values = scan.voxels.values();
-  CHECK(std::accumulate(values.begin(), values.end(), 0.0) ==
-        doctest::Approx(expected["sum"].get<double>()).epsilon(1e-7));
-  CHECK(std::ranges::max(values) == doctest::Approx(expected["max"].get<double>()));
-  CHECK(scan.missing == expected["nans"].get<Index>());
-  for (const auto& probe : expected["probes"]) {
-    auto at = probe[0].get<std::vector<Index>>();
-    at.resize(4, 0);
-    CHECK(scan.plane(at[3] * scan.slices() + at[2])[at[1] * scan.width() + at[0]] ==
-          doctest::Approx(probe[1].get<double>()));
-  }
-}
-
-void check_placement(const Geometry& geometry, const nlohmann::json& expected) {
-  CHECK(geometry.qform.code == expected.value("qform_code", 0));
-  CHECK(geometry.sform.code == expected.value("sform_code", 0));
-  if (!expected.contains("sform_code")) {  // Analyze: nibabel's affine is a guess.
-    CHECK_FALSE(axis_codes(geometry));
-    return;
-  }
-  CHECK(axis_codes(geometry).value_or("none") == expected["axcodes"].get<std::string>());
-  for (int i = 0; i < 16; ++i) {
-    CHECK(std::abs(geometry.placement().matrix(i / 4, i % 4) - expected["affine"][i / 4][i % 4].get<double>()) < 1e-4);
-  }
-}
-
 Placement random_placement(Random& random, int code, const std::array<double, 4>& spacing) {
   const Eigen::Quaterniond turn{random.uniform(0.2, 1), random.normal(), random.normal(), random.normal()};
   const Eigen::Vector3d scale{spacing[0], spacing[1], random.below(2) == 0 ? spacing[2] : -spacing[2]};
@@ -61,7 +28,7 @@ Placement random_placement(Random& random, int code, const std::array<double, 4>
 
 TEST_CASE("every real NIfTI file reads as nibabel reads it, and again after it is written" * needs_data()) {
   const Scratch scratch;
-  const auto files = nlohmann::json::parse(read_file(data_path("mri/formats/expected.json")))["nifti"];
+  const auto files = expected_values("nifti");
   REQUIRE(files.size() >= 14);
   for (const auto& file : files.items()) {
     INFO(file.key());
@@ -120,6 +87,7 @@ TEST_CASE("every real type is read and scaled, and complex voxels give their mag
   CHECK(last_voxel(clib_ramp<std::int64_t>(DT_INT64)) == 24);
   CHECK(last_voxel(clib_ramp<float>(DT_FLOAT32)) == 24);
   CHECK(last_voxel(clib_ramp<double>(DT_FLOAT64)) == 24);
+  CHECK(last_voxel(clib_ramp<long double>(DT_FLOAT128)) == 24);
   CHECK(last_voxel(clib_ramp<std::complex<float>>(DT_COMPLEX64)) == doctest::Approx(std::hypot(24, 6)));
   CHECK(last_voxel(clib_ramp<std::complex<double>>(DT_COMPLEX128)) == doctest::Approx(std::hypot(24, 6)));
 }
@@ -141,7 +109,36 @@ TEST_CASE("the named file is read, whatever its letter case and its neighbours")
   write_nifti(scratch / "scan.nii.gz", packed);
   CHECK(read_nifti(scratch / "scan.nii.gz").voxels[7] == packed.voxels[7]);
   CHECK(read_nifti(scratch.write("UPPER.NII.GZ", read_file(scratch / "scan.nii.gz"))).voxels[7] == packed.voxels[7]);
+  CHECK(read_nifti(scratch.write("Mixed.Nii.gz", read_file(scratch / "scan.nii.gz"))).voxels[7] == packed.voxels[7]);
   check_refused(read_nifti, scratch.write("scan", "another file"), "not a NIfTI file");
+}
+
+TEST_CASE("either file of a pair stands for both, and one without the other is refused") {
+  const Scratch scratch;
+  clib_write(clib_ramp<std::int16_t>(DT_INT16), scratch / "pair.hdr");
+  CHECK(read_scan(scratch / "pair.img").voxels[59] == 60);
+  rename(scratch / "pair.img", scratch / "pair.IMG");
+  CHECK(read_scan(scratch / "pair.hdr").voxels[59] == 60);
+  remove(scratch / "pair.IMG");
+  check_refused(open_scan, scratch / "pair.hdr", ".img file is missing");
+}
+
+TEST_CASE("the planes of a gzipped file, of one member or two, come in any order and with any bookmarks") {
+  const Scratch scratch;
+  const Scan scan = phantom(150, 140, 7);
+  write_nifti(scratch / "one.nii.gz", scan);
+  write_nifti(scratch / "plain.nii", scan);
+  const std::string plain = read_file(scratch / "plain.nii");
+  for (const std::string& part : {plain.substr(0, 200'000), plain.substr(200'000)}) {
+    gzfwrite(part.data(), 1, part.size(), open_gzip(scratch / "two.nii.gz", "ab1").get());
+  }
+  Random random(2);
+  for (const char* name : {"one.nii.gz", "two.nii.gz", "plain.nii"}) {
+    for (const Index bookmarks : {0, 2, 6}) {
+      const PlaneReader read = open_nifti(scratch / name).reader(bookmarks);
+      for (const Index n : random.permutation(7)) CHECK(std::ranges::equal(read(n, 1).values(), scan.plane(n)));
+    }
+  }
 }
 
 TEST_CASE("a file that is not a whole image is refused with its name and the cause") {
@@ -161,6 +158,7 @@ TEST_CASE("a file that is not a whole image is refused with its name and the cau
   refused("short.nii", plain.substr(0, plain.size() - 1), "cut short");
   refused("short.nii.gz", packed.substr(0, packed.size() * 9 / 10), "cut short");
   refused("flipped.nii.gz", flipped, "damaged");
+  check_refused(open_nifti, scratch / "short.nii.gz", "cut short");
   refused("zeros.nii", plain.substr(0, 352) + std::string(plain.size() - 352, '\0'), "every voxel is 0");
   refused("large.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 2000; }), "cut short");
   refused("huge.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 30000; }), "promises more");

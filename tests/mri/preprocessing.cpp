@@ -37,7 +37,7 @@ TEST_CASE("a robust window leaves out its tails") {
 TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {
   Scan scan = phantom(100, 100, 1);
   scan.voxels[5050] = 1e6;
-  const SliceFigures figures = slice_figures(scan.plane(0), scan.plane(0), tissue_of(scan), 8);
+  const SliceFigures figures = slice_figures(scan, scan, brighter_than(tissue_threshold(scan), scan), 0, 8);
   CHECK(figures.whole.voxels == 10000);
   CHECK(figures.tissue.voxels == doctest::Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
 }

@@ -1,66 +1,12 @@
 // mcdrop-mri as its users run it.
 
-#include <set>
 #include <sstream>
 #include <string>
-#include <vector>
 
-#include "fixtures.hpp"
+#include "study.hpp"
 #include "support/data.hpp"
-#include "support/program.hpp"
 
 namespace mcdrop::mri::test {
-namespace {
-
-using Words = std::vector<std::string>;
-using Names = std::set<std::string>;
-
-/// A folder with a model and the scan in/a.nii.gz.
-struct Study {
-  Scratch scratch;
-  std::string model = scratch / "model.safetensors", out = scratch / "out", scan = add("in/a.nii.gz", 0);
-
-  Study() { save_model(model, untrained_model()); }
-
-  std::string add(const std::string& name, std::uint64_t seed) const {
-    write_nifti(scratch.write(name), phantom(20, 18, 4, seed));
-    return scratch / name;
-  }
-
-  /// The options in `arguments` replace those in `defaults`.
-  static Outcome run(const char* command, Words arguments, const Words& defaults) {
-    for (std::size_t i = 0; i < defaults.size(); i += 2) {
-      if (std::ranges::count(arguments, defaults[i]) == 0)
-        arguments.insert(arguments.end(), {defaults[i], defaults[i + 1]});
-    }
-    arguments.insert(arguments.begin(), command);
-    return run_program(MCDROP_MRI, arguments);
-  }
-
-  Outcome map(const Words& arguments) const {
-    return run("map", arguments, {"--model", model, "--out", out, "--passes", "4", "--threads", "1"});
-  }
-
-  Outcome train(const Words& arguments) const {
-    return run("train", arguments,
-               {"--out", model, "--epochs", "2", "--channels", "4", "--depth", "2", "--threads", "1"});
-  }
-};
-
-Names results_of(const Words& names) {
-  Names files;
-  for (const std::string& name : names) {
-    files.insert({name + "_mean.nii.gz", name + "_sd.nii.gz", name + ".csv", name + ".html"});
-  }
-  return files;
-}
-
-void check_fails(const Outcome& outcome, int status, const std::string& message) {
-  CHECK(outcome.status == status);
-  CHECK_MESSAGE(contains(outcome.errors, message), outcome.errors);
-}
-
-}  // namespace
 
 TEST_CASE("the tool has help with an example, and a version") {
   CHECK(contains(run_program(MCDROP_MRI, {"--version"}).output, "mcdrop-mri " MCDROP_VERSION));
@@ -74,7 +20,7 @@ TEST_CASE_FIXTURE(Study, "map writes what the library computes, under the names 
   const Outcome outcome = map({scan, "--slices", "1:3", "--seed", "7", "--bins", "8", "--dropout", "0.25", "--quiet"});
   REQUIRE_MESSAGE(outcome.status == 0, outcome.errors);
   CHECK(outcome.output.empty());
-  REQUIRE(scratch.list("out") == results_of({"a_1-3"}));
+  REQUIRE(results() == results_of({"a_1-3"}));
 
   const Maps maps = map_scan(load_model(model), read_nifti(scan),
                              {{.passes = 4, .dropout = 0.25, .seed = 7, .threads = 1}, SliceRange{1, 3}, 8});
@@ -166,14 +112,14 @@ TEST_CASE_FIXTURE(Study, "one bad input among many is reported, and the rest are
   add("in/z.nii", 1);
   const std::string cut = scratch.write("in/cut.nii.gz", read_file(scan).substr(0, 2000));
   check_fails(map({scratch / "in"}), 1, cut);
-  CHECK(scratch.list("out") == results_of({"a", "z"}));
+  CHECK(results() == results_of({"a", "z"}));
 }
 
 TEST_CASE_FIXTURE(Study, "a folder's own results are passed over, and a user's scan of such a name is not") {
   add("in/bold_mean.nii.gz", 1);
   for (int run = 0; run < 2; ++run) CHECK(map({scratch / "in", "--out", scratch / "in"}).status == 0);
   Names expected = results_of({"a", "bold_mean"});
-  expected.insert({"a.nii.gz", "bold_mean.nii.gz"});
+  expected.insert({"a.nii.gz", "bold_mean.nii.gz", ".mcdrop", "index.csv", "index.html"});
   CHECK(scratch.list("in") == expected);
 }
 
@@ -188,7 +134,7 @@ TEST_CASE_FIXTURE(Study, "no result replaces an input or another scan's result")
   check_fails(map({namesake}), 1, "not a map of this scan");
   CHECK(map({namesake, "--force"}).status == 0);
   CHECK(map({scan, namesake}).status == 0);
-  CHECK(scratch.list("out") == results_of({"a", "in_a", "other_a"}));
+  CHECK(results() == results_of({"a", "in_a", "other_a"}));
 }
 
 TEST_CASE_FIXTURE(Study, "a user's own table of the scan's name is left alone") {

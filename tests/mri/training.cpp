@@ -5,13 +5,24 @@
 namespace mcdrop::mri::test {
 
 TEST_CASE("a tenth of the scans is held out: at least one, and none of a single scan") {
-  CHECK(held_out(1, 0).empty());
-  CHECK(held_out(2, 0).size() == 1);
-  CHECK(held_out(35, 0).size() == 3);
-  const TrainingData data = split({phantom(4, 4, 1), phantom(4, 4, 2), phantom(4, 4, 3)}, std::vector<Index>{1});
-  REQUIRE(data.training.size() == 2);
-  CHECK(data.training[1].slices() == 3);
-  CHECK(data.validation.at(0).slices() == 2);
+  const auto held = [](std::size_t scans, const char* patient) {
+    const std::vector<bool> chosen = held_out(std::vector<std::string>(scans, patient), 0);
+    return std::count(chosen.begin(), chosen.end(), true);
+  };
+  CHECK(held(1, "") == 0);
+  CHECK(held(2, "") == 1);
+  CHECK(held(35, "") == 3);
+  CHECK(held(35, "the only patient") == 3);
+}
+
+TEST_CASE("no patient has scans on both sides of the split") {
+  std::vector<std::string> patients;
+  for (int scan = 0; scan < 60; ++scan) patients.push_back(text("patient ", scan % 20));
+  for (int seed = 0; seed < 10; ++seed) {
+    const std::vector<bool> held = held_out(patients, seed);
+    CHECK(std::count(held.begin(), held.end(), true) == 6);
+    for (int scan = 20; scan < 60; ++scan) CHECK(held[scan] == held[scan % 20]);
+  }
 }
 
 TEST_CASE("a model trained on scans of mixed sizes reconstructs one that it has not seen") {

@@ -23,7 +23,7 @@ TEST_CASE("however a slice is stored, its right, front and top are drawn at the 
       for (Index j = 0, n = 0; j < 4; ++j) {
         for (Index i = 0; i < 3; ++i) scan.voxels[n++] = 10 + step[0] * i + step[1] * j;
       }
-      return view.pixels(scan.plane(0), [](float value) { return value; });
+      return view.pixels([&](Index i) { return scan.voxels[i]; });
     };
     const auto left = towards(expected[0]), top = towards(expected[2]);
     CHECK(left[0] == left[1] + 1);
@@ -37,7 +37,7 @@ TEST_CASE("a scan without an orientation is drawn with j upwards, in its proport
   const tool::View view(scan);
   CHECK(view.sides().empty());
   CHECK(view.aspect() == 0.5);
-  CHECK(view.pixels(scan.plane(0), [](float value) { return value; }) == std::vector<std::uint8_t>{4, 5, 6, 1, 2, 3});
+  CHECK(view.pixels([&](Index i) { return scan.voxels[i]; }) == std::vector<std::uint8_t>{4, 5, 6, 1, 2, 3});
 }
 
 }  // namespace mcdrop::mri::test

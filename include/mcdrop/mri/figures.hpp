@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "mcdrop/mri/normalisation.hpp"
 #include "mcdrop/mri/scan.hpp"
 #include "mcdrop/mri/tissue.hpp"
 #include "mcdrop/stats/information.hpp"
@@ -29,11 +30,16 @@ inline RegionFigures region_figures(std::span<const float> image, std::span<cons
 /// The paper's figures for a whole slice, most of which is often air, and the same for its tissue.
 struct SliceFigures {
   RegionFigures whole, tissue;
+  double tissue_mean_sd_z = 0;  ///< In the network's units, which are the slice's own SD.
 };
 
-inline SliceFigures slice_figures(std::span<const float> image, std::span<const float> sd, const Tissue& tissue,
-                                  Index bins) {
-  return {region_figures(image, sd, bins), region_figures(tissue.select(image, image), tissue.select(image, sd), bins)};
+inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const Tissue& tissue, Index plane, Index bins) {
+  const auto x = image.plane(plane), y = sd.plane(plane);
+  const Index first = plane * std::ssize(x);
+  SliceFigures figures{region_figures(x, y, bins),
+                       region_figures(tissue.select(x, first), tissue.select(y, first), bins)};
+  figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(x).scale;
+  return figures;
 }
 
 /// |estimate - truth| / |truth| in the Euclidean norm, over all voxels.

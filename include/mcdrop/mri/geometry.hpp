@@ -24,6 +24,8 @@ struct Geometry {
   int units = 0;                              ///< Of the spacing, as in NIfTI's xyzt_units.
   Placement qform{}, sform{};
 
+  static constexpr int millimetres = 2, seconds = 8;
+
   /// The placement that viewers use.
   const Placement& placement() const { return sform.code > 0 ? sform : qform; }
 

@@ -8,6 +8,7 @@
 
 #include "mcdrop/mc/predict.hpp"
 #include "mcdrop/mri/maps.hpp"
+#include "mcdrop/mri/mask.hpp"
 #include "mcdrop/mri/model.hpp"
 #include "mcdrop/mri/slice_batch.hpp"
 
@@ -18,6 +19,7 @@ struct MapOptions {
   PredictOptions sampling{.passes = 128, .dropout = 0.5};  ///< Its progress counts the passes of all slices.
   std::optional<SliceRange> slices{};
   Index bins = 32;
+  std::optional<Scan> mask{};  ///< Not 0 on the tissue. Without one, tissue is told from air by its brightness.
 };
 
 inline void validate(const MapOptions& options) {
@@ -36,7 +38,7 @@ void for_each_batch(const Scan& scan, Index depth, const auto& visit) {
   constexpr Index batch_voxels = 1 << 20;
   const std::vector<Index> planes = varying_planes(scan);
   const Index total = std::ssize(planes);
-  const Index size = round_up(divide_up(batch_voxels, padded_shape(scan, depth).size()), 4);
+  const Index size = round_up(divide_up(batch_voxels, padded_shape(scan.voxels.shape(), depth).size()), 4);
   for (Index first = 0; first < total; first += size) {
     visit(SliceBatch(scan, std::span(planes).subspan(first, std::min(size, total - first)), depth), first, total);
   }
@@ -52,6 +54,14 @@ inline PredictOptions part_of(const PredictOptions& whole, Index first, Index co
   return part;
 }
 
+/// The tissue of the selected slices, whose threshold is that of the whole scan.
+inline Tissue selected_tissue(const Scan& scan, const MapOptions& options) {
+  const SliceRange range = options.slices.value_or(SliceRange{0, scan.slices()});
+  if (options.mask) return marked_in(select_slices(mask_on(scan, *options.mask), range));
+  const double threshold = tissue_threshold(scan);
+  return brighter_than(threshold, select_slices(scan, range));
+}
+
 }  // namespace detail
 
 /// The voxel-wise mean and SD of the model's passes. A constant slice gives that constant and SD 0.
@@ -60,7 +70,7 @@ template <class B>
 Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
   validate(options);
   validate(scan);
-  const Tissue tissue = tissue_of(scan);
+  Tissue tissue = detail::selected_tissue(scan, options);
   if (options.slices) scan = select_slices(scan, *options.slices);
 
   Scan mean = scan, sd = blank_like(scan);
@@ -72,9 +82,9 @@ Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) 
     batch.restore_sd(posterior.variance, sd);
   });
 
-  Maps maps{std::move(scan), std::move(mean), std::move(sd), tissue};
+  Maps maps{std::move(scan), std::move(mean), std::move(sd), std::move(tissue)};
   for (Index n = 0; n < maps.image.planes(); ++n) {
-    maps.figures.push_back(slice_figures(maps.image.plane(n), maps.sd.plane(n), tissue, options.bins));
+    maps.figures.push_back(slice_figures(maps.image, maps.sd, maps.tissue, n, options.bins));
   }
   return maps;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -9,6 +10,9 @@
 #include "mcdrop/mri/geometry.hpp"
 
 namespace mcdrop::mri {
+
+/// The voxels along i, j and k, and the volumes.
+using Extents = std::array<Index, 4>;
 
 /// A magnitude image, or a map that lies on one: a stack of slices, or a series of such stacks.
 struct Scan {
@@ -21,6 +25,7 @@ struct Scan {
   Index height() const { return voxels.shape()[2]; }
   Index planes() const { return voxels.shape().batch(); }
   Index slices() const { return planes() / volumes; }
+  Extents extents() const { return {width(), height(), slices(), volumes}; }
 
   std::span<float> plane(Index n) { return voxels.example(n); }
   std::span<const float> plane(Index n) const { return voxels.example(n); }

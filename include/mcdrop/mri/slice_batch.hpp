@@ -21,9 +21,9 @@ inline std::vector<Index> varying_planes(const Scan& scan) {
 }
 
 /// The shape of one slice at the network's input: large enough to leave 2 x 2 voxels after `depth` poolings.
-inline Shape padded_shape(const Scan& scan, Index depth) {
+inline Shape padded_shape(const Shape& scan, Index depth) {
   const Index least = Index{2} << depth;
-  return {1, 1, std::max(scan.height(), least), std::max(scan.width(), least)};
+  return {1, 1, std::max(scan[2], least), std::max(scan[3], least)};
 }
 
 /// Some planes of a scan as a U-Net sees them, and the way back for what it makes of them.
@@ -31,7 +31,8 @@ class SliceBatch {
  public:
   /// Normalises each plane. One that is too small is padded by repeating its last row and column.
   SliceBatch(const Scan& scan, std::span<const Index> planes, Index depth)
-      : planes_(planes.begin(), planes.end()), input_(padded_shape(scan, depth).with_batch(std::ssize(planes))) {
+      : planes_(planes.begin(), planes.end()),
+        input_(padded_shape(scan.voxels.shape(), depth).with_batch(std::ssize(planes))) {
     float* to = input_.data();
     for (const Index n : planes) {
       const std::span<const float> plane = scan.plane(n);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -32,26 +33,35 @@ inline Window robust_window(const Scan& scan, double tail) {
   return robust_window({scan.voxels.values().begin(), scan.voxels.values().end()}, tail);
 }
 
-/// Tells tissue from air by intensity alone, so dark bone and suppressed fluid count as air.
+/// What lies above a tenth of the way from the scan's 2nd percentile to its 98th is taken for tissue. So dark bone and
+/// suppressed fluid count as air.
+inline double tissue_threshold(const Scan& scan) {
+  const auto [low, high] = robust_window(scan, 0.02);
+  return low + 0.1 * (high - low);
+}
+
+/// Which voxels of a scan are tissue.
 struct Tissue {
-  double threshold = 0;
+  std::vector<bool> inside;
+  std::optional<double> threshold{};  ///< None if a mask decided.
 
-  bool contains(float intensity) const { return intensity > threshold; }
-
-  /// Those of `values` that lie on the tissue of `image`.
-  std::vector<float> select(std::span<const float> image, std::span<const float> values) const {
+  /// Those of `values`, which begin at voxel `first` of the scan, that lie on tissue.
+  std::vector<float> select(std::span<const float> values, Index first = 0) const {
     std::vector<float> selected;
-    for (std::size_t i = 0; i < image.size(); ++i) {
-      if (contains(image[i])) selected.push_back(values[i]);
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      if (inside[first + i]) selected.push_back(values[i]);
     }
     return selected;
   }
 };
 
-/// What lies above a tenth of the way from the scan's 2nd percentile to its 98th.
-inline Tissue tissue_of(const Scan& scan) {
-  const auto [low, high] = robust_window(scan, 0.02);
-  return {low + 0.1 * (high - low)};
+inline Tissue brighter_than(double threshold, const Scan& scan) {
+  Tissue tissue{std::vector<bool>(scan.voxels.size()), threshold};
+  for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = scan.voxels[i] > threshold;
+  return tissue;
 }
+
+/// Where a mask is not 0.
+inline Tissue marked_in(const Scan& mask) { return {{mask.voxels.values().begin(), mask.voxels.values().end()}}; }
 
 }  // namespace mcdrop::mri

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
+#include <set>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "mcdrop/core/random.hpp"
 #include "mcdrop/mri/model.hpp"
-#include "mcdrop/mri/scan.hpp"
-#include "mcdrop/mri/slice_batch.hpp"
+#include "mcdrop/mri/slice_stream.hpp"
 #include "mcdrop/train/batches.hpp"
 #include "mcdrop/train/loss.hpp"
 #include "mcdrop/train/train.hpp"
@@ -21,8 +24,12 @@ inline UNetOptions network_options(const TrainSettings& settings) {
   return {.channels = settings.channels, .depth = settings.depth, .dropout = settings.dropout};
 }
 
-inline TrainOptions train_options(const TrainSettings& settings) {
-  return {.epochs = settings.epochs, .learning_rate = settings.learning_rate, .seed = settings.seed};
+/// `options`, with what the settings decide.
+inline TrainOptions train_options(const TrainSettings& settings, TrainOptions options = {}) {
+  options.epochs = settings.epochs;
+  options.learning_rate = settings.learning_rate;
+  options.seed = settings.seed;
+  return options;
 }
 
 inline void validate(const TrainSettings& settings) {
@@ -31,74 +38,76 @@ inline void validate(const TrainSettings& settings) {
   if (settings.batch < 1) fail<ArgumentError>("training: expected a batch of at least 1 slice, got ", settings.batch);
 }
 
-/// Validation takes whole scans, because a slice is nearly the same as its neighbours.
-struct TrainingData {
-  std::vector<Scan> training, validation{};
+/// Which scans to hold out, given whose they are: all those of a tenth of the patients, and of at least one. A scan
+/// whose patient is empty counts as one of its own, and so does each if all are of one patient. None of a single scan.
+inline std::vector<bool> held_out(std::span<const std::string> patients, std::uint64_t seed) {
+  const bool only_one = std::ranges::adjacent_find(patients, std::not_equal_to{}) == patients.end();
+  std::map<std::string, Index> known;
+  std::vector<Index> group_of;
+  Index groups = 0;
+  for (const std::string& patient : patients) {
+    group_of.push_back(patient.empty() || only_one ? groups : known.emplace(patient, groups).first->second);
+    groups = std::max(groups, group_of.back() + 1);
+  }
+  std::vector<Index> chosen = Random(seed).permutation(groups);
+  chosen.resize(groups < 2 ? 0 : std::max<Index>(groups / 10, 1));
+  const std::set<Index> held_groups(chosen.begin(), chosen.end());
+  std::vector<bool> held(patients.size());
+  std::transform(group_of.begin(), group_of.end(), held.begin(),
+                 [&](Index group) { return held_groups.contains(group); });
+  return held;
+}
+
+/// Scans that are `streamed` from their files or held `in_memory`. Validation takes whole scans, because a slice is
+/// nearly the same as its neighbours.
+struct TrainingSet {
+  std::vector<ScanSlices> training, validation{};
+  /// Hears of damage that reading finds, perhaps on another thread. Without it, damage ends the training.
+  std::function<void(const Finding&)> report{};
 };
 
-/// Which of so many scans to hold out: a tenth of them and at least one, but none if there is only one.
-inline std::vector<Index> held_out(Index scans, std::uint64_t seed) {
-  std::vector<Index> chosen = Random(seed).permutation(scans);
-  chosen.resize(scans < 2 ? 0 : std::max<Index>(scans / 10, 1));
-  std::ranges::sort(chosen);
-  return chosen;
-}
-
-inline TrainingData split(std::vector<Scan> scans, std::span<const Index> validation) {
-  TrainingData data;
-  for (Index i = 0; i < std::ssize(scans); ++i) {
-    (std::ranges::count(validation, i) > 0 ? data.validation : data.training).push_back(std::move(scans[i]));
-  }
-  return data;
-}
-
-namespace detail {
-
-struct Slice {
-  const Scan* scan;
-  Index plane;
-};
-
-inline std::vector<Slice> varying_slices(const std::vector<Scan>& scans) {
-  std::vector<Slice> slices;
-  for (const Scan& scan : scans) {
-    validate(scan);
-    for (const Index plane : varying_planes(scan)) slices.push_back({&scan, plane});
-  }
-  return slices;
-}
-
-/// Each slice is its own target.
-inline Batches<float> batches_of(const std::vector<Slice>& slices, const TrainSettings& settings) {
-  std::vector<Shape> shapes(slices.size());
-  std::ranges::transform(slices, shapes.begin(),
-                         [&](Slice slice) { return padded_shape(*slice.scan, settings.depth); });
-  const auto example = [slices, depth = settings.depth](Index i) {
-    const SliceBatch slice(*slices[i].scan, {&slices[i].plane, 1}, depth);
-    return Batch<float>{slice.input(), slice.input()};
+/// Every slice once in each epoch, shuffled across the scans, and its own target. A batch holds slices of one size, and
+/// depends on the seed, the epoch and the step alone.
+inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const TrainSettings& settings,
+                                    const std::function<void(const Finding&)>& report = {}) {
+  const auto stream = std::make_shared<SliceStream>(scans, settings.depth, settings.seed, report);
+  std::vector<Shape> shapes(stream->size());
+  for (Index i = 0; i < stream->size(); ++i) shapes[i] = stream->shape(i);
+  const auto example = [stream](Index i) {
+    const Tensor<float> slice = (*stream)(i);
+    return Batch<float>{slice, slice};
   };
   return shuffled_batches(std::move(shapes), example, settings.batch, settings.seed);
 }
 
-}  // namespace detail
+/// Trains the auto-encoder with Adam and the L1 loss. Of `options`, the settings replace the epochs, rate and seed.
+template <class B = Cpu>
+Model<B> train_on(const TrainingSet& data, const TrainSettings& settings, const TrainOptions& options = {}) {
+  validate(settings);
+  TrainingRecord record{settings, std::ssize(data.training), 0, std::ssize(data.validation)};
+  for (const ScanSlices& scan : data.training) record.slices += std::ssize(scan.planes);
+  if (record.slices == 0) fail<ArgumentError>("training: expected a slice that is not constant, got none");
 
-/// Trains the auto-encoder with Adam and the L1 loss on every slice that is not constant.
+  Random random(settings.seed);
+  Model<B> model{UNet<2, float, B>(network_options(settings), random), record};
+  train(model.network, l1_loss, slice_batches(data.training, settings, data.report),
+        slice_batches(data.validation, settings, data.report), train_options(settings, options));
+  return model;
+}
+
+struct TrainingData {
+  std::vector<Scan> training, validation{};
+};
+
+/// The same for scans that the caller has read.
 template <class B = Cpu>
 Model<B> train_model(const TrainingData& data, const TrainSettings& settings, int threads = 0,
                      const std::function<void(const Progress&)>& progress = {}) {
-  validate(settings);
-  const std::vector<detail::Slice> slices = detail::varying_slices(data.training);
-  if (slices.empty()) fail<ArgumentError>("training: expected a slice that is not constant, got none");
-
-  Random random(settings.seed);
-  Model<B> model{UNet<2, float, B>(network_options(settings), random),
-                 TrainingRecord{settings, std::ssize(data.training), std::ssize(slices), std::ssize(data.validation)}};
-  TrainOptions options = train_options(settings);
-  options.threads = threads;
-  options.progress = progress;
-  train(model.network, l1_loss, detail::batches_of(slices, settings),
-        detail::batches_of(detail::varying_slices(data.validation), settings), options);
-  return model;
+  const auto borrowed = [](const Scan& scan) { return in_memory({std::shared_ptr<void>(), &scan}); };
+  TrainingSet set;
+  std::ranges::transform(data.training, std::back_inserter(set.training), borrowed);
+  std::ranges::transform(data.validation, std::back_inserter(set.validation), borrowed);
+  return train_on<B>(set, settings, {.threads = threads, .progress = progress});
 }
 
 }  // namespace mcdrop::mri

@@ -5,77 +5,39 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <tuple>
-#include <vector>
 
 #include "mcdrop/io/file.hpp"
 #include "mcdrop/io/nifti.hpp"
-#include "mcdrop/mri/scan.hpp"
+#include "mcdrop/mri/formats/stored.hpp"
 
 namespace mcdrop::mri {
-
-/// The most voxels that NIfTI-1 can hold along one axis.
-inline constexpr Index max_nifti_extent = 32767;
 
 namespace detail {
 
 using RowMajor4d = Eigen::Matrix<double, 4, 4, Eigen::RowMajor>;
 
-struct Scaling {
-  double slope = 1, intercept = 0;
-
-  double operator()(double stored) const { return slope * stored + intercept; }
-
-  /// The magnitude. NIfTI scales both parts of a complex number alike.
-  template <class T>
-  double operator()(std::complex<T> stored) const {
-    return std::hypot((*this)(stored.real()), (*this)(stored.imag()));
-  }
-};
-
-inline Scaling scaling_of(const NiftiFile& file) {
-  Scaling scaling{file.header().scl_slope, file.header().scl_inter};
-  if (file.header().nifti_type == NIFTI_FTYPE_ANALYZE) {  // SPM keeps a scale there too, which nifti_clib passes over.
-    int swapped = 0;
-    const auto raw = own_header(nifti_read_n1_hdr(file.header().fname, &swapped, 0));
-    if (!raw) file.refuse("the Analyze header is damaged");
-    scaling = {raw->scl_slope, raw->scl_inter};
-  }
-  return scaling.slope != 0 && std::isfinite(scaling.slope) ? scaling : Scaling{};
+inline Scaling scaling_of(const nifti_image& header) {
+  if (header.scl_slope == 0 || !std::isfinite(header.scl_slope)) return {};
+  return {header.scl_slope, std::isfinite(header.scl_inter) ? header.scl_inter : 0};
 }
 
-template <class Stored>
-Tensor<float> decode(const NiftiFile& file, const Shape& shape) {
-  const std::vector<Stored> stored = file.voxels<Stored>();
-  Tensor<float> voxels(shape);
-  std::ranges::transform(stored, voxels.data(), scaling_of(file));
-  return voxels;
+inline NumberType type_of(const NiftiFile& file) {
+  const std::string_view name = nifti_datatype_string(file.header().datatype);
+  for (const std::string_view kind : {"INT", "UINT", "FLOAT", "COMPLEX"}) {
+    if (name.starts_with(kind)) return {lower_case(std::string(kind))[0], file.header().nbyper, file.swapped()};
+  }
+  file.refuse("voxels of type ", name, " are not supported; save the scan as FLOAT32");
 }
 
-inline Tensor<float> voxels_of(const NiftiFile& file, const Shape& shape) {
-  // clang-format off
-  switch (file.header().datatype) {
-    case DT_UINT8:      return decode<std::uint8_t>(file, shape);
-    case DT_INT8:       return decode<std::int8_t>(file, shape);
-    case DT_UINT16:     return decode<std::uint16_t>(file, shape);
-    case DT_INT16:      return decode<std::int16_t>(file, shape);
-    case DT_UINT32:     return decode<std::uint32_t>(file, shape);
-    case DT_INT32:      return decode<std::int32_t>(file, shape);
-    case DT_UINT64:     return decode<std::uint64_t>(file, shape);
-    case DT_INT64:      return decode<std::int64_t>(file, shape);
-    case DT_FLOAT32:    return decode<float>(file, shape);
-    case DT_FLOAT64:    return decode<double>(file, shape);
-    case DT_COMPLEX64:  return decode<std::complex<float>>(file, shape);
-    case DT_COMPLEX128: return decode<std::complex<double>>(file, shape);
-    default:            break;
-  }
-  // clang-format on
-  file.refuse("voxels of type ", nifti_datatype_string(file.header().datatype),
-              " are not supported; save the scan as FLOAT32");
+/// The subject of a file that is named as BIDS asks, such as sub-01_T1w.nii.
+inline std::string bids_subject(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with("sub-") ? name.substr(0, name.find_first_of("_.")) : "";
 }
 
 inline Placement placement_of(int code, const nifti_dmat44& matrix) {
@@ -115,8 +77,8 @@ inline void set_sform(nifti_1_header& header, const Placement& sform) {
 inline nifti_1_header header_for(const Scan& scan, std::string_view description) {
   const int rank = std::max(scan.geometry.rank, scan.volumes > 1 ? 4 : scan.slices() > 1 ? 3 : 2);
   const std::int64_t dims[8] = {rank, scan.width(), scan.height(), scan.slices(), scan.volumes, 1, 1, 1};
-  if (std::ranges::min(dims) < 1 || std::ranges::max(dims) > max_nifti_extent) {
-    fail<ShapeError>("nifti: expected 1 to ", max_nifti_extent, " voxels along each axis, got ", scan.voxels.shape());
+  if (std::ranges::min(dims) < 1 || std::ranges::max(dims) > max_extent) {
+    fail<ShapeError>("nifti: expected 1 to ", max_extent, " voxels along each axis, got ", scan.voxels.shape());
   }
   nifti_1_header header = *own_header(nifti_make_new_n1_header(dims, DT_FLOAT32));
   std::ranges::copy(dims, header.dim);
@@ -132,31 +94,25 @@ inline nifti_1_header header_for(const Scan& scan, std::string_view description)
 
 }  // namespace detail
 
-/// Reads a scan in its own units. Complex voxels become their magnitude, and those that are not finite become 0.
-inline Scan read_nifti(const std::filesystem::path& path) {
+/// Reads and checks the header. Complex voxels will give their magnitude.
+inline ScanFile open_nifti(const std::filesystem::path& path) {
   constexpr int spectroscopy_extension = 44;
   const NiftiFile file(path);
   const nifti_image& header = file.header();
   if (file.extension(spectroscopy_extension)) file.refuse("holds a spectrum (NIfTI-MRS), not an image");
   const auto extent = [&](int axis) -> Index { return axis <= header.ndim ? header.dim[axis] : 1; };
-  for (int axis = 1; axis <= 7; ++axis) {
-    const Index most = axis <= 4 ? max_nifti_extent : 1;
-    if (extent(axis) > most)
-      file.refuse("expected an image; axis ", axis, " has ", extent(axis), " values, not at most ", most);
+  for (int axis = 5; axis <= 7; ++axis) {
+    if (extent(axis) > 1) file.refuse("expected an image; axis ", axis, " has ", extent(axis), " values, not 1");
   }
-
-  Scan scan{detail::voxels_of(file, {extent(3) * extent(4), 1, extent(2), extent(1)}), extent(4),
-            detail::geometry_of(header)};
-  for (float& value : scan.voxels.values()) {
-    if (std::isfinite(value)) continue;
-    value = 0;
-    ++scan.missing;
-  }
-  if (std::ranges::all_of(scan.voxels.values(), [](float value) { return value == 0; })) {
-    file.refuse("holds no image: every voxel is 0 or not a number");
-  }
-  return scan;
+  const Shape shape = checked_shape(path, {extent(1), extent(2), extent(3), extent(4)});
+  const detail::StoredArray array{file.data_path(), header.iname_offset, shape, detail::type_of(file),
+                                  detail::scaling_of(header)};
+  array.bytes().check_size();
+  return {path, shape, extent(4), detail::geometry_of(header), detail::bids_subject(path), {}, array};
 }
+
+/// Reads a scan in its own units. Voxels that are not finite become 0.
+inline Scan read_nifti(const std::filesystem::path& path) { return read_scan(open_nifti(path)); }
 
 /// Writes float32 voxels, compressed if the name ends in .gz. The header has room for 79 bytes of description.
 inline void write_nifti(PendingFile& file, const Scan& scan, std::string_view description = {}) {

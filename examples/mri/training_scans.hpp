@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/mri/training.hpp"
+#include "mri/scan_choice.hpp"
+
+namespace mcdrop::mri::tool {
+
+/// The scans of a training, with every header checked, and split for validation. Those that cannot serve are reported.
+class TrainingScans {
+ public:
+  /// `validation` may be empty. Scans of more than `memory_mib` in all, at 4 bytes a voxel, are left in their files.
+  TrainingScans(const ScanChoice& choice, std::vector<Source> sources, const std::vector<Source>& validation,
+                Index memory_mib, std::uint64_t seed, report::Console& console) {
+    std::set<std::filesystem::path> held_files;
+    for (const report::Input& file : files_of(validation)) held_files.insert(weakly_canonical(file.path));
+    std::erase_if(sources,
+                  [&](const Source& source) { return held_files.contains(weakly_canonical(*source.files().begin())); });
+
+    for (const Source& source : sources) open(choice, source, false, console);
+    for (const Source& source : validation) open(choice, source, true, console);
+    Index voxels = 0;
+    for (const Entry& entry : entries_) voxels += entry.slices.file.shape.size();
+    streams_ = voxels * Index{sizeof(float)} > memory_mib << 20;
+    if (!streams_) load(console);
+
+    if (std::ranges::all_of(entries_, &Entry::held)) fail("there is no scan to train on");
+    if (std::ranges::none_of(entries_, &Entry::held)) hold_out(seed);
+    warn_of_weak_validation(console);
+  }
+
+  struct Entry {
+    std::string name;
+    ScanSlices slices;
+    bool held;  ///< Out, for validation.
+  };
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  bool streams() const { return streams_; }
+
+  TrainingSet set() const {
+    TrainingSet data;
+    for (const Entry& entry : entries_) (entry.held ? data.validation : data.training).push_back(entry.slices);
+    return data;
+  }
+
+ private:
+  void open(const ScanChoice& choice, const Source& source, bool held, report::Console& console) {
+    console.attempt([&] {
+      entries_.push_back(
+          {source.name, streamed(slices_along(source.slice_axis(choice.axis), choice.open(source, console))), held});
+    });
+  }
+
+  void load(report::Console& console) {
+    for (Entry& entry : std::exchange(entries_, {})) {
+      console.attempt([&] {
+        const ScanFile file = entry.slices.file;
+        entry.slices = in_memory(std::make_shared<const Scan>(read_whole(file, console)), file);
+        if (entry.slices.planes.empty()) fail<FileError>(file.path.string(), ": every slice is constant");
+        entries_.push_back(std::move(entry));
+      });
+    }
+  }
+
+  void hold_out(std::uint64_t seed) {
+    std::vector<std::string> patients(entries_.size());
+    std::ranges::transform(entries_, patients.begin(), [](const Entry& entry) { return entry.slices.file.patient; });
+    const std::vector<bool> held = held_out(patients, seed);
+    for (std::size_t i = 0; i < held.size(); ++i) entries_[i].held = held[i];
+  }
+
+  void warn_of_weak_validation(const report::Console& console) const {
+    if (std::ranges::none_of(entries_, &Entry::held)) {
+      console.warn("there is no validation: it takes a second scan. Training on every slice of this one.");
+    }
+    std::set<std::string> trained_on;
+    for (const Entry& entry : entries_) {
+      if (!entry.held && !entry.slices.file.patient.empty()) trained_on.insert(entry.slices.file.patient);
+    }
+    const auto shared = std::ranges::find_if(
+        entries_, [&](const Entry& entry) { return entry.held && trained_on.contains(entry.slices.file.patient); });
+    if (shared != entries_.end()) {
+      console.warn(shared->name,
+                   " is held out, but its patient has scans in the training too, which flatters the validation");
+    }
+  }
+
+  std::vector<Entry> entries_;
+  bool streams_ = false;
+};
+
+}  // namespace mcdrop::mri::tool

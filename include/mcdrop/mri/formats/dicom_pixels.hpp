@@ -1,0 +1,156 @@
+#pragma once
+
+// The pixel data of one DICOM file. Plain frames are read where they lie, and GDCM decodes the others.
+
+#include <gdcmPixmapReader.h>
+#include <gdcmSequenceOfFragments.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mcdrop/io/dicom.hpp"
+#include "mcdrop/mri/formats/dicom_tags.hpp"
+#include "mcdrop/mri/formats/stored.hpp"
+
+namespace mcdrop::mri::detail {
+
+class DicomPixels {
+ public:
+  /// Whether a file that was read up to its pixel data has any.
+  static bool follow(const DicomFile& file) {
+    if (is_deflated(file)) return file.number(tag::rows).has_value();
+    if (file.stopped_at() < 12) return false;
+    const std::string start = read_part(file.path(), file.stopped_at() - 12, 8);
+    const std::string_view pixel_data(is_big_endian(file) ? "\x7F\xE0\0\x10" : "\xE0\x7F\x10\0", 4);
+    return start.starts_with(pixel_data) || start.ends_with(pixel_data);
+  }
+
+  explicit DicomPixels(const DicomFile& file)
+      : path_(file.path()),
+        rows_(count(file, tag::rows, max_side)),
+        columns_(count(file, tag::columns, max_side)),
+        frames_(file.number(tag::frames) ? count(file, tag::frames, max_frames) : 1),
+        bits_(count(file, tag::bits_allocated, 64)),
+        bits_stored_(file.number(tag::bits_stored) ? count(file, tag::bits_stored, bits_) : bits_),
+        signed_(file.number(tag::pixel_representation) == 1),
+        grey_(file.number(tag::samples_per_pixel).value_or(1) == 1 && file.string(tag::photometric) != "PALETTE COLOR"),
+        big_endian_(is_big_endian(file)) {
+    if (!is_deflated(file)) offset_ = file.stopped_at();
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+  Index rows() const { return rows_; }
+  Index columns() const { return columns_; }
+  Index frames() const { return frames_; }
+  bool grey() const { return grey_; }
+
+  /// Throws unless the file holds the frames that its header promises. It decodes nothing.
+  void check() const {
+    if (!grey_) refuse("it is in colour, and only grey images can be read");
+    if (bits_ != 8 && bits_ != 16 && bits_ != 32) refuse("expected pixels of 8, 16 or 32 bits, got ", bits_);
+    if (!offset_) return;
+    const Index stated = length_before(*offset_), promised = frames_ * frame_bytes();
+    if (stated == undefined_length) return check_fragments();
+    const Index held = std::min(stated, static_cast<Index>(file_size(path_)) - *offset_);
+    if (held < promised || held > promised + columns_ * bits_ / 8) {
+      refuse("cut short or damaged: the header promises ", promised, " bytes of pixels and the file gives ", held,
+             "; copy or export it again");
+    }
+  }
+
+  /// The stored values of some frames, row by row.
+  std::vector<float> read(Index first, Index count) const {
+    const bool plain = offset_ && length_before(*offset_) != undefined_length;
+    std::string bytes =
+        plain ? read_part(path_, *offset_ + first * frame_bytes(), count * frame_bytes()) : decompress(first, count);
+    if (std::ssize(bytes) != count * frame_bytes()) refuse(damaged);
+    std::vector<float> values(count * rows_ * columns_);
+    decode(bytes, {signed_ ? 'i' : 'u', bits_ / 8, plain && big_endian_}, {}, values);
+    if (bits_stored_ < std::min<Index>(bits_, 24)) drop_unused_bits(values);
+    return values;
+  }
+
+ private:
+  static constexpr Index max_side = 8192, max_frames = 1 << 18, undefined_length = 0xFFFF'FFFF;
+  static constexpr const char* damaged = "the pixel data is cut short or damaged; copy or export it again";
+
+  static bool is_big_endian(const DicomFile& file) { return file.string(tag::syntax) == "1.2.840.10008.1.2.2"; }
+  static bool is_deflated(const DicomFile& file) { return file.string(tag::syntax) == "1.2.840.10008.1.2.1.99"; }
+
+  static Index count(const DicomFile& file, DicomTag field, Index most) {
+    const double value = file.number(field).value_or(0);
+    if (value < 1 || value > most) {
+      file.refuse("expected 1 to ", most, " in the DICOM field ", mcdrop::detail::dicom_key(field), ", got ", value);
+    }
+    return static_cast<Index>(value);
+  }
+
+  [[noreturn]] void refuse(const auto&... cause) const { fail<FileError>(path_.string(), ": ", cause...); }
+
+  Index frame_bytes() const { return rows_ * columns_ * bits_ / 8; }
+
+  /// The length of the value that starts at `offset`.
+  Index length_before(Index offset) const {
+    std::string bytes = read_part(path_, offset - 4, 4);
+    if (big_endian_) std::ranges::reverse(bytes);
+    std::uint32_t length = 0;
+    if (bytes.copy(reinterpret_cast<char*>(&length), sizeof length) < sizeof length) refuse(damaged);
+    return length;
+  }
+
+  /// Compressed data is a table, at least one fragment for each frame, and a delimiter. GDCM pads what is missing.
+  void check_fragments() const {
+    using namespace std::string_view_literals;
+    Index at = *offset_, items = 0;
+    for (; read_part(path_, at, 4) == "\xFE\xFF\0\xE0"sv; ++items) at += 8 + length_before(at + 8);
+    if (items <= frames_ || read_part(path_, at, 4) != "\xFE\xFF\xDD\xE0") refuse(damaged);
+  }
+
+  /// Leaves in `image` only some frames, if each is one fragment. Gives the first frame that it then holds.
+  Index narrow(gdcm::Pixmap& image, Index first, Index count) const {
+    const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
+    if (all == nullptr || count == frames_ || std::cmp_not_equal(all->GetNumberOfFragments(), frames_)) return 0;
+    const gdcm::SmartPointer<gdcm::SequenceOfFragments> some = gdcm::SequenceOfFragments::New();
+    for (Index frame = first; frame < first + count; ++frame) some->AddFragment(all->GetFragment(frame));
+    image.GetDataElement().SetValue(*some);
+    image.SetDimension(2, count);
+    if (count == 1) image.SetNumberOfDimensions(2);
+    return first;
+  }
+
+  std::string decompress(Index first, Index count) const {
+    const Isolated decoded = mcdrop::detail::with_gdcm(path_, 16 * frames_ * frame_bytes(), [&](std::istream& stream) {
+      gdcm::PixmapReader reader;
+      reader.SetStream(stream);
+      if (!reader.Read()) refuse(damaged);
+      gdcm::Pixmap& image = reader.GetPixmap();
+      if (image.GetRows() != rows_ || image.GetColumns() != columns_) refuse(damaged);
+      const Index skipped = first - narrow(image, first, count);
+      std::string bytes(image.GetBufferLength(), '\0');
+      if (!image.GetBuffer(bytes.data())) refuse("the compressed pixel data is damaged, or of a kind that GDCM lacks");
+      return bytes.substr(skipped * frame_bytes(), count * frame_bytes());
+    });
+    if (decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);  // libjpeg warns, and carries on.
+    return *decoded.value;
+  }
+
+  /// The bits above those that are stored may hold an overlay, and need not repeat the sign.
+  void drop_unused_bits(std::vector<float>& values) const {
+    const std::int64_t range = std::int64_t{1} << bits_stored_;
+    for (float& value : values) {
+      const std::int64_t low = static_cast<std::int64_t>(value) & (range - 1);
+      value = static_cast<float>(signed_ && low >= range / 2 ? low - range : low);
+    }
+  }
+
+  std::filesystem::path path_;
+  Index rows_, columns_, frames_, bits_, bits_stored_;
+  bool signed_, grey_, big_endian_;
+  std::optional<Index> offset_;  ///< None if the whole file is deflated.
+};
+
+}  // namespace mcdrop::mri::detail
