@@ -22,4 +22,11 @@ mcdrop_embed(page.css)
 
 add_library(mcdrop_report INTERFACE)
 target_include_directories(mcdrop_report INTERFACE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(mcdrop_report INTERFACE mcdrop::core CLI11::CLI11 OpenSSL::Crypto PNG::PNG)
+target_link_libraries(mcdrop_report INTERFACE mcdrop::compiled CLI11::CLI11 OpenSSL::Crypto PNG::PNG)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  target_link_libraries(mcdrop_report INTERFACE MPI::MPI_CXX)
+  target_compile_definitions(mcdrop_report INTERFACE MCDROP_MPI)
+endif()

@@ -29,14 +29,15 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }
 
-  /// Cheap enough to call at every step, from one thread at a time.
-  void update(Index done, Index total, std::string_view note = {}, Clock::time_point now = Clock::now()) {
+  /// Cheap enough to call at every step, from one thread at a time. `done_before` counts what an earlier run did.
+  void update(Index done, Index total, std::string_view note = {}, Clock::time_point now = Clock::now(),
+              Index done_before = 0) {
     const Seconds interval(console_.terminal ? 0.1 : 10);
-    if (console_.quiet || done <= 0 || (done < total && now - shown_ < interval)) return;
+    if (console_.quiet || done <= done_before || (done < total && now - shown_ < interval)) return;
     shown_ = now;
     const double elapsed = Seconds(now - start_).count();
-    const std::string time =
-        done < total ? duration_text(elapsed * (total - done) / done) + " left" : "took " + duration_text(elapsed);
+    const std::string time = done < total ? duration_text(elapsed * (total - done) / (done - done_before)) + " left"
+                                          : "took " + duration_text(elapsed);
     const std::string status = text(100 * done / total, " %, ", time, note.empty() ? "" : ", ", note);
     if (console_.terminal) {
       draw(width * done / total, status);

@@ -8,6 +8,9 @@
 
 #include "mcdrop/core/error.hpp"
 #include "report/console.hpp"
+#include "report/device.hpp"
+#include "report/interrupts.hpp"
+#include "report/launch.hpp"
 
 namespace mcdrop::report {
 
@@ -15,6 +18,8 @@ namespace mcdrop::report {
 struct CommonOptions {
   int threads = 0;  ///< 0 stands for the cores that this process may use.
   std::uint64_t seed = 0;
+  Device device{};
+  const Team* team = &alone;  ///< Every member runs the command. An exception that leaves it ends them all.
 };
 
 /// A program made of commands. It exits with 2 for a wrong command line and with 1 for any other failure.
@@ -31,12 +36,14 @@ class Tool {
                     const std::function<void(const CommonOptions&, Console&)>& action) {
     CLI::App& command = *app_.add_subcommand(name, description);
     add_common_options(command, example);
-    command.callback([this, action] { console_.attempt([&] { perform(action); }); });
+    command.callback([this, action] { perform(action); });
     return command;
   }
 
   /// The whole of `main`.
   int run(int argc, const char* const* argv) {
+    Interrupts::watch();
+    for (const char* word : std::span(argv, argc)) command_line_ += text(word, '\n');
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -56,21 +63,35 @@ class Tool {
     app.add_option("--seed", options_.seed, "The same seed gives the same result (default: 0)")
         ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""))
         ->group(group);
-    app.add_option("--device", device_, "Where the network runs (default: cpu)")
+    app.add_option("--device", options_.device.name, "Where the network runs (default: cpu)")
         ->check(CLI::IsMember({"cpu", "cuda"}))
         ->group(group);
+    app.add_flag("--tf32", options_.device.tf32, "With --device cuda: TF32 products, for tensor cores")->group(group);
     app.add_flag("--quiet", console_.quiet, "Print only warnings and errors")->group(group);
   }
 
   void perform(const std::function<void(const CommonOptions&, Console&)>& action) {
-    if (device_ == "cuda") fail<ArgumentError>("--device cuda: this program has no GPU back end; use --device cpu");
-    action(options_, console_);
+    Launch launch(command_line_, console_);
+    options_.team = &launch.team();
+    if (options_.threads == 0) options_.threads = launch.threads();
+    bool in_step = false;
+    console_.attempt([&] {
+      try {
+        open(options_.device);
+        action(options_, console_);
+        in_step = true;
+      } catch (const Cancelled&) {
+        in_step = true;  // The whole team stops at the same step.
+        if (launch.team().leads()) throw;
+      }
+    });
+    launch.end(in_step);
   }
 
   CLI::App app_;
   Console console_;
   CommonOptions options_;
-  std::string device_ = "cpu";
+  std::string command_line_;
 };
 
 }  // namespace mcdrop::report

@@ -3,9 +3,10 @@
 // Everything that needs no compiled library: mcdrop with the reference back end alone.
 
 #include "mcdrop/backend/reference/reference.hpp"
+#include "mcdrop/core/eigen.hpp"
 #include "mcdrop/graph/gradient_check.hpp"
 #include "mcdrop/io/safetensors.hpp"
-#include "mcdrop/mc/predict.hpp"
+#include "mcdrop/mc/classify.hpp"
 #include "mcdrop/models/resnet.hpp"
 #include "mcdrop/models/unet.hpp"
 #include "mcdrop/nn/blocks.hpp"

@@ -45,6 +45,17 @@ TEST_CASE("weights that do not fit are named, and change nothing") {
   CHECK(relative_error(state(net).tensors.at("0.weight"), before.tensors.at("0.weight")) == 0);
 }
 
+TEST_CASE("weights load from under a prefix, which a mismatch suggests") {
+  Random random(0);
+  const UNet<> trained({.channels = 2, .depth = 1, .kind = UNetKind::transposing}, random);
+  Archive lightning = state(trained, "unet.");
+  lightning.tensors["NMSE.quantity"] = Tensor<float>(Shape{1});
+  UNet<> net(unet_options(lightning, unet_prefix(lightning)), random);
+  CHECK_THROWS_WITH(load_state(net, lightning), doctest::Contains("seem to have the prefix \"unet.\""));
+  load_state(net, lightning, "unet.");
+  CHECK((encode_safetensors(state(net)) == encode_safetensors(state(trained))));
+}
+
 TEST_CASE("a caller's mistake says what was expected and what came") {
   Random random(0);
   const auto run = [](const AnyLayer<>& layer, const Shape& shape) { return sample(layer, Tensor<float>(shape)); };

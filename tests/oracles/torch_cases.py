@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from masks import mask
-from networks import ResidualBlock, UNet
+from networks import LaterUNet, ResidualBlock, UNet
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
@@ -42,10 +42,11 @@ def masks(site: int, draws: list[int], rate: float, *shape: int) -> Tensor:
     return torch.stack([torch.from_numpy(mask(SEED, site, draw, rate, units)).view(shape) for draw in draws]).double()
 
 
-def unet(name: str, *shape: int) -> None:
+def unet(name: str, module: nn.Module, *shape: int) -> None:
     """Three passes, pass by pass."""
-    net, x = prepared(name, UNet(channels=4, depth=2), *shape)
-    passes = [net(x, *(masks(i, [t], 0.5, size, 1, 1) for i, size in enumerate(net.mask_sizes))) for t in range(3)]
+    net, x = prepared(name, module, *shape)
+    ones = [1] * (len(shape) - 2)
+    passes = [net(x, *(masks(i, [t], 0.5, size, *ones) for i, size in enumerate(net.mask_sizes))) for t in range(3)]
     store(name, {"y": torch.stack(passes, dim=1).flatten(0, 1)})
 
 
@@ -65,6 +66,13 @@ def training() -> None:
     store("training/trained", block.state_dict())
 
 
+def cross_entropy() -> None:
+    logits, labels = 4 * torch.randn(2, 3, 4, 5), torch.randint(3, (2, 1, 4, 5))
+    many = nn.functional.cross_entropy(logits.double(), labels[:, 0])
+    two = nn.functional.binary_cross_entropy_with_logits(logits[:, :1].double(), (labels == 0).double())
+    store("cross entropy", {"logits": logits, "labels": labels.float(), "losses": torch.stack([many, two])})
+
+
 def main() -> None:
     torch.manual_seed(0)
     layer("linear", nn.Linear(5, 3), 2, 5)
@@ -80,8 +88,21 @@ def main() -> None:
     layer("linear upsampling", nn.Upsample(scale_factor=2, mode="bilinear"), 1, 2, 3, 5)
     layer("nearest upsampling", nn.Upsample(scale_factor=3), 1, 2, 5)
     layer("sequential", nn.Sequential(nn.Conv1d(2, 3, 3), nn.ReLU(), nn.Flatten(), nn.Linear(12, 2)), 2, 2, 6)
-    unet("unet", 2, 1, 19, 26)
+    unet("unet", UNet(channels=4, depth=2), 2, 1, 19, 26)
     training()
+    layer("conv3d", nn.Conv3d(2, 3, 3, padding=1), 1, 2, 4, 5, 6)
+    layer("transposed conv1d", nn.ConvTranspose1d(3, 2, 3, stride=2, padding=1, output_padding=1), 2, 3, 7)
+    layer("transposed conv2d", nn.ConvTranspose2d(3, 5, 2, stride=2), 2, 3, 5, 7)
+    layer("transposed conv3d", nn.ConvTranspose3d(2, 3, 2, stride=2), 1, 2, 2, 3, 5)
+    layer("max pool 3d", nn.MaxPool3d(2), 1, 2, 5, 4, 7)
+    layer("trilinear upsampling", nn.Upsample(scale_factor=2, mode="trilinear"), 1, 2, 3, 2, 4)
+    layer("global average pool", nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()), 2, 3, 4, 5)
+    layer("sigmoid", nn.Sigmoid(), 2, 9)
+    layer("tanh", nn.Tanh(), 2, 9)
+    layer("softmax", nn.Softmax(dim=1), 2, 4, 3, 5)
+    unet("later unet", LaterUNet(channels=3, depth=2, inputs=2, outputs=3), 2, 2, 19, 26)
+    unet("unet 3d", UNet(channels=2, depth=2, rank=3), 1, 1, 9, 10, 13)
+    cross_entropy()
     save_file(stored, Path(__file__).with_suffix(".safetensors"))
 
 

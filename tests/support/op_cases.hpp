@@ -38,6 +38,9 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
       {"sum and difference", {x, x}, [](In v) { return v[0] + v[1] * 3.0 - (v[0] + 1.0) * 0.5; }},
       {"product", {x, x}, [](In v) { return v[0] * v[1] * v[0]; }},
       {"abs, square, exp", {x}, [](In v) { return abs(v[0]) + square(v[0]) + exp(v[0]); }},
+      {"log, tanh, sigmoid", {x}, [](In v) { return log(square(v[0]) + 0.5) + tanh(v[0]) + sigmoid(v[0]); }},
+      {"softmax", {x}, [](In v) { return softmax(v[0]); }},
+      {"cross-entropy", {x, x}, [](In v) { return cross_entropy_loss(v[0], square(v[1])); }},
       {"L1 loss", {x, x}, [](In v) { return l1_loss(v[0], v[1]); }},
       {"squared loss", {x, x}, [](In v) { return squared_loss(v[0], v[1]); }},
       {"Gaussian loss", {x, x, x}, [](In v) { return gaussian_loss(v[0], v[1], v[2]); }},
@@ -69,6 +72,27 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
       {"halving convolution", {x, filter(7)}, [](In v) { return convolve(relu(v[0]), v[1], {}, 2, 3); }},
       {"halving 1-tap convolution", {x, filter(1)}, [](In v) { return convolve(v[0], v[1], {}, 2); }},
       {"convolution of stride 3", {x, filter(5), bias}, [](In v) { return convolve(relu(v[0]), v[1], v[2], 3, 2); }},
+      {"doubling transposed convolution",
+       {x, weight(outputs, x.channels(), 2), bias},
+       [](In v) {
+         return instance_norm(convolve_transposed(relu(v[0]), v[1], {}, 2)) + convolve_transposed(v[0], v[1], v[2], 2);
+       }},
+      {"3-tap transposed convolution",
+       {x, weight(outputs, x.channels(), 3), bias},
+       [](In v) { return convolve_transposed(relu(v[0]), v[1], v[2], 1, 1); }},
+      {"padded transposed convolution",
+       {x, weight(outputs, x.channels(), 3), bias},
+       [](In v) {
+         return convolve_transposed(relu(v[0]), v[1], v[2], 2, 1, 1) +
+                convolve_transposed(relu(v[0]), v[1], {}, 2, 1, 1);
+       }},
+      {"mirror",
+       {x},
+       [=](In v) {
+         const Extent size = x.extent();
+         return resize(relu(v[0]), x.with_extent({size[0] + 1, size[1] + 5, size[2] + 1}), Interpolation::mirror);
+       }},
+      {"global average pool", {x}, [](In v) { return GlobalAveragePool{}(v[0]); }},
       {"max pool", {x}, [](In v) { return pool(instance_norm(v[0]), Reduction::maximum, 2); }},
       {"average pool", {x}, [](In v) { return pool(relu(v[0]), Reduction::average, 2); }},
       {"padded max pool", {x}, [](In v) { return pool(v[0], Reduction::maximum, 3, 2, 1); }},

@@ -25,6 +25,9 @@ concept Backend =
 
       { B::optimised } -> std::convertible_to<bool>;  // Whether the planner is to fuse and skip.
 
+      // For the largest tensor of a batch of passes, with channels skipped or not.
+      { B::batch_elements(true) } -> std::same_as<Index>;
+
       // While it lives, this thread's operations use at most so many threads; 0 leaves the limit as it is.
       typename B::ThreadLimit;
       { B::threads() } -> std::same_as<int>;
@@ -33,8 +36,8 @@ concept Backend =
       B::sum(terms, y);  // Of every channel. With one term, it makes a view plain.
       B::drop(x, site, draws, y);
 
-      B::convolve(x, filter, y);  // Fills y.statistics too.
-      B::convolve_input_gradient(dy, filter, dx);
+      B::convolve(x, filter, y);             // Fills y.statistics too.
+      B::convolve_transposed(x, filter, y);  // Likewise. The weight is (x's channels, y's channels, kernel...).
       B::convolve_filter_gradient(x, dy, filter_gradient);
 
       B::pool(x, pooling, y);  // These two write the live channels of x.

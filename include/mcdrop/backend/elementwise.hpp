@@ -4,7 +4,10 @@
 
 #include <cmath>
 
-namespace mcdrop::elementwise {
+#include "mcdrop/core/portable.hpp"
+
+// clang-format off
+MCDROP_PORTABLE(elementwise, namespace mcdrop::elementwise {
 
 struct Abs {
   template <class T>
@@ -36,6 +39,29 @@ struct Exp {
   template <class T>
   T derivative(T x) const {
     return std::exp(x);
+  }
+};
+
+struct Log {
+  template <class T>
+  T operator()(T x) const {
+    return std::log(x);
+  }
+  template <class T>
+  T derivative(T x) const {
+    return 1 / x;
+  }
+};
+
+struct Tanh {
+  template <class T>
+  T operator()(T x) const {
+    return std::tanh(x);
+  }
+  template <class T>
+  T derivative(T x) const {
+    const T y = std::tanh(x);
+    return 1 - y * y;
   }
 };
 
@@ -132,8 +158,9 @@ struct AdamStep {
     second = second < tiny ? 0 : second;
     first = beta1 * first + (1 - beta1) * gradient;
     second = beta2 * second + (1 - beta2) * gradient * gradient;
-    weight = shrink * weight - rate * first / (std::sqrt(second) + epsilon);
+    weight = shrink * weight - rate * first / (std::sqrt(std::abs(second)) + epsilon);  // No errno, so vectors.
   }
 };
 
-}  // namespace mcdrop::elementwise
+})  // namespace mcdrop::elementwise
+// clang-format on

@@ -71,8 +71,9 @@ struct Pooling {
   bool operator==(const Pooling&) const = default;
 };
 
-/// As PyTorch's `interpolate` with `align_corners=False`.
-enum class Interpolation { nearest, linear };
+/// `nearest` and `linear` are PyTorch's `interpolate` with `align_corners=False`. `mirror` leaves each sample where it
+/// is, and goes on past the last as PyTorch's `reflect` padding does.
+enum class Interpolation { nearest, linear, mirror };
 
 /// An output sample is (1 - weight) * input[low] + weight * input[high].
 template <class T>
@@ -87,12 +88,22 @@ std::vector<Tap<T>> interpolation_taps(Interpolation method, Index from, Index t
   for (Index i = 0; i < to; ++i) {
     if (method == Interpolation::nearest) {
       taps[i] = {i * from / to, i * from / to, 0};
+    } else if (method == Interpolation::mirror) {
+      const Index period = std::max<Index>(2 * from - 2, 1), source = std::min(i % period, period - i % period);
+      taps[i] = {source, source, 0};
     } else {
       const double position = std::max((i + 0.5) * from / to - 0.5, 0.0);
       const auto low = static_cast<Index>(position);
       taps[i] = {low, std::min(low + 1, from - 1), static_cast<T>(position - low)};
     }
   }
+  return taps;
+}
+
+template <class T>
+std::array<std::vector<Tap<T>>, 3> interpolation_taps(Interpolation method, const Extent& from, const Extent& to) {
+  std::array<std::vector<Tap<T>>, 3> taps;
+  for (int axis = 0; axis < 3; ++axis) taps[axis] = interpolation_taps<T>(method, from[axis], to[axis]);
   return taps;
 }
 

@@ -27,6 +27,11 @@ struct FileError : Error {
   using Error::Error;
 };
 
+/// Work that ended early because its caller asked for that.
+struct Cancelled : Error {
+  using Error::Error;
+};
+
 /// The parts, streamed one after another. The user's locale changes no number.
 template <class... Parts>
 std::string text(const Parts&... parts) {

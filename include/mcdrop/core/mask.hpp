@@ -3,7 +3,33 @@
 #include <cstdint>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/core/portable.hpp"
 #include "mcdrop/core/random.hpp"
+
+MCDROP_PORTABLE(
+    circle, namespace mcdrop {
+      /// The arithmetic of a Mask.
+      struct Circle {
+        unsigned first_key, second_key, arc;
+
+        /// Turns a unit's number, or a vector of them, into its point. The unit is kept from `arc` up.
+        /// Philox makes the key; this is Wellons's three-round integer hash, which costs a few cycles for a whole
+        /// vector.
+        template <class Words>
+        [[gnu::always_inline]] void place(Words& x, const Words& steps) const {
+          x += first_key;
+          x = ((x ^ (x >> 17)) * 0xed5ad4bbU) ^ second_key;
+          x = (x ^ (x >> 11)) * 0xac4c1b51U;
+          x = (x ^ (x >> 15)) * 0x31848babU;
+          x = (x ^ (x >> 14)) + steps * arc;
+        }
+
+        bool keeps(unsigned unit, unsigned steps) const {
+          place(unit, steps);
+          return unit >= arc;
+        }
+      };
+    })
 
 namespace mcdrop {
 
@@ -44,35 +70,26 @@ struct Steps {
 /// the steps, the units are independent Bernoulli draws; masks that share a label are related through them.
 class Mask {
  public:
-  Mask(std::uint64_t seed, const DropoutSite& site, Index label, const Steps& steps = {})
-      : arc_(static_cast<std::uint32_t>(site.rate * 0x1p32)), steps_(steps) {
+  Mask(std::uint64_t seed, const DropoutSite& site, Index label, const Steps& steps = {}) : steps_(steps) {
     Random key = Random(seed, Purpose::masks).fork(site.number).fork(label);
-    first_key_ = key.bits();
-    second_key_ = key.bits();
+    circle_ = {key.bits(), key.bits(), static_cast<std::uint32_t>(site.rate * 0x1p32)};
   }
 
   bool keeps(Index unit) const {
-    auto word = static_cast<std::uint32_t>(unit);
-    place(word, steps_.table[steps_.position(unit)]);
-    return word >= arc_;
+    return circle_.keeps(static_cast<std::uint32_t>(unit), steps_.table[steps_.position(unit)]);
   }
 
-  /// Turns a unit's number, or a vector of them, into its point. The unit is kept from `arc()` up.
-  /// Philox makes the key; this is Wellons's three-round integer hash, which costs a few cycles for a whole vector.
   template <class Words>
   [[gnu::always_inline]] void place(Words& x, const Words& steps) const {
-    x += first_key_;
-    x = ((x ^ (x >> 17)) * 0xed5ad4bbU) ^ second_key_;
-    x = (x ^ (x >> 11)) * 0xac4c1b51U;
-    x = (x ^ (x >> 15)) * 0x31848babU;
-    x = (x ^ (x >> 14)) + steps * arc_;
+    circle_.place(x, steps);
   }
 
-  std::uint32_t arc() const { return arc_; }
+  const Circle& circle() const { return circle_; }
+  std::uint32_t arc() const { return circle_.arc; }
   const Steps& steps() const { return steps_; }
 
  private:
-  std::uint32_t first_key_ = 0, second_key_ = 0, arc_;
+  Circle circle_{};
   Steps steps_;
 };
 

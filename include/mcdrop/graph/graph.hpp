@@ -82,6 +82,7 @@ class Graph {
   }
 
   Index next_dropout_site() { return dropout_sites_++; }
+  Index dropout_sites() const { return dropout_sites_; }
 
   Index size() const { return std::ssize(nodes_); }
   const Node<T, B>& operator[](Index node) const { return nodes_[node]; }

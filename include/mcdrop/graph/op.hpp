@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mcdrop/backend/backend.hpp"
+#include "mcdrop/core/team.hpp"
 #include "mcdrop/graph/workspace.hpp"
 
 namespace mcdrop {
@@ -46,6 +47,7 @@ struct RunState {
   Draws draws{};
   std::vector<Value<T>> values{};
   std::vector<Observation<T>> observations{};
+  const Team* team = &alone;  ///< Those who hold the rest of the batch.
 };
 
 /// The argument of an op's `forward`.
@@ -64,14 +66,16 @@ struct Forward {
   Output<T> allocate() const { return run.workspace->output(shape); }
   Output<T> allocate(Channels channels) const { return run.workspace->output(shape, std::move(channels)); }
 
-  /// The channels of the result that anything will read.
-  Channels wanted() const {
+  /// Only the channels of the result that anything will read, with room for the statistics that its reader wants.
+  Output<T> allocate_wanted() const {
     Channels channels = all_channels(shape);
     if (decisions.wanted_by) {
       const Mask mask = run.draws.mask(*decisions.wanted_by, 0);
       std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
     }
-    return channels;
+    Output<T> y = allocate(std::move(channels));
+    if (decisions.statistics) y.statistics = run.workspace->statistics(shape, *decisions.statistics);
+    return y;
   }
 };
 

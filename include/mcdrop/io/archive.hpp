@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "mcdrop/core/tensor.hpp"
 
@@ -12,5 +13,14 @@ struct Archive {
   std::map<std::string, Tensor<float>> tensors;
   std::map<std::string, std::string> metadata;
 };
+
+/// What stands before `key` in the archive's keys that end in it: "" for the key itself, or a prefix such as "model.".
+inline std::vector<std::string> prefixes_of(const Archive& archive, const std::string& key) {
+  std::vector<std::string> prefixes;
+  for (const auto& [stored, tensor] : archive.tensors) {
+    if (stored == key || stored.ends_with('.' + key)) prefixes.push_back(stored.substr(0, stored.size() - key.size()));
+  }
+  return prefixes;
+}
 
 }  // namespace mcdrop

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -36,11 +38,15 @@ inline std::string read_file(const std::filesystem::path& path) {
 class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path target) : target_(std::move(target)), temporary_(target_) {
-    static std::atomic<unsigned> serial;
+    static unsigned serial = 0;
     if (std::filesystem::is_directory(target_)) fail<FileError>(target_.string(), ": cannot write: it is a folder");
-    temporary_.replace_filename(text(".part-", getpid(), '-', serial++, '-', target_.filename().string()));
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    const std::scoped_lock lock(open_files().mutex);
+    do {  // A process on another machine may have the same number.
+      temporary_.replace_filename(text(prefix, getpid(), '-', serial++, '-', target_.filename().string()));
+      descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (descriptor_ < 0 && errno == EEXIST);
     if (descriptor_ < 0) fail_with_errno(target_, "write");
+    open_files().paths.insert(temporary_);
   }
 
   PendingFile(const PendingFile&) = delete;
@@ -48,7 +54,29 @@ class PendingFile {
 
   ~PendingFile() {
     close(descriptor_);
+    const std::scoped_lock lock(open_files().mutex);
     if (!committed_) unlink(temporary_.c_str());
+    open_files().paths.erase(temporary_);
+  }
+
+  /// For a process that is about to end without unwinding: removes every pending file, and lets no thread make another
+  /// while the lock is held.
+  [[nodiscard]] static std::unique_lock<std::mutex> discard_all() {
+    std::unique_lock lock(open_files().mutex);
+    for (const auto& path : open_files().paths) unlink(path.c_str());
+    return lock;
+  }
+
+  /// Removes what killed processes left of files that were to become `target`. None may be writing it now.
+  static void discard_leftovers(const std::filesystem::path& target) {
+    const std::string ending = '-' + target.filename().string();
+    std::error_code missing;
+    for (const auto& entry : std::filesystem::directory_iterator(absolute(target).parent_path(), missing)) {
+      const std::string name = entry.path().filename();
+      if (!name.starts_with(prefix) || !name.ends_with(ending)) continue;
+      const std::string numbers = name.substr(prefix.size(), name.size() - prefix.size() - ending.size());
+      if (std::ranges::count(numbers, '-') == 1) unlink(entry.path().c_str());
+    }
   }
 
   /// The hidden file, for libraries that write by name. It has the target's extension.
@@ -71,6 +99,18 @@ class PendingFile {
   }
 
  private:
+  static constexpr std::string_view prefix = ".part-";
+
+  struct OpenFiles {
+    std::mutex mutex;
+    std::set<std::filesystem::path> paths;
+  };
+
+  static OpenFiles& open_files() {
+    static OpenFiles files;
+    return files;
+  }
+
   std::filesystem::path target_, temporary_;
   int descriptor_ = -1;
   bool committed_ = false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "mcdrop/graph/run.hpp"
@@ -23,6 +24,11 @@ struct PredictOptions {
   int threads = 0;  ///< 0 for the back end's default.
   /// Called on the caller's thread as examples are finished. It may throw to stop the prediction.
   std::function<void(Index done, Index total)> progress{};
+  std::stop_token stop{};  ///< On request, from any thread, the prediction ends its pass and throws `Cancelled`.
+  /// A rate for each dropout layer, in the order of their calls, in place of `dropout` and their own.
+  std::vector<double> rates{};
+  /// Only the last so many dropout layers are on. What comes before them runs once for all passes.
+  std::optional<Index> last_layers{};
 };
 
 /// Runs the passes of a network over examples. Pass t is the same sampled network for every example.
@@ -46,6 +52,7 @@ class Sampler {
     if (inputs.empty() || inputs.shape().rank() < 2) {
       fail<ShapeError>("expected inputs of shape (examples, channels, spatial axes...), got ", inputs.shape());
     }
+    choose_rates();
     prepare(1);
     example_shape_ = plan_->node(plan_->size() - 1).shape;
     choose_batch();
@@ -54,6 +61,8 @@ class Sampler {
   }
 
   int workers() const { return workers_; }
+  /// Whether any mask reaches the output.
+  bool varies() const { return plan_->step(plan_->size() - 1).varies; }
   /// Of one example's output.
   const Shape& output_shape() const { return example_shape_; }
 
@@ -83,6 +92,7 @@ class Sampler {
     B::run_workers(workers_, [&](int worker) {
       Run<T, B> run(hoisted, workspaces_[worker]);
       for (Index first = worker * copies_; first < options_.passes; first += workers_ * copies_) {
+        if (options_.stop.stop_requested()) fail<Cancelled>("the prediction was cancelled");
         const T* outputs = run.pass({options_.seed, first, group.count, orthogonal_ ? &*orthogonal_ : nullptr}).data();
         for (Index pass = first; pass < std::min(first + copies_, options_.passes); ++pass) {
           receive(worker, pass, outputs + (pass - first) * group.count * example_shape_.size());
@@ -91,14 +101,33 @@ class Sampler {
     });
   }
 
+  /// observe(example, pass, output on the host) for each example of what `run` received.
+  void show(const Group& group, Index pass, const T* outputs, const auto& observe) const {
+    const auto host = download<B>(Value<T>::plain(example_shape_.with_batch(group.count), borrowed(outputs)));
+    for (Index n = 0; n < group.count; ++n) observe(group.first + n, pass, host.example(n));
+  }
+
  private:
-  /// Elements in a run's largest tensor: few enough to stay in cache, unless gathering each pass's weights is to pay.
-  static constexpr Index dense_budget = Index{1} << 17, skipping_budget = Index{1} << 21;
+  void choose_rates() {
+    pass_ = {.dropout = options_.dropout, .rates = options_.rates};
+    if (options_.rates.empty() && !options_.last_layers) return;
+    Graph<T, B> graph;
+    const TensorOn<T, B> example(inputs_.shape().with_batch(1));
+    trace(net_, graph.borrow(example), pass_);
+    const Index layers = graph.dropout_sites(), given = std::ssize(options_.rates),
+                last = options_.last_layers.value_or(layers);
+    if (given > 0 && given != layers)
+      fail<ArgumentError>("expected a rate for each of ", layers, " dropout layers, got ", given);
+    if (last < 1 || last > layers)
+      fail<ArgumentError>("expected the last 1 to ", layers, " dropout layers, got ", last);
+    pass_.rates.resize(std::max(given, layers - last));
+    std::fill_n(pass_.rates.begin(), layers - last, 0.0);
+  }
 
   void prepare(Index batch) {
     input_ = TensorOn<T, B>(inputs_.shape().with_batch(batch));
     Graph<T, B> graph;
-    const auto output = trace(net_, graph.borrow(input_), {.dropout = options_.dropout});
+    const auto output = trace(net_, graph.borrow(input_), pass_);
     if (output.shape().batch() != batch || output.shape().rank() == 0) {
       fail<ShapeError>("expected an output for each of ", batch, " examples, got shape ", output.shape());
     }
@@ -127,7 +156,7 @@ class Sampler {
       (plan_->step(i).varies ? varying : hoisted) += size;
       skips |= plan_->step(i).decisions.skips && plan_->node(i).shape.plane_size() > 1;
     }
-    const Index rows = std::max<Index>((skips ? skipping_budget : dense_budget) / largest, 1);
+    const Index rows = std::max<Index>(B::batch_elements(skips) / largest, 1);
     const Index examples = inputs_.shape().batch(), passes = options_.passes;
     group_size_ = divide_up(examples, divide_up(examples, rows));
     workers_ = static_cast<int>(std::min<Index>(B::threads(), passes));
@@ -140,6 +169,7 @@ class Sampler {
   const Net& net_;
   const Tensor<T>& inputs_;
   PredictOptions options_;
+  Pass pass_;
   typename B::ThreadLimit limit_;
 
   Shape example_shape_;

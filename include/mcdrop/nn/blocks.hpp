@@ -8,19 +8,39 @@
 
 namespace mcdrop {
 
+struct ConvBlockOptions {
+  bool bias = true;
+  double slope = 0;  ///< Of the ReLU below zero.
+};
+
 /// Twice: a 3-tap convolution that keeps the size, instance norm, ReLU and the given dropout layer.
 template <int Rank, std::floating_point T = float, class B = Cpu>
 struct ConvBlock {
   Sequential<T, B> layers;
 
-  ConvBlock(Index inputs, Index outputs, const AnyLayer<T, B>& dropout, Random& random) {
+  ConvBlock(Index inputs, Index outputs, const AnyLayer<T, B>& dropout, Random& random,
+            const ConvBlockOptions& options = {}) {
     for (const Index from : {inputs, outputs}) {
-      layers.push_back(Conv<Rank, T, B>(from, outputs, {.kernel = 3, .padding = 1}, random));
+      layers.push_back(Conv<Rank, T, B>(from, outputs, {.kernel = 3, .padding = 1, .bias = options.bias}, random));
       layers.push_back(InstanceNorm{});
-      layers.push_back(Relu{});
+      layers.push_back(LeakyRelu{options.slope});
       layers.push_back(dropout);
     }
   }
+
+  Var<T, B> operator()(const Var<T, B>& x, const Pass& pass) const { return layers(x, pass); }
+
+  static void visit(auto& self, auto&& visitor) { visitor("layers", self.layers); }
+};
+
+/// Doubles the size by a 2-tap transposed convolution, with instance norm and leaky ReLU.
+template <int Rank, std::floating_point T = float, class B = Cpu>
+struct ConvTransposeBlock {
+  Sequential<T, B> layers;
+
+  ConvTransposeBlock(Index inputs, Index outputs, Random& random, const ConvBlockOptions& options = {})
+      : layers{ConvTranspose<Rank, T, B>(inputs, outputs, {.kernel = 2, .stride = 2, .bias = options.bias}, random),
+               InstanceNorm{}, LeakyRelu{options.slope}} {}
 
   Var<T, B> operator()(const Var<T, B>& x, const Pass& pass) const { return layers(x, pass); }
 

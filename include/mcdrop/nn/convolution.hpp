@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "mcdrop/core/random.hpp"
-#include "mcdrop/graph/ops/convolution.hpp"
+#include "mcdrop/graph/ops/transposed_convolution.hpp"
 #include "mcdrop/nn/layer.hpp"
 
 namespace mcdrop {
@@ -13,6 +13,32 @@ struct ConvOptions {
   PerAxis kernel = 1, stride = 1, padding = 0;
   bool bias = true;
 };
+
+namespace detail {
+
+/// A weight (rows, columns, kernel...) and a bias. They start as PyTorch's do: uniform within 1 / sqrt(fan-in).
+template <class T, class Memory>
+void initialise(Tensor<T, Memory>& weight, Tensor<T, Memory>& bias, Index rank, std::array<Index, 2> channels,
+                Index outputs, const auto& options, Random& random) {
+  const std::array<Index, 5> dims{channels[0], channels[1], 1, 1, 1};
+  const Shape shape = Shape(std::span(dims).first(2 + rank)).with_extent(options.kernel.extent(rank, 1));
+  if (shape.size() == 0) fail<ArgumentError>("expected positive channel counts and kernel, got weights ", shape);
+  const double bound = 1 / std::sqrt(static_cast<double>(shape.example_size()));
+  const auto uniform = [&](const Shape& size) {
+    Tensor<T> values(size);
+    for (T& value : values.values()) value = T(random.uniform(-bound, bound));
+    return Tensor<T, Memory>(size, values.values());
+  };
+  weight = uniform(shape);
+  if (options.bias) bias = uniform({outputs});
+}
+
+template <Variable V>
+std::optional<V> optional_parameter(const V& x, const auto& tensor) {
+  return tensor.empty() ? std::nullopt : std::optional(x.parameter(tensor));
+}
+
+}  // namespace detail
 
 /// Convolution over `Rank` spatial axes.
 template <int Rank, std::floating_point T = float, class B = Cpu>
@@ -23,26 +49,15 @@ struct Conv {
   TensorOn<T, B> bias;    ///< (outputs), or empty.
   PerAxis stride, padding;
 
-  /// Starts as PyTorch does: uniform within 1 / sqrt(fan-in).
   Conv(Index inputs, Index outputs, const ConvOptions& options, Random& random)
       : stride(options.stride), padding(options.padding) {
-    const std::array<Index, 5> dims{outputs, inputs, 1, 1, 1};
-    const Shape shape = Shape(std::span(dims).first(2 + Rank)).with_extent(options.kernel.extent(Rank, 1));
-    if (shape.size() == 0) fail<ArgumentError>("expected positive channel counts and kernel, got weights ", shape);
-    const double bound = 1 / std::sqrt(static_cast<double>(shape.example_size()));
-    const auto uniform = [&](const Shape& size) {
-      Tensor<T> values(size);
-      for (T& value : values.values()) value = T(random.uniform(-bound, bound));
-      return TensorOn<T, B>(size, values.values());
-    };
-    weight = uniform(shape);
-    if (options.bias) bias = uniform({outputs});
+    detail::initialise(weight, bias, Rank, {outputs, inputs}, outputs, options, random);
   }
 
   Conv(Index inputs, Index outputs, Random& random) : Conv(inputs, outputs, {}, random) {}
 
   Var<T, B> operator()(const Var<T, B>& x) const {
-    const auto added = bias.empty() ? std::nullopt : std::optional(x.parameter(bias));
+    const auto added = detail::optional_parameter(x, bias);
     return convolve(x, x.parameter(weight), added, stride, padding);
   }
 
@@ -61,5 +76,36 @@ using Conv1d = Conv<1, T, B>;
 
 template <std::floating_point T = float, class B = Cpu>
 using Conv2d = Conv<2, T, B>;
+
+template <std::floating_point T = float, class B = Cpu>
+using Conv3d = Conv<3, T, B>;
+
+struct ConvTransposeOptions {
+  PerAxis kernel = 1, stride = 1, padding = 0, output_padding = 0;
+  bool bias = true;
+};
+
+template <int Rank, std::floating_point T = float, class B = Cpu>
+struct ConvTranspose {
+  static_assert(Rank >= 1 && Rank <= 3);
+
+  TensorOn<T, B> weight;  ///< (inputs, outputs, kernel...)
+  TensorOn<T, B> bias;    ///< (outputs), or empty.
+  ConvTransposeOptions options;
+
+  ConvTranspose(Index inputs, Index outputs, const ConvTransposeOptions& given, Random& random) : options(given) {
+    detail::initialise(weight, bias, Rank, {inputs, outputs}, outputs, options, random);
+  }
+
+  Var<T, B> operator()(const Var<T, B>& x) const {
+    const auto added = detail::optional_parameter(x, bias);
+    return convolve_transposed(x, x.parameter(weight), added, options.stride, options.padding, options.output_padding);
+  }
+
+  static void visit(auto& self, auto&& visitor) {
+    visitor("weight", self.weight);
+    visitor("bias", self.bias);
+  }
+};
 
 }  // namespace mcdrop

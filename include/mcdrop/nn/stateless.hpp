@@ -8,6 +8,7 @@
 #include "mcdrop/graph/ops/dropout.hpp"
 #include "mcdrop/graph/ops/layout.hpp"
 #include "mcdrop/graph/ops/resample.hpp"
+#include "mcdrop/graph/ops/softmax.hpp"
 #include "mcdrop/nn/layer.hpp"
 
 namespace mcdrop {
@@ -20,6 +21,19 @@ struct LeakyRelu {
   double slope = 0.01;
 
   auto operator()(const Variable auto& x) const { return leaky_relu(x, slope); }
+};
+
+struct Sigmoid {
+  auto operator()(const Variable auto& x) const { return sigmoid(x); }
+};
+
+struct Tanh {
+  auto operator()(const Variable auto& x) const { return tanh(x); }
+};
+
+/// Along the channels.
+struct Softmax {
+  auto operator()(const Variable auto& x) const { return softmax(x); }
 };
 
 /// It is on in every pass, in prediction too, unless the pass sets the rate to 0.
@@ -44,6 +58,15 @@ struct PoolOf {
 
 using MaxPool = PoolOf<Reduction::maximum>;
 using AveragePool = PoolOf<Reduction::average>;
+
+/// The mean of each channel: (batch, channels).
+struct GlobalAveragePool {
+  auto operator()(const Variable auto& x) const {
+    const Shape shape = x.shape();
+    return flatten(pool(reshape(x, {shape.batch(), shape.channels(), shape.plane_size()}), Reduction::average,
+                        shape.plane_size()));
+  }
+};
 
 struct Upsample {
   PerAxis factor = 2;

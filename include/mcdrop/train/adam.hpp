@@ -42,6 +42,23 @@ class Adam {
     });
   }
 
+  Index steps() const { return steps_; }
+
+  /// Sets the count of steps, and makes room for the averages of the network's keys for which `has` holds.
+  void prepare(const auto& net, Index steps, const auto& has) {
+    steps_ = steps;
+    for_each_tensor(net, [&](const std::string& key, const auto& tensor) {
+      if (has(key)) averages_.try_emplace(key, tensor.shape());
+    });
+  }
+
+  static void visit(auto& self, auto&& visitor) {
+    for (auto& [key, averages] : self.averages_) {
+      visitor("first." + key, averages.first);
+      visitor("second." + key, averages.second);
+    }
+  }
+
  private:
   struct Averages {
     explicit Averages(const Shape& shape) : first(shape), second(shape) {}

@@ -23,6 +23,9 @@ template <class T>
 struct Batches {
   Index count = 0;  ///< In each epoch.
   std::function<Batch<T>(Index epoch, Index step)> at{};
+  /// For data that is read from files: `at` is called for the next batch, on another thread, while this one is learned.
+  /// It is never called twice at once.
+  bool read_ahead = false;
 };
 
 namespace detail {

@@ -2,7 +2,7 @@
 
 // A loss is any function of an output and a target that gives a scalar Var. These are means over all elements.
 
-#include "mcdrop/graph/ops/arithmetic.hpp"
+#include "mcdrop/graph/ops/softmax.hpp"
 
 namespace mcdrop {
 
@@ -10,6 +10,18 @@ inline constexpr auto l1_loss = []<Variable V>(const V& output, const V& target)
 
 inline constexpr auto squared_loss = []<Variable V>(const V& output, const V& target) {
   return mean(square(output - target));
+};
+
+/// Of logits along the channels and targets that are probabilities, as from `one_hot`. It is a mean over positions.
+/// With one channel it is the binary cross-entropy of the logit's sigmoid.
+inline constexpr auto cross_entropy_loss = []<Variable V>(const V& logits, const V& target) {
+  if (logits.shape() != target.shape()) {
+    fail<ShapeError>("cross-entropy: expected targets of the logits' shape ", logits.shape(), ", got ", target.shape(),
+                     "; one_hot(labels, classes) makes them from class numbers");
+  }
+  const V log_p = log_probabilities(logits);
+  const V shares = target.shape() == log_p.shape() ? target : concatenate(1.0 - target, target);
+  return mean(shares * log_p) * -static_cast<double>(log_p.shape().channels());
 };
 
 /// The negative log-likelihood of a Gaussian with a learned variance, less its constant (Kendall and Gal 2017).

@@ -3,10 +3,14 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <iomanip>
 #include <optional>
+#include <stop_token>
 #include <utility>
 #include <vector>
 
+#include "mcdrop/train/checkpointer.hpp"
+#include "mcdrop/train/feed.hpp"
 #include "mcdrop/train/schedule.hpp"
 #include "mcdrop/train/trainer.hpp"
 
@@ -27,11 +31,9 @@ struct TrainOptions {
   std::uint64_t seed = 0;                           ///< Of the masks.
   int threads = 0;                                  ///< 0 for the back end's default.
   std::function<void(const Progress&)> progress{};  ///< Called after every step. It may throw to stop the training.
-};
-
-struct EpochLoss {
-  double training;
-  std::optional<double> validation;  ///< With dropout off.
+  std::stop_token stop{};  ///< On request the training ends its step, writes a checkpoint and throws `Cancelled`.
+  Checkpoints checkpoints{};
+  const Team* team = &alone;  ///< Each member brings the same network and batches, and learns from its share.
 };
 
 inline void validate(const TrainOptions& options) {
@@ -43,23 +45,30 @@ inline void validate(const TrainOptions& options) {
 
 namespace detail {
 
-/// The mean over examples, of losses that are means over batches.
-class MeanLoss {
- public:
-  template <class T>
-  void add(double loss, const Batch<T>& batch) {
-    sum_ += loss * static_cast<double>(batch.input.shape().batch());
-    examples_ += batch.input.shape().batch();
-  }
+inline Settings settings_of(const TrainOptions& options, Index batches) {
+  const auto exact = [](double value) { return text(std::setprecision(15), value); };
+  const auto rate_at = options.schedule;
+  return {{"epochs", text(options.epochs)},
+          {"batches in an epoch", text(batches)},
+          {"processes", text(options.team->size())},
+          {"learning rate", exact(options.learning_rate)},
+          {"schedule", text(std::setprecision(4), rate_at(0.01), ' ', rate_at(0.3), ' ', rate_at(0.9))},
+          {"weight decay", exact(options.weight_decay)},
+          {"seed", text(options.seed)}};
+}
 
-  std::optional<double> value() const {
-    return examples_ > 0 ? std::optional(sum_ / static_cast<double>(examples_)) : std::nullopt;
+template <class T>
+std::optional<double> validation_loss(auto& trainer, const Batches<T>& validation, const TrainOptions& options) {
+  const Team& team = *options.team;
+  MeanLoss loss;
+  for (Index i = team.rank(); i < validation.count && !options.stop.stop_requested(); i += team.size()) {
+    const Batch<T> batch = validation.at(0, i);
+    loss.add(trainer.score(batch), batch.input.shape().batch());
   }
-
- private:
-  double sum_ = 0;
-  Index examples_ = 0;
-};
+  // A stop does not wait for the validation, and the epoch then has none.
+  if (team.total(options.stop.stop_requested() ? 1 : 0) > 0) return {};
+  return MeanLoss{team.total(loss.sum), team.total(loss.examples)}.value();
+}
 
 }  // namespace detail
 
@@ -70,26 +79,32 @@ std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& 
   validate(options);
   if (training.count < 1) fail<ArgumentError>("training: there are no examples");
   const typename BackendOf<Net>::ThreadLimit limit(options.threads);
-  Trainer<Net, Loss> trainer(net, std::move(loss), {.weight_decay = options.weight_decay}, options.seed);
-  const Index steps = training.count;
+  const Team& team = *options.team;
+  Trainer<Net, Loss> trainer(net, std::move(loss), {.weight_decay = options.weight_decay}, options.seed, team);
+  Feed feed(training, team);
+  const Index steps = feed.steps(), all_steps = options.epochs * steps, most_points = 500;
 
-  std::vector<EpochLoss> history;
-  for (Index epoch = 0; epoch < options.epochs; ++epoch) {
-    detail::MeanLoss seen, held_out;
-    for (Index step = 0; step < steps; ++step) {
-      const double done =
-          (static_cast<double>(epoch * steps + step) + 0.5) / static_cast<double>(options.epochs * steps);
-      const auto batch = training.at(epoch, step);
-      seen.add(trainer.step(batch, options.learning_rate * options.schedule(done)), batch);
-      for (Index i = 0; step + 1 == steps && i < validation.count; ++i) {
-        const auto unseen = validation.at(0, i);
-        held_out.add(trainer.score(unseen), unseen);
-      }
-      if (options.progress) options.progress({epoch, options.epochs, step + 1, steps, *seen.value(), held_out.value()});
-    }
-    history.push_back({*seen.value(), held_out.value()});
+  History history{.steps_per_epoch = steps, .steps_per_point = divide_up(all_steps, most_points)};
+  Checkpointer checkpointer(options.checkpoints, detail::settings_of(options, training.count), team);
+  checkpointer.resume(trainer, history);
+  checkpointer.save(trainer, history);  // A path that cannot be written fails now, and not after hours.
+
+  while (history.steps < all_steps) {
+    const Index epoch = history.steps / steps, step = history.steps % steps;
+    const double done = (static_cast<double>(history.steps) + 0.5) / static_cast<double>(all_steps);
+    const Index seen = trainer.examples_seen();
+    const double step_loss = trainer.step(feed.take(epoch, step), options.learning_rate * options.schedule(done));
+    history.add_step(step_loss, trainer.examples_seen() - seen);
+
+    Progress now{epoch, options.epochs, step + 1, steps, *history.this_epoch.value()};
+    if (now.step == steps)
+      history.end_epoch(now.validation_loss = detail::validation_loss(trainer, validation, options));
+    const bool stops = team.total(options.stop.stop_requested() ? 1 : 0) > 0 && history.steps < all_steps;
+    if (now.step == steps || stops || checkpointer.due()) checkpointer.save(trainer, history);
+    if (options.progress) options.progress(now);
+    if (stops) fail<Cancelled>("training: stopped in epoch ", epoch + 1, " after step ", now.step, " of ", steps);
   }
-  return history;
+  return std::move(history.epochs);
 }
 
 template <Network Net, class Loss>

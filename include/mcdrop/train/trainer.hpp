@@ -1,11 +1,14 @@
 #pragma once
 
+#include <charconv>
 #include <cmath>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "mcdrop/graph/autograd.hpp"
+#include "mcdrop/nn/weights.hpp"
 #include "mcdrop/train/adam.hpp"
 #include "mcdrop/train/batches.hpp"
 
@@ -18,21 +21,30 @@ class Trainer {
   using B = BackendOf<Net>;
 
  public:
-  Trainer(Net& net, Loss loss, const AdamOptions& adam = {}, std::uint64_t seed = 0)
-      : net_(net), loss_(std::move(loss)), adam_(adam), draws_{.seed = seed} {}
+  Trainer(Net& net, Loss loss, const AdamOptions& adam = {}, std::uint64_t seed = 0, const Team& team = alone)
+      : net_(net), loss_(std::move(loss)), adam_(adam), seed_(seed), team_(team) {}
 
   /// One step down the gradient, with new masks for each example. Returns the loss before it.
   /// If that is not finite, it throws and leaves the network as it was.
+  /// A team's batches count as one, in the order of the ranks.
   double step(const Batch<T>& batch, double learning_rate) {
-    const Plan<T, B> plan = plan_for(batch, {.batch_statistics = true});
+    std::vector<double> sizes(team_.size());
+    sizes[team_.rank()] = static_cast<double>(batch.input.shape().batch());
+    team_.sum(std::span(sizes));
+    const auto before = [&](int rank) { return std::accumulate(sizes.begin(), sizes.begin() + rank, 0.0); };
+
+    const Plan<T, B> plan = plan_for(batch, {.batch_statistics = true}, sizes[team_.rank()] / before(team_.size()));
     Run<T, B> run(plan, workspace_);
-    const double loss = download<B>(run.forward(draws_))[0];
+    run.state().team = &team_;
+    const double loss = team_.total(download<B>(run.forward({seed_, seen_ + std::lround(before(team_.rank()))}))[0]);
     if (!std::isfinite(loss)) {
       fail<Error>("training: the loss is ", loss, "; check the data for NaN, or lower the learning rate");
     }
-    adam_.step(net_, backward(run), learning_rate);
+    Gradients<T> gradients = backward(run);
+    if (team_.size() > 1) add_up(gradients);
+    adam_.step(net_, gradients, learning_rate);
     for (const auto& observation : run.state().observations) update_running_statistics(observation);
-    draws_.first += batch.input.shape().batch();
+    seen_ += std::lround(before(team_.size()));
     return loss;
   }
 
@@ -41,16 +53,63 @@ class Trainer {
     const Plan<T, B> plan = plan_for(batch, {.dropout = 0.0});
     Run<T, B> run(plan, workspace_);
     run.hoist();
-    return download<B>(run.pass(draws_))[0];
+    return download<B>(run.pass({}))[0];
+  }
+
+  /// By the whole team. It is also the position in the masks.
+  Index examples_seen() const { return seen_; }
+
+  /// All that the next step depends on. Throws unless it is finite.
+  Archive state() const {
+    Archive archive = mcdrop::state(net_, "network.");
+    archive.tensors.merge(mcdrop::state(adam_, "adam.").tensors);
+    archive.metadata = {{"adam_steps", text(adam_.steps())}, {"examples_seen", text(seen_)}};
+    for (const auto& [key, tensor] : archive.tensors) {
+      if (!all_finite(tensor)) fail<Error>("training: ", key, " is not finite; lower the learning rate");
+    }
+    return archive;
+  }
+
+  void restore(const Archive& archive) {
+    const auto count = [&](const char* name) {
+      const std::string digits = archive.metadata.contains(name) ? archive.metadata.at(name) : "";
+      Index value = -1;
+      std::from_chars(digits.data(), digits.data() + digits.size(), value);
+      if (value < 0) fail<FileError>("expected a count for ", name, ", got '", digits, "'");
+      return value;
+    };
+    seen_ = count("examples_seen");
+    adam_.prepare(net_, count("adam_steps"),
+                  [&](const std::string& key) { return archive.tensors.contains("adam.first." + key); });
+    load_state(adam_, archive, "adam.");
+    load_state(net_, archive, "network.");
   }
 
  private:
-  Plan<T, B> plan_for(const Batch<T>& batch, const Pass& pass) const {
+  /// `share` is this batch's share of the team's.
+  Plan<T, B> plan_for(const Batch<T>& batch, const Pass& pass, double share = 1) const {
     Graph<T, B> graph;
     const auto output = trace(net_, graph.constant(batch.input), pass);
     const Var<T, B> loss = loss_(output, graph.constant(batch.target));
     if (loss.shape().size() != 1) fail<ShapeError>("training: expected a scalar loss, got shape ", loss.shape());
-    return {loss, {.fuse = B::optimised}};
+    return {share == 1 ? loss : loss * share, {.fuse = B::optimised}};
+  }
+
+  /// Over the team, in one message.
+  void add_up(Gradients<T>& gradients) {
+    std::vector<std::pair<Value<T>*, Index>> offsets;
+    Index size = 0;
+    for_each_tensor(net_, [&](const std::string&, const TensorOn<T, B>& tensor) {
+      const auto found = gradients.find(tensor.data());
+      if (found != gradients.end()) offsets.emplace_back(&found->second, std::exchange(size, size + tensor.size()));
+    });
+    message_.resize(size);
+    for (const auto& [gradient, at] : offsets)
+      B::Memory::download(gradient->data(), &message_[at], gradient->shape.size());
+    team_.sum(std::span(message_));
+    const std::shared_ptr<T> sums = workspace_.take(size);
+    B::Memory::upload(message_.data(), sums.get(), size);
+    for (const auto& [gradient, at] : offsets) *gradient = Value<T>::plain(gradient->shape, {sums, sums.get() + at});
   }
 
   /// As in PyTorch, the running variance has the divisor n - 1. One element alone says nothing about it.
@@ -70,7 +129,10 @@ class Trainer {
   Net& net_;
   Loss loss_;
   Adam<T, B> adam_;
-  Draws draws_;
+  std::uint64_t seed_;
+  const Team& team_;
+  Index seen_ = 0;
+  std::vector<T> message_;
   Workspace<T, typename B::Memory> workspace_;
 };
 

@@ -23,13 +23,16 @@ struct Cpu {
 
   static constexpr bool optimised = true;
 
+  /// Few enough to stay in cache, unless gathering each pass's weights is to pay.
+  static Index batch_elements(bool skipping) { return Index{1} << (skipping ? 21 : 17); }
+
   static constexpr auto& threads = cpu::threads;
   static constexpr auto& run_workers = cpu::run_workers;
 
   static void sum(std::span<const Value<float>> terms, Out y);
   static void drop(In x, const DropoutSite& site, const Draws& draws, Out y);
   static void convolve(In x, const Filter<const float>& filter, Out y);
-  static void convolve_input_gradient(In dy, const Filter<const float>& filter, Out dx);
+  static void convolve_transposed(In x, const Filter<const float>& filter, Out y);
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient);
   static void measure(In x, const Statistics<float>& statistics);
   static void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx, float* weight,

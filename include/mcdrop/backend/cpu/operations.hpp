@@ -2,6 +2,7 @@
 
 // The operations of the CPU back end. Each picks the kernel for its shapes.
 
+#include "mcdrop/backend/cpu/block_convolution.hpp"
 #include "mcdrop/backend/cpu/declaration.hpp"
 #include "mcdrop/backend/cpu/features.hpp"
 #include "mcdrop/backend/cpu/general_convolution.hpp"
@@ -57,20 +58,24 @@ MCDROP_OPERATION void Cpu::convolve(In x, const Filter<const float>& filter, Out
   if (y.statistics) measure(y.value(), *y.statistics);
 }
 
-MCDROP_OPERATION void Cpu::convolve_input_gradient(In dy, const Filter<const float>& filter, Out dx) {
-  const Index inputs = dx.shape.channels();
-  const cpu::Polyphase line(filter.window, dx.shape, dy.shape);
-  if (cpu::winograd::ImageScheme::applies(filter.window, dx.shape)) {
-    cpu::winograd::Convolution(cpu::winograd::ImageScheme{}, dy, {filter.weight, inputs, nullptr, true}, dx).run();
-  } else if (cpu::is_thin(filter.window, dx.shape, dy.shape)) {
-    const auto weight = [&](Index input, Index output) { return filter.weight[output * inputs + input]; };
-    cpu::mix_planes(cpu::Planes(dy), weight, nullptr, dx);
-  } else if (line.applies()) {
-    line.input_gradient(dy, filter.weight, dx);
+MCDROP_OPERATION void Cpu::convolve_transposed(In x, const Filter<const float>& filter, Out y) {
+  if (y.planes() == 0) return;
+  const Index outputs = y.shape.channels();
+  const cpu::Polyphase line(filter.window, y.shape, x.shape);
+  if (cpu::winograd::ImageScheme::applies(filter.window, y.shape)) {
+    return cpu::winograd::Convolution(cpu::winograd::ImageScheme{}, x, {filter.weight, outputs, filter.bias, true}, y)
+        .run();
+  } else if (cpu::is_thin(filter.window, y.shape, x.shape)) {
+    const auto weight = [&](Index output, Index input) { return filter.weight[input * outputs + output]; };
+    cpu::mix_planes(cpu::Planes(x), weight, filter.bias, y);
+  } else if (cpu::BlockConvolution::applies(filter.window, x.shape, y.shape)) {
+    cpu::BlockConvolution(x, filter, y).run();
+  } else if (line.applies() && y.planes() == outputs && !filter.bias) {
+    line.input_gradient(x, filter.weight, cpu::borrowed_output(y.shape, y.data()));
   } else {
-    cpu::onednn::solve({cpu::onednn::Solve::input_gradient, dx.shape, dy.shape, filter.window},
-                       {dx.data(), filter.weight, dy.data()});
+    cpu::convolve_transposed_general(x, filter, y);
   }
+  if (y.statistics) measure(y.value(), *y.statistics);
 }
 
 MCDROP_OPERATION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
@@ -104,21 +109,17 @@ MCDROP_OPERATION void Cpu::relu_gradient(In x, float slope, In dy, Out dx) {
                                   : cpu::relu_gradient(x, slope, dy, dx);
 }
 
-MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) {
-  cpu::halves(pooling.window, x.shape) ? cpu::halve(x, pooling.reduction, y) : Reference::pool(x, pooling, y);
-}
+MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool(x, pooling, y); }
 
 MCDROP_OPERATION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
-  cpu::halves(pooling.window, x.shape) ? cpu::halve_gradient(x, pooling.reduction, dy, dx)
-                                       : Reference::pool_gradient(x, pooling, dy, dx);
+  cpu::has_pool_gradient(pooling.window) ? cpu::pool_gradient(x, pooling, dy, dx)
+                                         : Reference::pool_gradient(x, pooling, dy, dx);
 }
 
-MCDROP_OPERATION void Cpu::resize(In x, Interpolation method, Out y) {
-  x.shape.spatial_rank() <= 2 ? cpu::resize(x, method, y) : Reference::resize(x, method, y);
-}
+MCDROP_OPERATION void Cpu::resize(In x, Interpolation method, Out y) { cpu::resize(x, method, y); }
 
 MCDROP_OPERATION void Cpu::resize_gradient(In dy, Interpolation method, Out dx) {
-  dy.shape.spatial_rank() <= 2 ? cpu::resize_gradient(dy, method, dx) : Reference::resize_gradient(dy, method, dx);
+  cpu::resize_gradient(dy, method, dx);
 }
 
 MCDROP_OPERATION void Cpu::average(In x, float* result) {

@@ -1,69 +1,127 @@
 #pragma once
 
-// Pooling that halves a line or an image.
+// Pooling in two steps: across the rows under a window, with vectors, and then along the row.
 
 #include <algorithm>
-#include <array>
+#include <limits>
+#include <vector>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
-#include "mcdrop/backend/geometry.hpp"
+#include "mcdrop/backend/reference/loops.hpp"
 
 namespace mcdrop::cpu {
 
-inline bool halves(const Window& window, const Shape& x) {
-  const Extent pairs{1, x.spatial_rank() == 2 ? 2 : 1, 2};
-  return x.spatial_rank() <= 2 && window == Window{pairs, pairs};
+/// For each row of the output, where the input rows under its window start.
+class PooledRows {
+ public:
+  PooledRows(Window window, const Shape& x, const Shape& y) {
+    const Extent from = x.extent(), to = y.extent();
+    window.kernel[2] = window.stride[2] = 1;
+    window.padding[2] = 0;
+    reference::for_each_position({to[0], to[1], 1}, [&](const Extent& position, Index) {
+      reference::for_each_tap(window, from, position, [&](Index start, Index) { starts_.push_back(start); });
+      ends_.push_back(starts_.size());
+    });
+  }
+
+  Index count() const { return std::ssize(ends_) - 1; }
+  std::span<const Index> operator[](Index row) const { return {&starts_[ends_[row]], ends_[row + 1] - ends_[row]}; }
+
+ private:
+  std::vector<Index> starts_;
+  std::vector<std::size_t> ends_{0};
+};
+
+/// Whether the windows along a row are `width` wide and lie side by side.
+inline bool tiles_rows(const Window& window, Index width) {
+  return window.kernel[2] == width && window.stride[2] == width && window.padding[2] == 0;
 }
 
-/// The four inputs of W outputs from column `column` on, in row-major order. A line has its two inputs twice.
+/// The maximum or the sum over rows, from `column` on.
 template <int W>
-MCDROP_INLINE inline std::array<Floats<W>, 4> corners(const Reader<W>& in, const Extent& x, Index row, Index column) {
-  const Index top = 2 * row * x[2] + 2 * column, bottom = x[1] > 1 ? top + x[2] : top;
-  const auto upper = unzip(in(top), in(top + W)), lower = unzip(in(bottom), in(bottom + W));
-  return {upper[0], upper[1], lower[0], lower[1]};
+MCDROP_INLINE inline Floats<W> across_rows(const Reader<W>& in, std::span<const Index> starts, Index column,
+                                           bool maximum) {
+  Floats<W> result = in(starts[0] + column);
+  for (const Index start : starts.subspan(1)) {
+    result = maximum ? max(result, in(start + column)) : result + in(start + column);
+  }
+  return result;
 }
 
-inline void halve(const Value<float>& x, Reduction reduction, const Output<float>& y) {
+inline void pool(const Value<float>& x, const Pooling& pooling, const Output<float>& y) {
   const Planes planes(x);
-  const Extent from = x.shape.extent(), to = y.shape.extent();
-  for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
+  const Window& window = pooling.window;
+  const PooledRows rows(window, x.shape, y.shape);
+  const Index length = x.shape.extent()[2], width = y.shape.extent()[2];
+  const bool maximum = pooling.reduction == Reduction::maximum;
+  const bool pairs = tiles_rows(window, 2), singles = tiles_rows(window, 1);
+  const float share = maximum ? 1 : 1 / static_cast<float>(volume(window.kernel));
+
+  for_each_plane(planes, [=, &planes, &rows, &y]<int W>(Index n, Index k) MCDROP_INLINE {
     const Reader<W> in(planes(n, k));
-    for (Index row = 0; row < to[1]; ++row) {
-      generate<W>(y.plane(n, k) + row * to[2], to[2], [&](Index column) MCDROP_INLINE {
-        const auto [a, b, c, d] = corners(in, from, row, column);
-        return reduction == Reduction::maximum ? max(max(a, b), max(c, d)) : (a + b + c + d) * 0.25F;
-      });
+    float* out = y.plane(n, k);
+    for (Index row = 0; row < rows.count(); ++row, out += width) {
+      const auto reduced = [&, starts = rows[row]](Index i)
+                               MCDROP_INLINE { return across_rows(in, starts, i, maximum); };
+      if (pairs || singles) {
+        generate<W>(out, width, [&](Index i) MCDROP_INLINE {
+          if (singles) return reduced(i) * share;
+          const auto [even, odd] = unzip(reduced(2 * i), reduced(2 * i + W));
+          return maximum ? max(even, odd) : (even + odd) * share;
+        });
+        continue;
+      }
+      float* line = scratch<PooledRows>(length);
+      generate<W>(line, length, reduced);
+      for (Index i = 0; i < width; ++i) {
+        const Index first = i * window.stride[2] - window.padding[2];
+        const float *begin = line + std::max<Index>(first, 0), *end = line + std::min(first + window.kernel[2], length);
+        out[i] = maximum ? *std::max_element(begin, end) : std::accumulate(begin, end, 0.0F) * share;
+      }
     }
   });
 }
 
+/// Whether no input lies under two windows, and those along a row are one or two wide.
+inline bool has_pool_gradient(const Window& window) {
+  return window.kernel == window.stride && window.padding == Extent{} && window.kernel[2] <= 2;
+}
+
 /// Every channel of x is live. Of equal maxima, the first takes the gradient.
-inline void halve_gradient(const Value<float>& x, Reduction reduction, const Value<float>& dy,
-                           const Output<float>& dx) {
+inline void pool_gradient(const Value<float>& x, const Pooling& pooling, const Value<float>& dy,
+                          const Output<float>& dx) {
   const Planes planes(x), gradients(dy);
-  const Extent from = x.shape.extent(), to = dy.shape.extent();
-  const Index rows = from[1] > 1 ? 2 : 1;
+  const PooledRows rows(pooling.window, x.shape, dy.shape);
+  const Index width = dy.shape.extent()[2], step = pooling.window.kernel[2], taps = volume(pooling.window.kernel);
+  const bool maximum = pooling.reduction == Reduction::maximum;
+
   for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
     using F = Floats<W>;
     const Reader<W> in(planes(n, k));
     float* out = dx.plane(n, k);
-    if (volume(from) != 2 * rows * volume(to)) std::fill_n(out, volume(from), 0.0F);
-    for (Index row = 0; row < to[1]; ++row) {
-      for_each_vector<W>(to[2], [&](Index column, Index lanes) MCDROP_INLINE {
-        auto shares = corners(in, from, row, column);
-        const F greatest = max(max(shares[0], shares[1]), max(shares[2], shares[3]));
-        F rest = F::load(gradients(n, k).data + row * to[2] + column);
-        MCDROP_UNROLL
-        for (int corner = 0; corner < 4; ++corner) {
-          if (reduction == Reduction::average) {
-            shares[corner] = rest * (0.5F / static_cast<float>(rows));
-          } else {
-            shares[corner] = if_greater(greatest, shares[corner], 0.0F, rest);
-            rest = rest - shares[corner];
-          }
+    if (x.shape.plane_size() != taps * dy.shape.plane_size()) std::fill_n(out, x.shape.plane_size(), 0.0F);
+    const auto taps_at = [&](Index i) MCDROP_INLINE {
+      return step == 2 ? unzip(in(i), in(i + W)) : Line<W, 2>{in(i), in(i)};
+    };
+    for (Index row = 0; row < rows.count(); ++row) {
+      for_each_vector<W>(width, [&](Index column, Index lanes) MCDROP_INLINE {
+        F greatest = -std::numeric_limits<float>::infinity();
+        for (const Index start : rows[row]) {
+          const auto [left, right] = taps_at(start + step * column);
+          greatest = max(greatest, max(left, right));
         }
-        for (Index r = 0; r < rows; ++r) {
-          store_pair(zip(shares[2 * r], shares[2 * r + 1]), out + (2 * row + r) * from[2] + 2 * column, 2 * lanes);
+        F rest = F::load(gradients(n, k).data + row * width + column);
+        const auto take = [&](const F& input) MCDROP_INLINE {
+          if (!maximum) return rest * (1 / static_cast<float>(taps));
+          const F taken = if_greater(greatest, input, 0.0F, rest);
+          rest = rest - taken;
+          return taken;
+        };
+        for (const Index start : rows[row]) {
+          const auto [left, right] = taps_at(start + step * column);
+          const F first = take(left);
+          step == 2 ? store_pair(zip(first, take(right)), out + start + 2 * column, 2 * lanes)
+                    : first.store(out + start + column, lanes);
         }
       });
     }

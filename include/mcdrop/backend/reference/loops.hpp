@@ -65,8 +65,7 @@ void for_each_pooled(const Pooling& pooling, const Plane& plane, const Shape& x,
 template <class T, class Visit>
 void for_each_interpolated(Interpolation method, const Shape& x, const Shape& y, Visit visit) {
   const Extent input = x.extent(), output = y.extent();
-  std::array<std::vector<Tap<T>>, 3> taps;
-  for (int axis = 0; axis < 3; ++axis) taps[axis] = interpolation_taps<T>(method, input[axis], output[axis]);
+  const auto taps = interpolation_taps<T>(method, input, output);
   for_each_position(output, [&](const Extent& position, Index out) {
     for_each_position({2, 2, 2}, [&](const Extent& corner, Index) {
       Index in = 0;

@@ -22,6 +22,8 @@ struct Reference {
     explicit ThreadLimit(int /*threads*/) {}
   };
 
+  static Index batch_elements(bool /*skipping*/) { return Index{1} << 17; }
+
   static int threads() { return 1; }
 
   static void run_workers(int workers, const std::function<void(int)>& job) {
@@ -51,11 +53,7 @@ struct Reference {
 
   template <class T>
   static void convolve(const Value<T>& x, const Filter<const T>& filter, const Output<T>& y) {
-    for (Index n = 0; n < y.shape.batch(); ++n) {
-      for (Index k = 0; k < y.planes(); ++k) {
-        std::fill_n(y.plane(n, k), y.shape.plane_size(), filter.bias ? filter.bias[y.channels[k]] : 0);
-      }
-    }
+    fill_with_bias(filter, y);
     for_each_plane(x, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
       for (Index k = 0; k < y.planes(); ++k) {
         const T* weight = kernel(filter, x.shape, y.channels[k], channel);
@@ -68,16 +66,17 @@ struct Reference {
   }
 
   template <class T>
-  static void convolve_input_gradient(const Value<T>& dy, const Filter<const T>& filter, const Output<T>& dx) {
-    clear(dx);
-    for_each_plane(dy, [&](Index n, Index, Index output, const host::Plane<T>& from) {
-      for (Index input = 0; input < dx.planes(); ++input) {
-        const T* weight = kernel(filter, dx.shape, output, input);
-        T* to = dx.plane(n, input);
-        reference::for_each_product(filter.window, dx.shape, dy.shape,
-                                    [&](Index o, Index i, Index tap) { to[i] += weight[tap] * from[o]; });
+  static void convolve_transposed(const Value<T>& x, const Filter<const T>& filter, const Output<T>& y) {
+    fill_with_bias(filter, y);
+    for_each_plane(x, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
+      for (Index k = 0; k < y.planes(); ++k) {
+        const T* weight = kernel(filter, y.shape, channel, y.channels[k]);
+        T* out = y.plane(n, k);
+        reference::for_each_product(filter.window, y.shape, x.shape,
+                                    [&](Index i, Index o, Index tap) { out[o] += weight[tap] * in[i]; });
       }
     });
+    if (y.statistics) measure(y.value(), *y.statistics);
   }
 
   template <class T>
@@ -211,6 +210,15 @@ struct Reference {
   template <class T>
   static T* kernel(const Filter<T>& filter, const Shape& x, Index output, Index input) {
     return filter.weight + (output * x.channels() + input) * volume(filter.window.kernel);
+  }
+
+  template <class T>
+  static void fill_with_bias(const Filter<const T>& filter, const Output<T>& y) {
+    for (Index n = 0; n < y.shape.batch(); ++n) {
+      for (Index k = 0; k < y.planes(); ++k) {
+        std::fill_n(y.plane(n, k), y.shape.plane_size(), filter.bias ? filter.bias[y.channels[k]] : 0);
+      }
+    }
   }
 
   template <class T>

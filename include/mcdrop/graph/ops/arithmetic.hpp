@@ -113,6 +113,9 @@ template <Variable V> V operator*(const V& a, const V& b) { return record(ops::P
 template <Variable V> V abs(const V& x) { return record(ops::Map<elementwise::Abs>{}, x); }
 template <Variable V> V square(const V& x) { return record(ops::Map<elementwise::Square>{}, x); }
 template <Variable V> V exp(const V& x) { return record(ops::Map<elementwise::Exp>{}, x); }
+template <Variable V> V log(const V& x) { return record(ops::Map<elementwise::Log>{}, x); }
+template <Variable V> V tanh(const V& x) { return record(ops::Map<elementwise::Tanh>{}, x); }
+template <Variable V> V sigmoid(const V& x) { return 0.5 * tanh(0.5 * x) + 0.5; }
 
 /// The mean of all elements: a scalar.
 template <Variable V> V mean(const V& x) { return record(ops::Mean{}, x); }

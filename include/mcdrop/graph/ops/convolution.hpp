@@ -1,11 +1,26 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "mcdrop/graph/graph.hpp"
 
 namespace mcdrop {
 namespace ops {
+
+/// Checks a weight whose first two axes are `inputs` and `outputs` in some order.
+inline void check_filter(std::string_view kind, const Shape& x, const Shape& weight, Index inputs, Index outputs,
+                         const std::optional<Shape>& bias) {
+  const Index rank = weight.spatial_rank();
+  const auto name = [&] { return rank == 0 ? text("linear") : text(kind, rank, 'd'); };
+  if (weight.rank() < 2 || x.rank() != weight.rank() || x.channels() != inputs) {
+    fail<ShapeError>(name(), ": expected shape (batch, ", inputs, ") followed by ", rank, " spatial axes, got shape ",
+                     x);
+  }
+  if (bias && *bias != Shape{outputs}) {
+    fail<ShapeError>(name(), ": expected a bias of shape (", outputs, "), got shape ", *bias);
+  }
+}
 
 /// Cross-correlation with zero padding, as in PyTorch. With no spatial axes it is a linear layer.
 struct Convolution {
@@ -14,22 +29,13 @@ struct Convolution {
   static Traits traits() { return {.view_inputs = 1}; }
 
   Shape shape(const Shape& x, const Shape& weight, const std::optional<Shape>& bias = {}) const {
-    const Index rank = weight.spatial_rank();
-    const auto name = [&] { return rank == 0 ? text("linear") : text("conv", rank, 'd'); };
-    if (weight.rank() < 2 || x.rank() != weight.rank() || x.channels() != weight.channels()) {
-      fail<ShapeError>(name(), ": expected shape (batch, ", weight.channels(), ") followed by ", rank,
-                       " spatial axes, got shape ", x);
-    }
-    if (bias && *bias != Shape{weight[0]}) {
-      fail<ShapeError>(name(), ": expected a bias of shape (", weight[0], "), got shape ", *bias);
-    }
+    check_filter("conv", x, weight, weight[1], weight[0], bias);
     return window.output("convolution", x).with_channels(weight[0]);
   }
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    auto y = step.allocate(step.wanted());
-    if (step.decisions.statistics) y.statistics = step.run.workspace->statistics(y.shape, *step.decisions.statistics);
+    const auto y = step.allocate_wanted();
     B::convolve(step.input(0), Filter<const T>{window, step.data(1), step.data(2)}, y);
     return y.value();
   }
@@ -38,7 +44,7 @@ struct Convolution {
   void backward(const Backward<T, B>& step) const {
     if (step.needs(0)) {
       const auto dx = step.allocate_gradient(0);
-      B::convolve_input_gradient(step.gradient, Filter<const T>{window, step.data(1)}, dx);
+      B::convolve_transposed(step.gradient, Filter<const T>{window, step.data(1)}, dx);
       step.pass_back(0, dx.value());
     }
     if (!step.needs(1) && !step.needs(2)) return;

@@ -41,9 +41,9 @@ enum class Units { elements, channels };
 /// Bernoulli dropout: a unit is zero with the probability of the rate, and otherwise divided by 1 - rate.
 template <Variable V>
 V dropout(const V& x, double own_rate, const Pass& pass, Units units = Units::elements) {
-  const double rate = pass.dropout.value_or(own_rate);
-  check_dropout_rate(rate);
   const Index site = x.graph().next_dropout_site();  // Also at rate 0, so that no rate changes another site's masks.
+  const double rate = site < std::ssize(pass.rates) ? pass.rates[site] : pass.dropout.value_or(own_rate);
+  check_dropout_rate(rate);
   return rate == 0 ? x : record(ops::Dropout{{site, rate, units == Units::channels}}, x);
 }
 

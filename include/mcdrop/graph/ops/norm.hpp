@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "mcdrop/graph/graph.hpp"
+#include "mcdrop/graph/ops/shared_norm.hpp"
 
 namespace mcdrop {
 namespace ops {
@@ -26,10 +27,10 @@ struct Normalise {
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
     Value<T> y{step.shape, step.input(0).sources};
-    const Norm<T>& norm =
-        y.sources.front().norm.emplace(Norm<T>{statistics(step), T(epsilon), step.data(1), step.data(2)});
+    Norm<T>& norm = y.sources.front().norm.emplace(Norm<T>{statistics(step), T(epsilon), step.data(1), step.data(2)});
     if (scope == Scope::batch) {
-      const Index count = y.shape.batch() * y.shape.plane_size();
+      const Index count =
+          shared(step) ? share_statistics(step, norm.statistics) : y.shape.batch() * y.shape.plane_size();
       step.run.observations.push_back({norm.statistics, count, T(momentum), step.data(3), step.data(4)});
     }
     return y;
@@ -37,17 +38,22 @@ struct Normalise {
 
   template <class T, class B>
   void backward(const Backward<T, B>& step) const {
+    const Norm<T>& norm = *step.output.sources.front().norm;
     const auto dx = step.allocate_gradient(0);
-    const auto weight = step.needs(1) ? step.allocate_gradient(1) : Output<T>{};
-    const auto bias = step.needs(2) ? step.allocate_gradient(2) : Output<T>{};
-    B::norm_gradient(step.input(0), *step.output.sources.front().norm, scope.has_value(), step.gradient, dx,
-                     weight.data(), bias.data());
+    const auto per_channel = [&](Index i) {
+      return step.needs(i) || shared(step) ? step.run.workspace->output({step.shape.channels()}) : Output<T>{};
+    };
+    const auto weight = per_channel(1), bias = per_channel(2);
+    B::norm_gradient(step.input(0), norm, scope && !shared(step), step.gradient, dx, weight.data(), bias.data());
     step.pass_back(0, dx.value());
+    if (shared(step)) pass_back_through_statistics(step, norm, weight.data(), bias.data());
     step.pass_back(1, weight.value());
     step.pass_back(2, bias.value());
   }
 
  private:
+  bool shared(const auto& step) const { return scope == Scope::batch && step.run.team->size() > 1; }
+
   template <class T, class B>
   Statistics<T> statistics(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);

@@ -82,7 +82,7 @@ V pool(const V& x, Reduction reduction, const PerAxis& kernel, const std::option
 template <Variable V>
 V resize(const V& x, const Shape& like, Interpolation method = Interpolation::linear) {
   if (like.rank() != x.shape().rank()) fail<ShapeError>("resize: cannot size shape ", x.shape(), " like ", like);
-  return record(ops::Resize{like.extent(), method}, x);
+  return like.extent() == x.shape().extent() ? x : record(ops::Resize{like.extent(), method}, x);
 }
 
 }  // namespace mcdrop

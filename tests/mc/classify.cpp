@@ -1,0 +1,55 @@
+#include <doctest/doctest.h>
+
+#include "mcdrop/mcdrop.hpp"
+#include "support/tensors.hpp"
+
+namespace mcdrop::test {
+
+TEST_CASE("classification gives the entropies of the samples' softmax, and of one logit's sigmoid") {
+  constexpr Index passes = 9, size = 35;
+  for (const Index outputs : {1, 4}) {
+    Random random(2);
+    const Sequential<> net{ChannelDropout{0.3}, Conv2d<>(6, outputs, random), [](const Var<>& x) { return x * 5.0; }};
+    const auto x = noise({2, 6, 5, 7});
+    const auto logits = sample(net, x, {.passes = passes});
+    const Index classes = std::max<Index>(outputs, 2);
+    Tensor<double> mean({2, classes, 5, 7}), expected({2, 1, 5, 7}), predictive = expected, information = expected;
+    for (Index i = 0; i < 2 * size; ++i) {
+      const auto mean_at = [&](Index c) -> double& { return mean.example(i / size)[c * size + i % size]; };
+      for (Index pass = 0; pass < passes; ++pass) {
+        Eigen::ArrayXd p = Eigen::ArrayXd::Ones(classes);
+        for (Index c = 0; c < outputs; ++c) {
+          p[classes - outputs + c] = std::exp(logits.example(i / size * passes + pass)[c * size + i % size]);
+        }
+        p /= p.sum();
+        expected[i] -= (p * p.log()).sum() / passes;
+        for (Index c = 0; c < classes; ++c) mean_at(c) += p[c] / passes;
+      }
+      for (Index c = 0; c < classes; ++c) predictive[i] -= mean_at(c) * std::log(mean_at(c));
+      information[i] = predictive[i] - expected[i];
+    }
+    const auto result = classify(net, x, {.passes = passes});
+    CHECK(relative_error(result.probabilities, mean) < 1e-5);
+    CHECK(relative_error(result.expected_entropy, expected) < 1e-5);
+    CHECK(relative_error(result.predictive_entropy, predictive) < 1e-5);
+    CHECK(relative_error(result.mutual_information, information) < 1e-5);
+  }
+}
+
+TEST_CASE("softmax survives logits whose exponential does not") {
+  const auto p = evaluate(AnyLayer<>(Softmax{}), Tensor<float>({1, 3}, {1000, -1000, 1000}));
+  CHECK(relative_error(p, Tensor<float>({1, 3}, {0.5, 0, 0.5})) < 1e-6);
+}
+
+TEST_CASE("the calibration error is the binned gap between confidence and accuracy") {
+  // Four at 0.9 of which three are right, and two at 0.6 that are both right.
+  const Tensor<float> p({6, 2}, {0.9, 0.1, 0.9, 0.1, 0.1, 0.9, 0.1, 0.9, 0.6, 0.4, 0.4, 0.6});
+  const Tensor<float> labels(Shape{6}, {0, 0, 1, 0, 0, 1});
+  CHECK(calibration_error(p, labels) == doctest::Approx((4 * 0.15 + 2 * 0.4) / 6));
+  CHECK(calibration_error(p, labels, 1) == doctest::Approx(5.0 / 6 - 0.8));
+  CHECK(relative_error(most_probable(one_hot(labels, 2)), Tensor<float>({6, 1}, labels.values())) == 0);
+  CHECK_THROWS_AS(one_hot(Tensor<float>(Shape{1}, {2}), 2), ArgumentError);
+  CHECK_THROWS_AS(calibration_error(p, Tensor<float>(Shape{5})), ShapeError);
+}
+
+}  // namespace mcdrop::test
