@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <mutex>
 #include <span>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/study/find.hpp"
 #include "mrs/model_source.hpp"
-#include "mrs/replacing.hpp"
-#include "mrs/results_table.hpp"
-#include "mrs/spectrum_inputs.hpp"
 #include "mrs/spectrum_page.hpp"
+#include "mrs/study_folder.hpp"
 #include "mrs/supplied.hpp"
 #include "report/progress.hpp"
 #include "report/tool.hpp"
@@ -24,11 +23,17 @@ namespace mcdrop::mrs::tool {
 class QuantifyCommand {
  public:
   explicit QuantifyCommand(report::Tool& tool) {
-    CLI::App& command = tool.command("quantify", "Quantify spectra: a page for each, and one table.",
+    CLI::App& command = tool.command("quantify", "Quantify spectra: a page for each, one table and an index.",
                                      "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results",
                                      [this](const auto& common, auto& console) { run(common, console); });
-    command.add_option("INPUT", arguments_, "Spectra (.RAW, .SDAT, .rda, NIfTI-MRS) or folders of them")->required();
-    command.add_option("--out", out_, "The folder for NAME.html and results.csv")->type_name("DIR")->required();
+    command
+        .add_option("INPUT", arguments_,
+                    "Spectra (.RAW, .SDAT, .rda, DICOM, jMRUI .txt, NIfTI-MRS), folders of them with their water "
+                    "scans, or CSV lists")
+        ->required();
+    command.add_option("--out", out_, "The folder for NAME.html, results.csv and index.html")
+        ->type_name("DIR")
+        ->required();
     models_.add_option(command);
     add_passes(command, options_.passes);
     replacing_.add_option(command);
@@ -41,27 +46,18 @@ class QuantifyCommand {
   }
 
  private:
-  /// What came of one input, before anything is written.
-  struct Outcome {
-    Quantification result{};
-    std::string fingerprint{}, page{};
-    std::string messages{};  ///< Its warnings and its error.
-
-    bool failed() const { return page.empty(); }
-  };
-
   void add_water_options(CLI::App& command) {
     const std::string group = "Concentrations in mM";
     WaterScaling& scaling = options_.scaling;
-    CLI::Option* water = command.add_option("--water", water_, "The voxel's scan without water suppression")
-                             ->type_name("FILE")
-                             ->check(not_empty())
-                             ->group(group);
+    CLI::Option* none =
+        command.add_flag("--no-water", without_water_, "Give ratios, even where there are water scans")->group(group);
     const auto add = [&](const std::string& flag, auto& value, const std::string& help) {
-      return command.add_option(flag, value, help)->needs(water)->group(group);
+      return water_options_.emplace_back(command.add_option(flag, value, help)->excludes(none)->group(group));
     };
-    CLI::Option* water_mm =
-        add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC")->capture_default_str();
+    add("--water", water_, "The voxel's scan without water suppression (default: paired by name among the inputs)")
+        ->type_name("FILE")
+        ->check(not_empty());
+    water_mm_ = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC")->capture_default_str();
     add("--water-attenuation", scaling.water_attenuation,
         "LCModel's ATTH2O (default: white matter's, 0.7 at TE 30 ms)");
     add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET")->capture_default_str();
@@ -70,7 +66,7 @@ class QuantifyCommand {
         ->expected(3)
         ->allow_extra_args(false)
         ->option_text("GM,WM,CSF")
-        ->excludes(water_mm);
+        ->excludes(water_mm_);
   }
 
   void run(const report::CommonOptions& common, report::Console& console) {
@@ -79,38 +75,67 @@ class QuantifyCommand {
     if (!fractions_.empty()) options_.scaling.tissue = Tissue{fractions_[0], fractions_[1], fractions_[2]};
     validate(options_.scaling);
     validate(supplied_);
+    const std::vector<SpectrumInput> inputs = find_inputs(console);
+    if (inputs.empty()) return;
+    StudyFolder folder(out_, millimolar_, replacing_, protected_files(inputs), inputs.front().name);
 
-    const std::vector<report::Input> inputs = list_spectra(arguments_, water_, console);
-    report::ResultPaths paths(inputs);
-    if (has_water()) paths.protect(water_);
-    models_.prepare(paths);
-    paths.claim(table_path());
-    if (!inputs.empty())
-      ResultsTable(table_path()).check_unit(has_water(), replacing_.force ? inputs.front().name : "");
-    if (has_water() && inputs.size() > 1) {
-      console.warn(water_, ": this one water scan scales all ", inputs.size(),
-                   " spectra, which is right only if they share its voxel");
-    }
-
-    // Each batch ends with one update of the table, so a run that is stopped keeps what it has done.
+    // Each batch ends with one update of the table, so a run that is stopped keeps what it has done. Batches grow with
+    // the table, which keeps the time spent on rewriting it linear.
     const int workers = common.threads > 0 ? common.threads : Cpu::threads();
-    const Index count = std::ssize(inputs), batch_size = 32 * workers;
     report::ProgressBar bar(console, "Quantifying");
-    for (Index first = 0; first < count; first += batch_size) {
-      const auto batch = std::span(inputs).subspan(first, std::min(batch_size, count - first));
-      const std::vector<Outcome> outcomes = quantify_all(batch, workers, console);
+    std::mutex drawing;
+    Index done = 0;
+    const auto tick = [&] {
+      const std::scoped_lock lock(drawing);
+      if (inputs.size() > 1) bar.update(++done, std::ssize(inputs));
+    };
+    for (std::span rest(inputs); !rest.empty();) {
+      const auto batch = rest.first(std::min(std::max<Index>(32 * workers, folder.size() / 8), std::ssize(rest)));
+      rest = rest.subspan(batch.size());
+      const std::vector<Outcome> outcomes = quantify_all(batch, workers, console, tick);
       bar.clear();
-      record(batch, outcomes, paths, console);
-      if (count == 1 && !console.failed) console.say(estimates_table(outcomes[0].result).plain());
-      if (count > 1) bar.update(first + std::ssize(batch), count);
+      folder.record(batch, outcomes, console);
+      if (inputs.size() == 1 && !console.failed) console.say(outcomes.front().estimates);
     }
-    bar.clear();
-    if (wrote_table_) console.say("Wrote ", table_path().string());
+    folder.finish(console);
+  }
+
+  std::vector<SpectrumInput> find_inputs(report::Console& console) {
+    const Study study = find_study({arguments_.begin(), arguments_.end()}, {water_, without_water_});
+    for (const std::string& note : study.notes) console.warn(note);
+    for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
+    const auto count = [&study](const auto& condition) { return std::ranges::count_if(study.entries, condition); };
+    millimolar_ = count([](const StudyEntry& entry) { return !entry.water.empty() || !entry.doubt.empty(); }) > 0;
+
+    for (const CLI::Option* option : water_options_) {
+      if (millimolar_ || option->count() == 0 || study.entries.empty()) continue;
+      fail<ArgumentError>(option->get_name(), " needs a water scan, and no input has one; give --water");
+    }
+    if (water_mm_->count() > 0 && count([](const StudyEntry& entry) { return entry.tissue.has_value(); }) > 0) {
+      fail<ArgumentError>("--water-mm does not go with the tissue fractions in the list; leave out one or the other");
+    }
+    if (!water_.empty() && study.entries.size() > 1) {
+      console.warn(water_,
+                   ": this one water scan scales all spectra that no list gives their own, which is right only if they "
+                   "share its voxel");
+    }
+    return name_spectra(study.entries, console);
+  }
+
+  report::ResultPaths protected_files(const std::vector<SpectrumInput>& inputs) {
+    report::ResultPaths paths({});
+    for (const std::string& argument : arguments_) paths.protect(argument);
+    for (const SpectrumInput& input : inputs) {
+      for (const auto& file : input.entry.spectrum) paths.protect(file);
+      for (const auto& file : input.entry.water) paths.protect(file);
+    }
+    models_.prepare(paths);
+    return paths;
   }
 
   /// Side by side, each on one thread.
-  std::vector<Outcome> quantify_all(std::span<const report::Input> inputs, int workers,
-                                    const report::Console& console) {
+  std::vector<Outcome> quantify_all(std::span<const SpectrumInput> inputs, int workers, const report::Console& console,
+                                    const auto& tick) {
     std::vector<Outcome> outcomes(inputs.size());
     std::atomic<std::size_t> next = 0;
     Cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
@@ -121,74 +146,62 @@ class QuantifyCommand {
         held_back.attempt(
             [&] { outcomes[i] = asking_for_settings([&] { return quantify_one(inputs[i], held_back); }); });
         outcomes[i].messages = messages.str();
+        tick();
       }
     });
     return outcomes;
   }
 
-  Outcome quantify_one(const report::Input& input, const report::Console& console) {
-    const Fid spectrum = read_fid(input.path, supplied_);
-    warn_of_unused(supplied_, spectrum.acquisition, input.path.string(), console);
+  Outcome quantify_one(const SpectrumInput& input, const report::Console& console) {
+    const StudyEntry& entry = input.entry;
+    const std::string file = entry.spectrum.front().string();
+    const Measurement measurement = read_measurement(entry, supplied_);
+    const Fid& spectrum = measurement.spectrum;
+    warn_of_unused(supplied_, spectrum.acquisition, file, console);
     QuantifyOptions options = options_;
-    if (has_water()) options.water = read_fid(water_, spectrum.acquisition);
-    return formats::naming(input.path, [&] {
+    options.water = measurement.water;
+    if (entry.tissue && !without_water_) options.scaling.tissue = entry.tissue;
+    return formats::naming(file, [&] {
+      if (!options.water && (millimolar_ || options.scaling.tissue)) {
+        fail<FileError>(
+            "it has no water scan, and ",
+            millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
+            "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
+      }
       const Model& model = models_.model_for(spectrum.acquisition);
-      const Quantification result = quantify(model, spectrum, options);
-      for (const std::string& note : result.notes) console.warn(input.path.string(), ": ", note);
-      return Outcome{result, fingerprint(spectrum.samples),
-                     spectrum_page(input.name, result, describe_setting(spectrum, model), describe_scaling(options))};
+      Quantification result = quantify(model, spectrum, options);
+      result.notes.insert(result.notes.begin(), measurement.notes.begin(), measurement.notes.end());
+      for (const std::string& note : result.notes) console.warn(file, ": ", note);
+      const char* correction = !options.water ? "" : options.scaling.tissue ? "tissue" : "white-matter";
+      const Origin origin{input.name, fingerprint(spectrum.samples), input.water_name, correction};
+      return Outcome{.page = spectrum_page(input.name, result, describe_setting(measurement, model),
+                                           describe_scaling(options, input.water_name)),
+                     .rows = result_rows(origin, result),
+                     .fingerprint = origin.fingerprint,
+                     .summary = summarise(entry, result.quality),
+                     .estimates = estimates_table(result).plain()};
     });
   }
 
-  /// Writes the pages and the table, and passes on the messages in the order of the inputs.
-  void record(std::span<const report::Input> inputs, const std::vector<Outcome>& outcomes, report::ResultPaths& paths,
-              report::Console& console) {
-    for (const Outcome& outcome : outcomes) *console.errors << outcome.messages;
-    if (std::ranges::any_of(outcomes, &Outcome::failed)) console.failed = true;
-    if (std::ranges::all_of(outcomes, &Outcome::failed)) return;
-
-    report::make_folder_for(table_path());
-    const FolderLock lock(out_);
-    ResultsTable table(table_path());
-    bool changed = false;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (outcomes[i].failed()) continue;
-      console.attempt([&] {
-        add(table, inputs[i].name, outcomes[i], paths, console);
-        changed = true;
-      });
-    }
-    if (changed) table.write();
-    wrote_table_ |= changed;
+  static std::string summarise(const StudyEntry& entry, const Quality& quality) {
+    return text("SNR ", report::decimals(quality.snr, 0), ", linewidth ", report::decimals(quality.linewidth_hz, 1),
+                " Hz", entry.water.empty() ? "" : ", water " + entry.water.front().string());
   }
 
-  void add(ResultsTable& table, const std::string& name, const Outcome& outcome, report::ResultPaths& paths,
-           const report::Console& console) const {
-    const auto page = paths.claim(std::filesystem::path(out_) / (name + ".html"));
-    replacing_.check(page, "Lee and Kim's figure");
-    if (!replacing_.force) table.check_same_spectrum(name, outcome.fingerprint);
-    table.check_unit(has_water(), replacing_.force ? name : "");
-    write_file(page, outcome.page);
-    table.set(name, outcome.fingerprint, outcome.result,
-              !has_water()              ? ""
-              : options_.scaling.tissue ? "tissue"
-                                        : "white-matter");
-    const Quality& quality = outcome.result.quality;
-    console.say("Wrote ", page.string(), ": SNR ", report::decimals(quality.snr, 0), ", linewidth ",
-                report::decimals(quality.linewidth_hz, 1), " Hz");
-  }
-
-  std::string describe_setting(const Fid& spectrum, const Model& model) const {
+  std::string describe_setting(const Measurement& measurement, const Model& model) const {
+    const Fid& spectrum = measurement.spectrum;
+    std::string steps;
+    for (const std::string& step : measurement.steps) steps += step + ' ';
     return text(spectrum.samples.size(), " points, ", spectrum.bandwidth_hz(), " Hz wide, at ", spectrum.mhz(),
-                " MHz. Model ", model.hash, " for ", describe(model.info.coverage), "; ", options_.passes,
+                " MHz. ", steps, "Model ", model.hash, " for ", describe(model.info.coverage), "; ", options_.passes,
                 " passes, seed ", options_.seed, ".");
   }
 
-  static std::string describe_scaling(const QuantifyOptions& options) {
+  static std::string describe_scaling(const QuantifyOptions& options, const std::string& water_name) {
     if (!options.water) return "With no water scan, concentrations are ratios to total creatine.";
     const WaterScaling& scaling = options.scaling;
     const auto& tissue = scaling.tissue;
-    return text("mM assume that the water scan sees ",
+    return text("mM assume that the water scan, ", water_name, ", sees ",
                 report::decimals(visible_water_mm(options.water->acquisition, scaling), 0), " mM of water, ",
                 tissue ? text("in ", 100 * tissue->grey, " % grey matter, ", 100 * tissue->white,
                               " % white matter and ", 100 * tissue->csf, " % CSF")
@@ -197,14 +210,14 @@ class QuantifyCommand {
                 " % of the metabolites' signal.");
   }
 
-  bool has_water() const { return !water_.empty(); }
-  std::filesystem::path table_path() const { return std::filesystem::path(out_) / "results.csv"; }
-
   std::vector<std::string> arguments_;
   std::string out_, water_;
+  bool without_water_ = false;
+  bool millimolar_ = false;  ///< Whether the study has water scans.
+  std::vector<CLI::Option*> water_options_;
+  CLI::Option* water_mm_ = nullptr;
   Replacing replacing_;
   std::vector<double> fractions_;
-  bool wrote_table_ = false;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

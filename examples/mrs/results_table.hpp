@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -11,11 +12,11 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/io/csv.hpp"
 #include "mcdrop/io/file.hpp"
 #include "mcdrop/mrs/digest.hpp"
 #include "mcdrop/mrs/fid.hpp"
-#include "mcdrop/mrs/result.hpp"
-#include "report/csv.hpp"
+#include "mrs/result_rows.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -39,93 +40,93 @@ class FolderLock {
   int descriptor_;
 };
 
+/// A row of results.csv, read by the names of its columns.
+struct ResultRow {
+  std::vector<std::string> fields;
+
+  static const std::vector<std::string>& columns() {
+    static const std::vector<std::string> names = CsvReader(results_heading).next()->fields;
+    return names;
+  }
+
+  const std::string& operator[](std::string_view column) const {
+    return fields.at(std::ranges::find(columns(), column) - columns().begin());
+  }
+
+  /// A name without the apostrophe that keeps a spreadsheet from taking it for a formula.
+  std::string name(std::string_view column) const {
+    const std::string& field = (*this)[column];
+    return field.starts_with('\'') && field.find_first_of("=+-@\t\r") == 1 ? field.substr(1) : field;
+  }
+};
+
 /// The content of results.csv: the rows of each spectrum, in the order of their names.
 class ResultsTable {
  public:
+  struct Spectrum {
+    std::string rows, fingerprint;
+  };
+
   /// The table at `path`, or an empty one. A file that is laid out otherwise is refused, so that it is never replaced.
   explicit ResultsTable(std::filesystem::path path) : path_(std::move(path)) {
     if (!exists(path_)) return;
     const std::string content = read_file(path_);
-    std::string_view rest = content;
-    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-    if (!rest.empty() && join(take_row(rest)) != heading) refuse("its columns are not those that this program writes");
-    while (!rest.empty()) {
-      const std::vector<std::string> row = take_row(rest);
-      if (row == std::vector<std::string>{""}) continue;
-      if (row.size() != columns) refuse(text("a row has ", row.size(), " fields, not ", columns));
-      Spectrum& spectrum = spectra_[row.front()];
-      spectrum.rows += join(row);
-      spectrum.unit = row[unit_column];
-      spectrum.fingerprint = row.back();
+    try {
+      load(CsvReader(content));
+    } catch (const FileError& error) {
+      refuse(error.what());
     }
   }
 
+  const std::map<std::string, Spectrum>& spectra() const { return spectra_; }
+
   /// Throws if rows of another spectrum go by this name.
   void check_same_spectrum(const std::string& name, const std::string& fingerprint) const {
-    const auto found = spectra_.find(report::csv_field(name));
+    const auto found = spectra_.find(name);
     if (found == spectra_.end() || found->second.fingerprint == fingerprint) return;
     fail<FileError>(path_.string(), ": it has the results of another spectrum named ", name,
                     "; choose another --out, rename the input, or add --force");
   }
 
-  /// Throws if any spectrum but the one to be `replaced` has the other unit.
-  void check_unit(bool millimolar, const std::string& replaced) const {
+  /// Throws if any spectrum but the one to be `replaced` has another unit.
+  void check_unit(const std::string& unit, const std::string& replaced) const {
+    if (unit == unit_) return;
     for (const auto& [name, spectrum] : spectra_) {
-      if (spectrum.unit != unit(millimolar) && name != report::csv_field(replaced)) {
-        refuse(text("it has ", name, " in ", spectrum.unit, ", and one table cannot mix that with ", unit(millimolar)));
-      }
+      if (name != replaced) refuse(text("it has ", name, " in ", unit_, ", and one table cannot mix that with ", unit));
     }
   }
 
-  /// The calibrated interval and the flag are left empty.
-  void set(const std::string& name, const std::string& fingerprint, const Quantification& result,
-           std::string_view correction) {
-    std::string rows;
-    for (const Estimate& estimate : result.estimates) {
-      rows += report::csv_row(name, estimate.name, estimate.concentration, unit(result.millimolar), correction, "", "",
-                              estimate.ratio_tcr, estimate.uncertainty_percent, result.quality.snr,
-                              result.quality.linewidth_hz, result.model, "", result.quality.residual, fingerprint);
-    }
-    spectra_[report::csv_field(name)] = {rows, unit(result.millimolar), fingerprint};
+  void set(const std::string& name, const std::string& unit, Spectrum spectrum) {
+    spectra_[name] = std::move(spectrum);
+    unit_ = unit;
   }
 
   void write() const {
-    std::string content(heading);
+    std::string content = text(results_heading, '\n');
     for (const auto& [name, spectrum] : spectra_) content += spectrum.rows;
     write_file(path_, content);
   }
 
  private:
-  struct Spectrum {
-    std::string rows, unit, fingerprint;
-  };
-
-  static constexpr std::string_view heading =
-      "file,metabolite,concentration,unit,correction,low95,high95,ratio_tcr,uncertainty_percent,snr,linewidth_hz,model,"
-      "flag,residual,spectrum\n";
-  static constexpr std::size_t columns = 15, unit_column = 3;
-
-  static std::string unit(bool millimolar) { return millimolar ? "mM" : "/tCr"; }
-
-  /// The next row's fields as they are written, with their quotes.
-  static std::vector<std::string> take_row(std::string_view& rest) {
-    std::vector<std::string> fields(1);
-    for (bool quoted = false; !rest.empty();) {
-      const char next = rest.front();
-      rest.remove_prefix(1);
-      quoted = quoted != (next == '"');
-      if (quoted || (next != ',' && next != '\r' && next != '\n')) fields.back() += next;
-      if (!quoted && next == ',') fields.emplace_back();
-      if (!quoted && next == '\n') break;
+  /// The table of an earlier release lacks the last columns, which are added empty.
+  void load(CsvReader reader) {
+    const auto heading = reader.next();
+    if (!heading) return;
+    const std::vector<std::string>& columns = ResultRow::columns();
+    const std::size_t width = heading->fields.size();
+    if (std::ranges::count(heading->fields, "spectrum") == 0 ||
+        std::ranges::mismatch(heading->fields, columns).in1 != heading->fields.end()) {
+      fail<FileError>("its columns are not those that this program writes");
     }
-    return fields;
-  }
-
-  static std::string join(const std::vector<std::string>& fields) {
-    std::string line;
-    for (const std::string& field : fields) line += field + ',';
-    line.back() = '\n';
-    return line;
+    while (auto line = reader.next()) {
+      if (line->fields.size() != width) fail<FileError>("a row has ", line->fields.size(), " fields, not ", width);
+      const ResultRow row{std::move(line->fields)};
+      if (!spectra_.empty() && row["unit"] != unit_) fail<FileError>("it mixes ", unit_, " with ", row["unit"]);
+      unit_ = row["unit"];
+      Spectrum& spectrum = spectra_[row.name("file")];
+      spectrum.rows.append(line->text).append(columns.size() - width, ',') += '\n';
+      spectrum.fingerprint = row["spectrum"];
+    }
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
@@ -133,7 +134,8 @@ class ResultsTable {
   }
 
   std::filesystem::path path_;
-  std::map<std::string, Spectrum> spectra_;  ///< By their `file` field.
+  std::map<std::string, Spectrum> spectra_;
+  std::string unit_;
 };
 
 }  // namespace mcdrop::mrs::tool

@@ -1,37 +1,62 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "mcdrop/mrs/formats/read.hpp"
+#include "mcdrop/mrs/study/study.hpp"
 #include "report/inputs.hpp"
 
 namespace mcdrop::mrs::tool {
 
-/// The spectra that INPUT arguments stand for. A Philips pair counts once, and a water scan is not a spectrum.
-inline std::vector<report::Input> list_spectra(std::vector<std::string> arguments, const std::string& water,
-                                               report::Console& console) {
-  const auto has = [](const std::filesystem::path& path, const std::string& extension) {
-    return report::without_extension(path, {extension}).has_value();
-  };
-  const auto data_file = [&](const std::filesystem::path& path) {
-    return has(path, ".spar") ? formats::file_beside(path, ".SDAT").value_or(path) : path;
-  };
-  const auto is_water = [&](const std::filesystem::path& path) {
-    std::error_code missing;
-    return equivalent(path, data_file(water), missing);
-  };
+/// An entry of a study, with the names that its scans have in the results. These hold no more of a path than tells
+/// namesakes apart, since folders are often named after patients.
+struct SpectrumInput {
+  StudyEntry entry;
+  std::string name, water_name;
+};
 
-  for (std::string& argument : arguments) argument = data_file(argument);
-  std::erase_if(arguments, is_water);
-  if (arguments.empty()) fail<ArgumentError>(water, ": this is given as both the spectrum and its water scan");
+namespace detail {
 
-  report::InputRules rules{.extensions = {}, .pass_over = [&](const std::filesystem::path& path) {
-                             return has(path, ".h2o") || has(path, ".spar") || is_water(path);
-                           }};
-  for (const FidFormat& format : fid_formats) rules.extensions.emplace_back(format.extension);
-  return report::list_inputs(arguments, rules, console);
+using Names = std::map<std::filesystem::path, std::string>;
+
+/// By canonical path, for the first file of each entry's `scan`.
+inline Names names_of(const std::vector<StudyEntry>& entries, RecordingFiles StudyEntry::*scan,
+                      report::InputRules rules, report::Console& console) {
+  std::vector<std::string> files;
+  for (const StudyEntry& entry : entries) {
+    if (!(entry.*scan).empty()) files.push_back((entry.*scan).front());
+  }
+  rules.extensions.emplace_back();  // What follows the last dot of any other name is part of it.
+  const std::vector<report::Input> inputs = report::list_inputs(files, rules, console);
+  std::map<std::string, Index> uses;
+  for (const report::Input& input : inputs) ++uses[input.name];
+  Names names;
+  for (const auto& [path, name] : inputs) {  // x.rda and x.IMA in one folder are x_rda and x_IMA.
+    const bool by_format = uses[name] > 1 && path.has_extension();
+    names[weakly_canonical(absolute(path))] = by_format ? name + '_' + path.extension().string().substr(1) : name;
+  }
+  return names;
+}
+
+}  // namespace detail
+
+inline std::vector<SpectrumInput> name_spectra(const std::vector<StudyEntry>& entries, report::Console& console) {
+  report::InputRules rules;
+  detail::Names waters = detail::names_of(entries, &StudyEntry::water, rules, console);
+  for (const auto& [extension, format] : formats::extensions) {
+    if (format != formats::Format::ge) rules.extensions.emplace_back(extension);
+  }
+  detail::Names spectra = detail::names_of(entries, &StudyEntry::spectrum, rules, console);
+  std::vector<SpectrumInput> inputs;
+  inputs.reserve(entries.size());
+  for (const StudyEntry& entry : entries) {
+    inputs.push_back({entry, spectra[weakly_canonical(absolute(entry.spectrum.front()))],
+                      entry.water.empty() ? "" : waters[weakly_canonical(absolute(entry.water.front()))]});
+  }
+  return inputs;
 }
 
 }  // namespace mcdrop::mrs::tool

@@ -51,6 +51,9 @@ TEST_CASE("a header that promises what the file does not hold is refused") {
       const char* header :
       {R"({"w":{"dtype":"F32","shape":[1000000000000],"data_offsets":[0,4]}})",
        R"({"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})",
+       R"({"w":{"dtype":"F32","shape":[1e300],"data_offsets":[0,4]}})",
+       R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4.5]}})",
+       R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[4]}})",
        R"({"w":{"dtype":"F32","shape":[-1],"data_offsets":[0,4]}})",
        R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[4,0]}})",
        R"({"w":{"dtype":"U32","shape":[1],"data_offsets":[0,4]}})", R"({"w":3})", R"({"w")",
@@ -58,6 +61,17 @@ TEST_CASE("a header that promises what the file does not hold is refused") {
     INFO(header);
     CHECK_THROWS_AS(decode_safetensors(safetensors_bytes(header, "1234")), FileError);
   }
+}
+
+TEST_CASE("a model file that is empty, all zeros or past the limit is refused before it is read") {
+  const Scratch folder;
+  const auto check = [&](const std::string& start, std::uintmax_t size, const char* cause) {
+    std::filesystem::resize_file(folder.write("model", start), size);
+    CHECK_THROWS_WITH_AS(read_safetensors(folder / "model"), doctest::Contains(cause), FileError);
+  };
+  check("", 0, "model: the file is empty");
+  check("", std::uintmax_t{1} << 36, "model: not a safetensors file");
+  check(safetensors_bytes("{}", ""), std::uintmax_t{1} << 36, "model: larger than the limit");
 }
 
 TEST_CASE("a file that is not committed leaves the old one and nothing else") {

@@ -16,12 +16,47 @@
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/io/archive.hpp"
 #include "mcdrop/io/file.hpp"
+#include "mcdrop/io/file_start.hpp"
 
 namespace mcdrop {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
+inline constexpr std::uintmax_t max_safetensors_bytes = std::uintmax_t{4} << 30;
+inline constexpr std::uintmax_t max_safetensors_header_bytes = 16 << 20;
+
 namespace detail {
+
+/// The header's length, from the first 9 bytes of a file of `size` bytes.
+inline std::size_t safetensors_header_length(std::string_view start, std::uintmax_t size) {
+  std::uint64_t length = 0;
+  if (size == 0) fail<FileError>("the file is empty");
+  if (start.size() <= sizeof length || start[sizeof length] != '{') {
+    fail<FileError>("not a safetensors file; in Python, save a model with ",
+                    "safetensors.torch.save_file(model.state_dict(), 'model.safetensors')");
+  }
+  std::memcpy(&length, start.data(), sizeof length);
+  if (length > size - sizeof length) {
+    fail<FileError>("cut short: the header needs ", length, " bytes, got ", size - sizeof length);
+  }
+  if (size > max_safetensors_bytes || length > max_safetensors_header_bytes) {
+    fail<FileError>("larger than the limit of ", max_safetensors_bytes >> 30, " GiB, or of ",
+                    max_safetensors_header_bytes >> 20, " MiB for the header");
+  }
+  return length;
+}
+
+/// JSON would also turn a fraction, or a number out of range, into an integer.
+inline std::vector<Index> whole_numbers(const std::string& key, const nlohmann::json& entry, const char* field) {
+  const nlohmann::json& list = entry.at(field);
+  const auto is_whole = [](const nlohmann::json& value) {
+    return value.is_number_unsigned() && value.get<Index>() >= 0;
+  };
+  if (!std::all_of(list.begin(), list.end(), is_whole)) {
+    fail<FileError>("damaged safetensors header: tensor '", key, "' expects whole numbers as its ", field);
+  }
+  return list.get<std::vector<Index>>();
+}
 
 template <class Stored>
 Tensor<float> decode_as(const std::string& key, const Shape& shape, std::string_view bytes) {
@@ -41,7 +76,9 @@ Tensor<float> decode_as(const std::string& key, const Shape& shape, std::string_
 /// The tensor that a header's `entry` describes. It takes its bytes out of `unclaimed`.
 inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json& entry, std::string_view data,
                                    std::size_t& unclaimed) {
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
+  const std::vector<Index> offsets = whole_numbers(key, entry, "data_offsets");
+  if (offsets.size() != 2) fail<FileError>("tensor '", key, "' expects 2 data_offsets, got ", offsets.size());
+  const std::size_t begin = offsets[0], end = offsets[1];
   if (begin > end || end > data.size()) {
     fail<FileError>("cut short: tensor '", key, "' ends at byte ", end, " of ", data.size());
   }
@@ -49,7 +86,7 @@ inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json&
   unclaimed -= end - begin;
 
   const auto bytes = data.substr(begin, end - begin);
-  const Shape shape(entry.at("shape").get<std::vector<Index>>());
+  const Shape shape(whole_numbers(key, entry, "shape"));
   const auto type = entry.at("dtype").get<std::string>();
   if (type == "F32") return decode_as<float>(key, shape, bytes);
   if (type == "F64") return decode_as<double>(key, shape, bytes);
@@ -62,15 +99,8 @@ inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json&
 }  // namespace detail
 
 inline Archive decode_safetensors(std::string_view bytes) try {
-  std::uint64_t length = 0;
-  if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
-    fail<FileError>("not a safetensors file; in Python, save a model with ",
-                    "safetensors.torch.save_file(model.state_dict(), 'model.safetensors')");
-  }
-  std::memcpy(&length, bytes.data(), sizeof length);
-  bytes.remove_prefix(sizeof length);
-  if (length > bytes.size()) fail<FileError>("cut short: the header needs ", length, " bytes, got ", bytes.size());
-
+  const std::size_t length = detail::safetensors_header_length(bytes, bytes.size());
+  bytes.remove_prefix(sizeof(std::uint64_t));
   const auto header = nlohmann::json::parse(bytes.substr(0, length));
   bytes.remove_prefix(length);
   std::size_t unclaimed = bytes.size();
@@ -107,12 +137,17 @@ inline std::string encode_safetensors(const Archive& archive) {
 }
 
 inline Archive read_safetensors(const std::filesystem::path& path) {
+  const auto named = [&path](const auto& work) {
+    try {
+      return work();
+    } catch (const FileError& error) {
+      fail<FileError>(path.string(), ": ", error.what());
+    }
+  };
+  const std::string start = read_start(path, 9);
+  named([&] { return detail::safetensors_header_length(start, file_size(path)); });
   const std::string bytes = read_file(path);
-  try {
-    return decode_safetensors(bytes);
-  } catch (const FileError& error) {
-    fail<FileError>(path.string(), ": ", error.what());
-  }
+  return named([&] { return decode_safetensors(bytes); });
 }
 
 inline void write_safetensors(const std::filesystem::path& path, const Archive& archive) {

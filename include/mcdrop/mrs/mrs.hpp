@@ -10,4 +10,5 @@
 #include "mcdrop/mrs/model_file.hpp"
 #include "mcdrop/mrs/quantify.hpp"
 #include "mcdrop/mrs/simulator.hpp"
+#include "mcdrop/mrs/study/find.hpp"
 #include "mcdrop/mrs/training.hpp"

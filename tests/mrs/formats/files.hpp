@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdio>
+#include <iomanip>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -93,6 +94,20 @@ inline std::string rda_file(const mrs::Signal& signal, double mhz = 123.25, doub
            "\r\nNucleus: 1H\r\nVectorSize: ", signal.size(), "\r\nCSIMatrixSize[0]: 1\r\n>>> End of header <<<\r\n");
   for (const auto& point : signal) bytes += bytes_of(point.real()) + bytes_of(point.imag());
   return bytes;
+}
+
+/// A column of `signals` for each of the file's signals.
+inline std::string jmrui_file(const Eigen::MatrixXcd& signals, double mhz = 127.75, double bandwidth_hz = 2000) {
+  std::string lines = text("jMRUI Data Textfile\n\nFilename: ", patient, ".txt\n\nPointsInDataset: ", signals.rows(),
+                           "\nDatasetsInFile: ", signals.cols(), "\nSamplingInterval: ", 1000 / bandwidth_hz,
+                           "\nTransmitterFrequency: ", mhz, "E6\nTypeOfNucleus: 1E0\nNameOfPatient: ", patient,
+                           "\n\n\nSignal and FFT\nsig(real)\tsig(imag)\tfft(real)\tfft(imag)\n");
+  for (Index k = 0; k < signals.cols(); ++k) {
+    lines += text("Signal ", k + 1, " out of ", signals.cols(), " in file\n");
+    for (const auto& point : signals.col(k))
+      lines += text(std::setprecision(8), point.real(), '\t', -point.imag(), "\t0\t0\n");
+  }
+  return lines;
 }
 
 /// A NIfTI-1 file with the extension of NIfTI-MRS.

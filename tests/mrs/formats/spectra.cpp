@@ -1,39 +1,19 @@
 #include <doctest/doctest.h>
 
-#include <limits>
+#include <locale>
 #include <string>
 
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/fourier.hpp"
-#include "mrs/formats/files.hpp"
+#include "mrs/formats/folder.hpp"
 #include "support/data.hpp"
-#include "support/scratch.hpp"
 
 namespace mcdrop::test::spectra {
 
 using namespace mrs;
 
-const Acquisition scanner{.mhz = 127.75, .bandwidth_hz = 2000};
-
-struct Folder : Scratch {
-  Random random{1};
-  Signal signal = random_signal(128, random);
-
-  Fid read(const std::string& name, std::string_view bytes, const Acquisition& supplied = scanner) const {
-    return read_fid(write(name, bytes), supplied);
-  }
-
-  void check_reads(const std::string& name, std::string_view bytes) const {
-    CHECK(relative_error(read(name, bytes).samples, signal) < 1e-5);
-  }
-
-  void check_refused(const std::string& name, std::string_view bytes, std::string_view cause) const {
-    check_mentions(error_of([&] { read(name, bytes); }), {name, cause});
-  }
-};
-
 TEST_CASE("a written .RAW reads back, at any length and scale") {
-  const Folder folder;
+  const SpectrumFolder folder;
   Random random(2);
   for (int trial = 0; trial < 20; ++trial) {
     const Fid fid{random_signal(64 + random.below(2100), random, std::pow(10, random.uniform(-120, 120))),
@@ -51,10 +31,12 @@ TEST_CASE("a written .RAW reads back, at any length and scale") {
   }
 }
 
-TEST_CASE_FIXTURE(Folder, ".RAW files read alike however Fortran, converters and editors spell them") {
+TEST_CASE_FIXTURE(SpectrumFolder, ".RAW files read alike however Fortran, converters and editors spell them") {
   const std::string clean = raw_file(signal), numbers = fortran_numbers(signal, 2, 15, 6);
   check_reads("a.RAW", clean);
   check_reads("RAW", clean);
+  check_reads("a.RAW", clean.substr(0, clean.size() - 1));
+  CHECK(read("a.RAW", " $SEQPAR HZPPPM=123250000 $END\n" + clean).mhz() == 123.25);
   check_reads("a.h2o", "\xEF\xBB\xBF" + replaced_everywhere(clean, "\n", "\r\n"));
   check_reads("a.RAW", "Exported by R&D for $5\n\n" + clean + "\n\n");
   check_reads("a.RAW", "&nmid\n id=scans/one two, fmtdat=(2E15.6), volume=,\n tramp = 1.0\n /\n" + numbers);
@@ -69,7 +51,7 @@ TEST_CASE_FIXTURE(Folder, ".RAW files read alike however Fortran, converters and
   CHECK(formats::parse_number("0.12345-101") == 0.12345e-101);
 }
 
-TEST_CASE_FIXTURE(Folder, "a bad .RAW is refused with its cause") {
+TEST_CASE_FIXTURE(SpectrumFolder, "a bad .RAW is refused with its cause") {
   const std::string clean = raw_file(signal);
   check_refused("a.RAW", "", "empty");
   check_refused("a.RAW", "1 2\n3 4\n", "no $NMID");
@@ -83,10 +65,11 @@ TEST_CASE_FIXTURE(Folder, "a bad .RAW is refused with its cause") {
   check_refused("a.RAW", clean + clean, "2 signals");
   check_refused("a.RAW", raw_file(lorentzian(300, 6, 1024, 2000).replicate(3, 1)), "3 signals end to end");
   check_refused("a.RAW", " $SEQPAR SEQ='MEGA-PRESS' $END\n" + clean, "edited");
-  check_refused("a.dat", clean, "spec2nii");
+  check_refused("a.RAW", clean.substr(0, clean.size() - 7), "the last line is not whole");
+  check_refused("a.RAW", "\xFF\xFE" + replaced_everywhere(clean, " ", std::string(" \0", 2)), "UTF-16");
 }
 
-TEST_CASE_FIXTURE(Folder, "supplied settings fill gaps and mend impossible values, but never overrule a file") {
+TEST_CASE_FIXTURE(SpectrumFolder, "supplied settings fill gaps and mend impossible values, but never overrule a file") {
   const std::string rda = rda_file(signal), in_seconds = replaced(rda, "TE: 30.000000", "TE: 0.03");
   CHECK(read("a.rda", rda, {.mhz = 64, .te_ms = 35}).mhz() == 123.25);
   CHECK(read("a.rda", replaced(rda, "TE: 30.000000", "TE:"), {.te_ms = 35}).acquisition.te_ms == 35);
@@ -118,13 +101,15 @@ TEST_CASE("VAX floats have the values in DEC's tables") {
   CHECK(formats::vax_float("\x00\x00\x12\x34"sv) == 0);
 }
 
-TEST_CASE_FIXTURE(Folder, "a Philips pair reads from either half, in either case") {
+TEST_CASE_FIXTURE(SpectrumFolder, "a Philips pair reads from either half, in either case") {
   check_refused("a.SDAT", sdat_file(signal), "needs the .SPAR file");
   check_reads("a.spar", spar_file(128));
   const Acquisition stated = read_fid(path() / "a.SDAT").acquisition;
   CHECK(stated == Acquisition{127.75, 2000, 30, 2000, Localisation::press, "1H"});
 
-  check_refused("a.spar", replaced(spar_file(128), "rows : 1", "rows : 32"), "32 transients");
+  check_refused("a.spar", replaced(spar_file(128), "rows : 1", "rows : 999999999"), "got 999999999");
+  check_refused("a.spar", spar_file(128) + "volumes : 2", "multi-voxel");
+  check_refused("a.spar", spar_file(128) + "rows : 4\nt2_measurement_enable : \"yes\"", "relaxation measurement");
   check_refused("a.spar", replaced(spar_file(128), "\"no\"", "\"yes\""), "multi-voxel");
   check_refused("a.spar", replaced(spar_file(128), "1H", "31P"), "31P");
   check_refused("a.spar", replaced(spar_file(128), "samples", "simples"), "no samples");
@@ -134,12 +119,16 @@ TEST_CASE_FIXTURE(Folder, "a Philips pair reads from either half, in either case
   check_refused("a.SDAT", sdat_file(signal), "promises 512 bytes, but there are 1024");
 }
 
-TEST_CASE_FIXTURE(Folder, "an .rda header may have decimal commas, Latin-1 and lines with no value") {
+TEST_CASE_FIXTURE(SpectrumFolder, "an .rda header may have decimal commas, Latin-1 and lines with no value") {
   const std::string clean = rda_file(signal);
   const std::string german =
       replaced(replaced(clean, "123.25", "123,25"), patient, "M\xFCller\r\nStudyDescription:\r\nNote");
   check_reads("a.rda", german);
   CHECK(read("a.RDA", german, {}).acquisition == Acquisition{123.25, 2000, 30, 2000, Localisation::press, "1H"});
+  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 833")).bandwidth_hz() ==
+        doctest::Approx(1e6 / 833.4));
+  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 820")).bandwidth_hz() ==
+        doctest::Approx(1e6 / 820));
 
   check_refused("a.rda", replaced(clean, "TR:", "ProtocolName: MEGA_PRESS_GABA\r\nTR:"), "edited");
   check_refused("a.rda", clean.substr(0, 100), "cut short");
@@ -149,7 +138,7 @@ TEST_CASE_FIXTURE(Folder, "an .rda header may have decimal commas, Latin-1 and l
   check_refused("a.rda", replaced(clean, "123.25", "high"), "MRFrequency is \"high\"");
 }
 
-TEST_CASE_FIXTURE(Folder, "NIfTI-MRS gives its signal and acquisition") {
+TEST_CASE_FIXTURE(SpectrumFolder, "NIfTI-MRS gives its signal and acquisition") {
   NiftiMrsFile file{signal};
   check_reads("a.nii", file.bytes());
   file.dims = {1, 1, 1, 128, 1, 1};
@@ -160,15 +149,17 @@ TEST_CASE_FIXTURE(Folder, "NIfTI-MRS gives its signal and acquisition") {
   CHECK(read("a.nii", file.bytes()).acquisition.sequence == Localisation::steam);
 }
 
-TEST_CASE_FIXTURE(Folder, "NIfTI-MRS that is not one plain proton spectrum is refused") {
+TEST_CASE_FIXTURE(SpectrumFolder, "NIfTI-MRS that is not one plain proton spectrum is refused") {
   const NiftiMrsFile clean{signal};
   const auto with = [&](std::string_view field) { return replaced(clean.json, "{", text('{', field, ',')); };
   const auto check = [&](const NiftiMrsFile& file, std::string_view cause) {
     check_refused("a.nii", file.bytes(), cause);
   };
-  check({.signal = signal, .dims = {1, 1, 1, 64, 2}}, "2 coils");
-  check({.signal = signal, .dims = {1, 1, 1, 64, 1, 2}}, "2 transients");
-  check({.signal = signal, .json = with(R"("dim_5": "DIM_DYN")"), .dims = {1, 1, 1, 64, 2}}, "2 transients");
+  check({.signal = signal, .dims = {1, 1, 1, 64, 1, 1, 2}}, "neither coils nor transients");
+  check({.signal = signal, .json = with(R"("dim_6_header": {"EchoTime": [0.03, 0.06]})"), .dims = {1, 1, 1, 64, 1, 2}},
+        "2 values of EchoTime");
+  check({.signal = signal, .dims = {1, 1, 1, 16384, 64, 1024}}, "signals of 16384 points, got 65536");
+  check({.signal = signal, .dims = {1, 1, 1, 64, 1000}}, "coils, got 1000");
   check({.signal = signal, .json = with(R"("dim_5": "DIM_EDIT")"), .dims = {1, 1, 1, 64, 2}}, "edited");
   check({.signal = signal, .json = with(R"("EditCondition": ["ON"])")}, "edited");
   check({.signal = signal, .json = with(R"("EditPulse": {"ON": {"PulseOffset": 1.9}})")}, "edited");
@@ -178,6 +169,120 @@ TEST_CASE_FIXTURE(Folder, "NIfTI-MRS that is not one plain proton spectrum is re
   check({.signal = signal, .json = replaced(clean.json, "0.03", "30")}, "echo time");
   check({.signal = signal, .json = "{"}, "JSON");
   check({.signal = signal, .extension_code = 6}, "not NIfTI-MRS");
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "coils and transients come apart in whichever order NIfTI-MRS has them") {
+  const Eigen::MatrixXcd stored = random_signal(64 * 12, random).reshaped(64, 12);
+  NiftiMrsFile file{.signal = stored.reshaped(), .dims = {1, 1, 1, 64, 2, 3, 2}};
+  file.json = replaced(file.json, "{", R"({"dim_5": "DIM_DYN", "dim_6": "DIM_COIL", "dim_7": "DIM_MEAS",)");
+  const Recording recording = read_recording({write("a.nii", file.bytes())});
+  REQUIRE(recording.coils == 3);
+  REQUIRE(recording.transients() == 4);
+  CHECK(relative_error(recording.transient(1).col(0), stored.col(1)) < 1e-6);
+  CHECK(relative_error(recording.transient(0).col(2), stored.col(4)) < 1e-6);
+  CHECK(relative_error(recording.transient(2).col(1), stored.col(8)) < 1e-6);
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "a BIDS sidecar gives what the NIfTI-MRS header leaves out") {
+  NiftiMrsFile file{signal};
+  file.json = replaced(file.json, "0.03", "null");
+  write("a_svs.json", R"({"EchoTime": 0.035, "RepetitionTime": 9, "SequenceName": "PRESS"})");
+  CHECK(read("a_svs.nii", file.bytes()).acquisition ==
+        Acquisition{127.75, 1 / double{file.dwell}, 35, 2000, Localisation::press, "1H"});
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "jMRUI text reads alike however its writers lay it out") {
+  const std::string clean = jmrui_file(signal);
+  check_reads("a.txt", clean);
+  check_reads("a.TXT", "\xEF\xBB\xBF" + replaced_everywhere(clean, "\n", "\r\n"));
+  check_reads("a.txt", replaced_everywhere(replaced_everywhere(clean, "\t0\t0", ""), "\t", "   "));
+  check_reads("a.txt", replaced(replaced(clean, "Signal 1", "Signal number: 1"), "1E0", "1H"));
+  check_reads("a.txt", replaced_everywhere(clean, ".", ","));
+  CHECK(read("a.txt", clean, {}).acquisition == Acquisition{.mhz = 127.75, .bandwidth_hz = 2000, .nucleus = "1H"});
+
+  check_refused("a.txt", "1 2\n", "not jMRUI's text format");
+  check_refused("a.txt", replaced(clean, "1E0", "2E0"), "31P");
+  check_refused("a.txt", replaced(clean, "DatasetsInFile: 1", "DatasetsInFile: 9999"), "promises 1279872 points");
+  check_refused("a.txt", replaced(clean, "in file\n", "in file\n1 one\n"), "line 16: expected two numbers");
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "both forms of DICOM give their signal and acquisition, under any name") {
+  for (const bool standard : {false, true}) {
+    CAPTURE(standard);
+    DicomSpectrumFile file{.signal = signal, .standard = standard};
+    for (const char* name : {"a.IMA", "a.dcm", "IM0001", "1.3.12.7"}) check_reads(name, file.bytes());
+    const Acquisition stated = read("a.dcm", file.bytes(), {}).acquisition;
+    CHECK(*stated.bandwidth_hz == doctest::Approx(2000));
+    CHECK(stated == Acquisition{127.75, stated.bandwidth_hz, 30, 2000, Localisation::press, "1H"});
+
+    check_refused("a.dcm", DicomSpectrumFile{.signal = signal, .standard = standard, .rows = 2}.bytes(), "multi-voxel");
+    check_refused("a.dcm", replaced(file.bytes(), "COMPLEX", "REAL   "), "processed spectrum");
+    file.description = "MEGA-PRESS";
+    check_refused("a.dcm", file.bytes(), "edited");
+  }
+  check_refused("a.dcm", dicom_image_file(), "it is an image");
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "the files of a DICOM series are one spectrum's transients") {
+  for (int k = 1; k <= 3; ++k)
+    write(text("series/", k), DicomSpectrumFile{.signal = k * signal, .instance = k}.bytes());
+  write("series/localiser", dicom_image_file());
+  const Recording recording = read_recording(recording_files(path() / "series"));
+  REQUIRE(recording.transients() == 3);
+  CHECK(relative_error(recording.signals.col(2), 3 * signal) < 1e-6);
+
+  write("series/4", DicomSpectrumFile{.signal = signal, .te_ms = 60, .instance = 4}.bytes());
+  check_mentions(error_of([&] { read_fid(path() / "series"); }), {"series/4", "not transients of one spectrum"});
+  write("series/4", DicomSpectrumFile{.signal = signal, .series = "1.2.9"}.bytes());
+  check_mentions(error_of([&] { read_fid(path() / "series"); }), {"a folder with 2"});
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "GE and twix files get the command that converts them") {
+  check_refused("P12345.7", "some bytes", text("spec2nii ge '", path().string(), "/P12345.7'"));
+  check_refused("Jo's.dat", "some bytes", text("spec2nii twix -e image '", path().string(), R"(/Jo'\''s.dat')"));
+  check_refused("a.mrui", "some bytes", "spec2nii");
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder,
+                  "in every format, a file that is empty, cut short, all zeros or NaN is refused by name") {
+  write("a.SPAR", spar_file(128));
+  Signal with_nan = signal;
+  with_nan[5] = NAN;
+  const auto whole = in_every_format(signal), zeros = in_every_format(0 * signal), nans = in_every_format(with_nan);
+  for (const auto& entry : whole) {
+    const std::string &name = entry.first, &bytes = entry.second;
+    check_reads(name, bytes);
+    check_refused(name, "", "empty");
+    check_refused(name, std::string(bytes.size(), '\0'), "");
+    check_refused(name, zeros.at(name), "all zeros");
+    if (name != "a.SDAT") check_refused(name, nans.at(name), "NaN");  // VAX floats have none.
+    for (int trial = 0; trial < 5; ++trial) {
+      std::string cut = bytes.substr(0, bytes.size() / 2 + random.below(std::ssize(bytes) / 2 - 40));
+      if (name == "a.RAW" && cut.ends_with('\n')) cut.pop_back();
+      if (name == "a.RAW" && cut.size() - cut.rfind('\n') == 31) cut.pop_back();  // A whole line looks like the end.
+      check_refused(name, cut, "cut short");
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "a file past the limit is refused before it is read") {
+  std::filesystem::resize_file(write("a.RAW", raw_file(signal)), std::uintmax_t{1} << 36);
+  check_mentions(error_of([&] { read_fid(path() / "a.RAW"); }), {"a.RAW", "256 MiB"});
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "the user's locale changes no number") {
+  struct German : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const Fid fid{signal, some_scanner};
+  const std::string plain = formats::format_raw(fid), rda = rda_file(signal);
+  const std::locale before = std::locale::global(std::locale(std::locale::classic(), new German));
+  CHECK(formats::format_raw(fid) == plain);
+  CHECK(formats::parse_raw(plain).acquisition == some_scanner);
+  CHECK(formats::parse_rda(rda).mhz() == 123.25);
+  std::locale::global(before);
 }
 
 TEST_CASE("damaged files are read or refused, and nothing else") {
@@ -198,8 +303,9 @@ TEST_CASE("damaged files are read or refused, and nothing else") {
 }
 
 TEST_CASE("every format puts a healthy brain's tallest peak, NAA, at 2.0 ppm" * needs_data()) {
-  for (const char* name : {"in-vivo/sub-01_ses-01_PRESS_raw-act_noID.SDAT", "in-vivo/SVS_30.rda",
-                           "in-vivo/svs_preprocessed.nii.gz", "challenge2016/dataset1.RAW"}) {
+  for (const char* name :
+       {"in-vivo/sub-01_ses-01_PRESS_raw-act_noID.SDAT", "in-vivo/SVS_30.rda", "in-vivo/SVS_30.IMA",
+        "challenge2016/dataset1_WS.txt", "in-vivo/svs_preprocessed.nii.gz", "challenge2016/dataset1.RAW"}) {
     CAPTURE(std::string(name));
     const Fid fid = read_fid(data_path("mrs") / name, {.mhz = 123.2617, .bandwidth_hz = 4000});
     const Eigen::ArrayXd seconds =
@@ -216,6 +322,13 @@ TEST_CASE("every format puts a healthy brain's tallest peak, NAA, at 2.0 ppm" * 
     }
     CHECK(std::abs(tallest_ppm - 2.01) < 0.08);
   }
+}
+
+TEST_CASE("scans that were published in two formats have the same samples in both" * needs_data()) {
+  const auto samples = [](const char* name) { return read_fid(data_path("mrs") / name, some_scanner).samples; };
+  CHECK(relative_error(samples("in-vivo/SVS_30.IMA"), samples("in-vivo/SVS_30.rda")) < 1e-6);
+  CHECK(relative_error(samples("challenge2016/dataset1_WS.txt"), samples("challenge2016/dataset1.RAW")) < 1e-5);
+  CHECK(relative_error(samples("challenge2016/dataset1_nWS.txt"), samples("challenge2016/dataset1.H2O")) < 1e-5);
 }
 
 TEST_CASE("a NIfTI-2 spectrum has the values that nibabel reads" * needs_data()) {

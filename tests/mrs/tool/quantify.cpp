@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "mrs/formats/folder.hpp"
 #include "mrs/tool/workplace.hpp"
 #include "support/data.hpp"
 
@@ -18,7 +19,7 @@ double number(const std::vector<Row>& rows, const std::string& file, const std::
 
 TEST_CASE_FIXTURE(WithSpectra, "quantify finds what simulate put in, in mM, with the shipped model") {
   succeed({"quantify", "in", "--water", "in/water.H2O", "--out", "out"});
-  CHECK(list("out") == Names{"results.csv", "sim0000.html", "sim0001.html"});
+  CHECK(list("out") == Names{"index.html", "results.csv", "sim0000.html", "sim0001.html"});
   CHECK(content("out/results.csv")
             .starts_with("file,metabolite,concentration,unit,correction,low95,high95,ratio_tcr,uncertainty_percent,snr,"
                          "linewidth_hz,model,flag"));
@@ -54,25 +55,22 @@ TEST_CASE_FIXTURE(WithSpectra, "the water options scale every concentration as t
 TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every format, and no patient's name comes out") {
   const mrs::Fid fid = spectrum();
   const std::string mhz = text(fid.mhz());
-  write("all/raw.RAW", raw_file(fid.samples));
+  for (const auto& [name, bytes] : in_every_format(fid.samples, fid.mhz(), fid.bandwidth_hz()))
+    write("all/" + name, bytes);
   write("all/mirrored.RAW", raw_file(fid.samples.conjugate()));
-  write("all/philips.SDAT", sdat_file(fid.samples));
-  write("all/philips.SPAR", spar_file(fid.samples.size(), fid.mhz(), fid.bandwidth_hz()));
-  write("all/siemens.rda", rda_file(fid.samples, fid.mhz(), fid.bandwidth_hz()));
-  NiftiMrsFile nifti{.signal = fid.samples, .dwell = static_cast<float>(1 / fid.bandwidth_hz())};
-  nifti.json = replaced(nifti.json, "127.75", mhz);
-  write("all/nifti.nii", nifti.bytes());
+  write("all/a.SPAR", spar_file(fid.samples.size(), fid.mhz(), fid.bandwidth_hz()));
 
-  const Outcome outcome = succeed({"quantify", "all", "all/philips.SPAR", "--mhz", mhz, "--bandwidth",
+  const Outcome outcome = succeed({"quantify", "all", "all/a.SPAR", "--mhz", mhz, "--bandwidth",
                                    text(fid.bandwidth_hz()), "--te", "30", "--out", "out"});
   check_mentions(outcome.errors, {"mirrored.RAW", "conjugate", "PRESS"});
   const auto results = rows("out/results.csv");
-  CHECK(results.size() == 5 * 21);
+  CHECK(results.size() == 8 * 21);
   for (const Row& row : results) {
     CHECK(row.at("unit") == "/tCr");
-    CHECK(std::stod(row.at("concentration")) == Approx(number(results, "raw", row.at("metabolite"))).epsilon(0.001));
+    CHECK(std::stod(row.at("concentration")) == Approx(number(results, "a_RAW", row.at("metabolite"))).epsilon(0.001));
   }
-  for (const std::string& name : list("out")) CHECK(content("out/" + name).find(patient) == std::string::npos);
+  for (const std::string& name : list("out")) CHECK(content("out/" + name).find("Zebulon") == std::string::npos);
+  CHECK((outcome.output + outcome.errors).find("Zebulon") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "a spectrum of 2,080 points that lies 0.17 ppm off gives the same ratios") {
@@ -132,6 +130,8 @@ TEST_CASE_FIXTURE(WithSpectra, "a file's name stays text in the page and the tab
   const std::string table = content("out/results.csv");
   check_mentions(table, {"\n\"'=<script>a,\"\"b\"\"\n\",NAA,"});
   CHECK(content("out/" + name + ".html").find("<script>a") == std::string::npos);
+  check_mentions(content("out/index.html"),
+                 {R"(<a href="%3D%3Cscript%3Ea%2C%22b%22%0A.html">=&lt;script&gt;a,&quot;b)"});
   succeed({"quantify", name + ".RAW", "--out", "out"});
   CHECK(content("out/results.csv") == table);
 }
@@ -142,7 +142,7 @@ TEST_CASE_FIXTURE(WithSpectra, "a bad input is reported and the rest are done") 
   check_fails({"quantify", "in", "absent.SDAT", "--out", "out"}, 1,
               {"empty.rda: the file is empty", "absent.SDAT", "bare.RAW: the file does not state",
                "give --mhz and --bandwidth"});
-  CHECK(list("out") == Names{"results.csv", "sim0000.html", "sim0001.html"});
+  CHECK(list("out") == Names{"index.html", "results.csv", "sim0000.html", "sim0001.html"});
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the way out, and leaves nothing") {
@@ -160,13 +160,62 @@ TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the wa
   check({"in", "--water", "in/water.H2O", "--tissue", "50,40,10"}, 1, {"add up to 1"});
   check({"in", "--model", "in/truth.csv"}, 1, {"truth.csv"});
   check({"in", "--te", "0.03"}, 1, {"echo time", "unit"});
-  check({"in", "--tissue", "0.5,0.4,0.1"}, 2, {"--water"});
+  check({"in", "--tissue", "0.5,0.4,0.1"}, 1, {"--tissue needs a water scan"});
+  check({"in", "--water", "in/water.H2O", "--no-water"}, 2, {"--no-water"});
   write("in/long.H2O", replaced(content("in/water.H2O"), "ECHOT = 30", "ECHOT = 144"));
   check({"in/sim0000.RAW", "--water", "in/long.H2O"}, 1, {"water scan has TE 144 ms"});
   check({"in", "--water", ""}, 2, {"--water"});
   check({"in", "--model", ""}, 2, {"--model"});
   check({"in", "--passes", "1"}, 2, {"--passes"});
   CHECK(list() == Names{"in", "long.RAW"});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "a water scan may be shorter or longer than its spectrum") {
+  mrs::Fid water = mrs::read_raw(path() / "in/water.H2O");
+  const auto naa = [&](Index points) {
+    mrs::Fid cut = water;
+    cut.samples.conservativeResizeLike(mrs::Signal::Zero(points));
+    mrs::write_raw(path() / "cut.H2O", cut);
+    succeed({"quantify", "in/sim0000.RAW", "--water", "cut.H2O", "--out", "out"});
+    return number(rows("out/results.csv"), "sim0000", "tNAA");
+  };
+  const Index points = water.samples.size();
+  const double whole = naa(points);
+  CHECK(naa(points / 2) == Approx(whole).epsilon(0.005));
+  CHECK(naa(2 * points + 32) == Approx(whole).epsilon(0.005));
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "a full disk leaves the earlier results whole, and nothing else") {
+  succeed({"quantify", "in/sim0000.RAW", "--out", "out"});
+  const std::string table = content("out/results.csv"), page = content("out/sim0000.html");
+  const Outcome outcome =
+      run_program("sh", {"-c", R"(trap '' XFSZ; ulimit -f 8; exec "$@")", "sh", MCDROP_MRS, "quantify", path() / "in",
+                         "--out", path() / "out", "--seed", "1", "--threads", "1"});
+  CHECK(outcome.status == 1);
+  check_mentions(outcome.errors, {"sim0001.html: cannot write"});
+  CHECK(list("out") == Names{"index.html", "results.csv", "sim0000.html"});
+  CHECK(content("out/results.csv") == table);
+  CHECK(content("out/sim0000.html") == page);
+}
+
+TEST_CASE_FIXTURE(Workplace, "real scans give the same ratios in both of their formats, and mirrored" * needs_data()) {
+  const auto data = data_path("mrs");
+  mrs::Fid mirrored = mrs::read_fid(data / "in-vivo/SVS_30.rda");
+  mirrored.samples = mirrored.samples.conjugate();
+  mrs::write_raw(path() / "mirrored.RAW", mirrored);
+  succeed({"quantify", data / "in-vivo/SVS_30.rda", data / "in-vivo/SVS_30.IMA", "mirrored.RAW",
+           data / "challenge2016/dataset1.RAW", data / "challenge2016/dataset1_WS.txt", "--mhz", "123.22",
+           "--bandwidth", "4000", "--te", "30", "--out", "out"});
+  const auto results = rows("out/results.csv");
+  const std::map<std::string, std::string> twins{
+      {"SVS_30_IMA", "SVS_30_rda"}, {"mirrored", "SVS_30_rda"}, {"dataset1_WS", "dataset1"}};
+  CHECK(results.size() == 5 * 21);
+  for (const Row& row : results) {
+    if (!twins.contains(row.at("file"))) continue;
+    INFO(row.at("file"), ", ", row.at("metabolite"));
+    CHECK(std::abs(std::stod(row.at("ratio_tcr")) / number(results, twins.at(row.at("file")), row.at("metabolite")) -
+                   1) < 0.01);
+  }
 }
 
 TEST_CASE_FIXTURE(Workplace, "a Philips scan and its water need no options" * needs_data()) {

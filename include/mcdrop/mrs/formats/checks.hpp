@@ -16,6 +16,8 @@
 namespace mcdrop::mrs::formats {
 
 inline constexpr Index max_points = 1 << 16;
+inline constexpr Index max_coils = 256;
+inline constexpr Index max_samples = 1 << 26;  ///< Over all coils and transients.
 inline constexpr std::uintmax_t max_file_bytes = 256 << 20;
 
 /// Runs `work`, and puts the file's name before whatever it throws.
@@ -29,19 +31,33 @@ auto naming(const std::filesystem::path& path, const auto& work) {
   }
 }
 
-/// Gives a file's bytes to `parse`.
-auto parse_file(const std::filesystem::path& path, const auto& parse) {
+inline void check_file_size(const std::filesystem::path& path) {
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > max_file_bytes && !unreadable) {
     fail<FileError>(path.string(), ": the file is larger than the limit of ", max_file_bytes >> 20, " MiB");
   }
+}
+
+/// Gives a file's bytes to `parse`.
+auto parse_file(const std::filesystem::path& path, const auto& parse) {
+  check_file_size(path);
   const std::string bytes = read_file(path);
   if (bytes.empty()) fail<FileError>(path.string(), ": the file is empty");
+  if (bytes.find_first_not_of('\0') == std::string::npos) fail<FileError>(path.string(), ": the file is all zeros");
   return naming(path, [&] { return parse(bytes); });
 }
 
-inline void check_points(Index points) {
+inline void check_not_utf16(std::string_view content) {
+  if (content.substr(0, 4).find('\0') != std::string_view::npos) {
+    fail<FileError>("the file is UTF-16 (\"Unicode\") or not text at all; save it as UTF-8");
+  }
+}
+
+inline void check_points(Index points, Index signals = 1) {
   if (points < 64 || points > max_points) fail<FileError>("expected 64 to ", max_points, " points, got ", points);
+  if (signals < 1 || signals > max_samples / points) {
+    fail<FileError>("expected 1 to ", max_samples / points, " signals of ", points, " points, got ", signals);
+  }
 }
 
 inline void check_size(Index held, Index promised, std::string_view what) {
@@ -50,7 +66,7 @@ inline void check_size(Index held, Index promised, std::string_view what) {
                   held < promised ? ": the file is cut short" : "");
 }
 
-inline void check_samples(const Signal& samples, std::string_view what) {
+inline void check_samples(const Eigen::Ref<const Eigen::MatrixXcd>& samples, std::string_view what) {
   if (!samples.allFinite()) fail<FileError>(what, " holds NaN or infinity");
   if ((samples.array() == Complex()).all()) fail<FileError>(what, " is all zeros");
 }
@@ -61,8 +77,9 @@ inline void check_one_voxel(bool is_one) {
 
 inline void check_one_signal(Index count, std::string_view what) {
   if (count == 1) return;
-  fail<FileError>("the file holds ", count, ' ', what,
-                  "; combine them into one spectrum first, for example with FSL-MRS or Osprey");
+  fail<FileError>(
+      "the file holds ", count, ' ', what,
+      ", which may be multi-voxel data or a series; save one spectrum to a file, or transients as NIfTI-MRS");
 }
 
 inline void check_unedited(bool is_unedited) {
@@ -115,6 +132,11 @@ inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supp
                            result.mhz || result.bandwidth_hz ? "" : " or its ", result.bandwidth_hz ? "" : "bandwidth");
   }
   return result;
+}
+
+/// Converters write a spectrometer's frequency in Hz or in MHz, whatever the format asks. No scanner's is both.
+inline std::optional<double> megahertz(std::optional<double> frequency) {
+  return frequency > 1e6 ? std::optional(*frequency / 1e6) : frequency;
 }
 
 inline std::optional<double> reciprocal(std::optional<double> value) {

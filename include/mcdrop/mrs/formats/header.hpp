@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/io/letter_case.hpp"
 
 namespace mcdrop::mrs::formats {
 
@@ -19,12 +20,7 @@ inline std::string_view trimmed(std::string_view words) {
   return words.substr(0, words.find_last_not_of(blanks) + 1);
 }
 
-/// ASCII only, whatever the locale.
-inline std::string lower_case(std::string_view words) {
-  std::string result(words);
-  for (char& letter : result) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return result;
-}
+inline std::string lower_case(std::string_view words) { return mcdrop::lower_case(std::string(words)); }
 
 /// A whole word as a number, Fortran's spellings 1.5D+02 and 1.5-102 included.
 inline std::optional<double> parse_number(std::string_view word) {
@@ -38,6 +34,22 @@ inline std::optional<double> parse_number(std::string_view word) {
   return value;
 }
 
+/// The same with a decimal point or comma. Scanners write commas in some languages, and never a separator of thousands.
+inline std::optional<double> parse_decimal(std::string_view word) {
+  std::string digits(word);
+  std::ranges::replace(digits, ',', '.');
+  return parse_number(digits);
+}
+
+/// Takes the next line off `lines`, whichever of LF, CR and CR LF ends it.
+inline std::string_view take_line(std::string_view& lines) {
+  const std::string_view line = lines.substr(0, lines.find_first_of("\r\n"));
+  lines.remove_prefix(line.size());
+  if (lines.starts_with('\r')) lines.remove_prefix(1);
+  if (lines.starts_with('\n')) lines.remove_prefix(1);
+  return line;
+}
+
 /// The fields of a text header. Keys match in either case, and a field with no value counts as absent.
 class Header {
  public:
@@ -48,12 +60,9 @@ class Header {
     return found == fields_.end() ? std::string_view() : found->second;
   }
 
-  /// Scanners write decimal commas in some languages, and never a separator of thousands.
   std::optional<double> number(std::string_view key) const {
-    std::string word(string(key));
-    if (word.empty()) return std::nullopt;
-    std::ranges::replace(word, ',', '.');
-    const auto value = parse_number(word);
+    if (string(key).empty()) return std::nullopt;
+    const auto value = parse_decimal(string(key));
     if (!value || !std::isfinite(*value)) fail<FileError>(key, " is \"", string(key).substr(0, 40), "\", not a number");
     return value;
   }
@@ -82,8 +91,7 @@ class Header {
 inline Header parse_colon_lines(std::string_view lines) {
   Header header;
   while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find_first_of("\r\n"));
-    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    const std::string_view line = take_line(lines);
     const auto colon = line.find(':');
     if (colon != std::string_view::npos) header.set(line.substr(0, colon), line.substr(colon + 1));
   }

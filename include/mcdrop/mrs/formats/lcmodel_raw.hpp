@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <iomanip>
 #include <string>
@@ -27,6 +28,20 @@ inline void check_one_decay(const Signal& samples) {
   }
 }
 
+/// Few .RAW files state their length. One that was cut ends inside a line, and seldom after a round number of points.
+inline void check_last_line(std::string_view content, Index points) {
+  const auto take_last = [&content] {
+    const std::string_view line = content.substr(content.rfind('\n') + 1);
+    content.remove_suffix(std::min(line.size() + 1, content.size()));
+    return line.substr(0, line.find('\r'));
+  };
+  const std::string_view last = take_last(), whole = take_last();
+  const bool fixed_width = whole.size() == take_last().size();
+  if (!fixed_width || last.empty() || last.size() >= whole.size()) return;
+  const bool ends_with_a_field = trimmed(last).empty() || whole[last.size()] == ' ' || whole[last.size()] == '-';
+  if (points % 16 != 0 || !ends_with_a_field) fail<FileError>("the last line is not whole: the file is cut short");
+}
+
 inline Fid parse_raw(std::string_view content) {
   NamelistReader reader(content);
   Header seqpar;
@@ -43,6 +58,7 @@ inline Fid parse_raw(std::string_view content) {
   while ((list = reader.next())) signals += list->name == "nmid" ? 1 : 0;
   check_one_signal(signals, "signals");
   check_one_decay(fid.samples);
+  check_last_line(content, fid.samples.size());
   check_points(fid.samples.size());
   // LCModel keeps the length and the dwell time in its control file, but converters such as FID-A add them here.
   check_size(fid.samples.size(), seqpar.count("NumberOfPoints", seqpar.count("NUNFIL", fid.samples.size())), "points");

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/fid.hpp"
-#include "mcdrop/mrs/formats/header.hpp"
+#include "mcdrop/mrs/formats/checks.hpp"
 
 namespace mcdrop::mrs::formats {
 
@@ -22,7 +22,7 @@ struct Namelist {
 /// Reads the namelists of an LCModel file, and the numbers that follow some of them.
 class NamelistReader {
  public:
-  explicit NamelistReader(std::string_view content) : content_(content), rest_(content) {}
+  explicit NamelistReader(std::string_view content) : content_(content), rest_(content) { check_not_utf16(content); }
 
   /// The next namelist, if there is one. What precedes it is passed over, as Fortran does.
   std::optional<Namelist> next() {
@@ -54,7 +54,13 @@ class NamelistReader {
   Signal complex_numbers(std::string_view format) {
     const std::size_t width = field_width(format);
     std::vector<double> numbers;
-    while (at_number()) append_numbers(take(rest_.find_first_of(blanks)), width, numbers);
+    while (at_number()) {
+      append_numbers(take(rest_.find_first_of(blanks)), width, numbers);
+      if (std::ssize(numbers) > 2 * max_points) {
+        fail<FileError>("the signal has over ", max_points,
+                        " points: is it multi-voxel data, or transients end to end?");
+      }
+    }
     if (numbers.size() % 2 != 0) {
       fail<FileError>("line ", line(), ": the last point has no imaginary part: the file is cut short");
     }
@@ -94,6 +100,8 @@ class NamelistReader {
     while (!word.empty()) {
       const std::string_view field = word.substr(0, (word.size() - 1) % width + 1);
       const auto number = parse_number(field);
+      if (!number && rest_.empty())
+        fail<FileError>("line ", line(), ": the last number is not whole: the file is cut short");
       if (!number) fail<FileError>("line ", line(), ": expected a number, got \"", word.substr(0, 40), '"');
       numbers.push_back(*number);
       word.remove_prefix(field.size());
@@ -103,7 +111,7 @@ class NamelistReader {
   /// Whether no word precedes this character on its line.
   bool starts_line(const char* character) const {
     const std::string_view before(content_.data(), character);
-    const auto last = before.find_last_not_of(" \t\xEF\xBB\xBF");
+    const auto last = before.find_last_not_of(" \t\uFEFF\u00A0");
     return last == std::string_view::npos || before[last] == '\n' || before[last] == '\r';
   }
 

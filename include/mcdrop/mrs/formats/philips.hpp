@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "mcdrop/mrs/formats/checks.hpp"
+#include "mcdrop/mrs/recording.hpp"
 
 namespace mcdrop::mrs {
 
@@ -25,33 +26,42 @@ inline double vax_float(std::string_view bytes) {
 
 /// What a SPAR file says of the SDAT file beside it.
 struct Spar {
-  Index points;
+  Index points, rows;
   Acquisition acquisition;
 };
 
 inline Spar parse_spar(std::string_view content) {
+  check_not_utf16(content);
   const Header header = parse_colon_lines(content);
+  const auto enabled = [&header](std::string_view key) {
+    return lower_case(header.string(key)).find("yes") != std::string::npos;
+  };
   Spar spar{header.count("samples"),
+            header.count("rows", 1),
             {.mhz = header.positive("synthesizer_frequency", 1e-6),
              .bandwidth_hz = header.positive("sample_frequency"),
              .te_ms = header.positive("echo_time"),
              .tr_ms = header.positive("repetition_time"),
              .sequence = sequence_in(header.string("scan_id")),
              .nucleus = proton(header.string("nucleus"))}};
-  check_points(spar.points);
-  check_one_voxel(lower_case(header.string("phase_encoding_enable")).find("yes") == std::string::npos &&
-                  header.count("dim3_pnts", 1) <= 1);
-  check_one_signal(header.count("rows", 1), "transients");
+  check_one_voxel(!enabled("phase_encoding_enable") && header.count("dim3_pnts", 1) <= 1 &&
+                  header.count("volumes", 1) <= 1);
+  check_points(spar.points, spar.rows);
+  if (enabled("t1_measurement_enable") || enabled("t2_measurement_enable")) {
+    check_one_signal(spar.rows, "steps of a relaxation measurement");
+  }
   return spar;
 }
 
-/// Philips stores the conjugate of our convention.
-inline Fid parse_sdat(std::string_view bytes, const Spar& spar) {
-  check_size(std::ssize(bytes), 8 * spar.points, "bytes");
-  const auto point = [&bytes](Index i) {
-    return Complex(vax_float(bytes.substr(8 * i)), -vax_float(bytes.substr(8 * i + 4)));
-  };
-  return {Signal::NullaryExpr(spar.points, point), spar.acquisition};
+/// Each row is a transient. Philips stores the conjugate of our convention.
+inline Recording parse_sdat(std::string_view bytes, const Spar& spar) {
+  check_size(std::ssize(bytes), 8 * spar.points * spar.rows, "bytes");
+  Recording recording{Eigen::MatrixXcd(spar.points, spar.rows), spar.acquisition};
+  for (Complex& point : recording.signals.reshaped()) {
+    point = {vax_float(bytes), -vax_float(bytes.substr(4))};
+    bytes.remove_prefix(8);
+  }
+  return recording;
 }
 
 /// The file of the same name with this extension in either letter case, if there is one.
@@ -73,7 +83,7 @@ inline std::filesystem::path philips_half(const std::filesystem::path& path, std
 }  // namespace formats
 
 /// Reads a Philips pair, given its .SDAT or its .SPAR.
-inline Fid read_philips(const std::filesystem::path& path) {
+inline Recording read_philips(const std::filesystem::path& path) {
   const formats::Spar spar = formats::parse_file(formats::philips_half(path, ".SPAR"), formats::parse_spar);
   return formats::parse_file(formats::philips_half(path, ".SDAT"),
                              [&spar](std::string_view bytes) { return formats::parse_sdat(bytes, spar); });

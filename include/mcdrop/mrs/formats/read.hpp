@@ -1,48 +1,84 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
+#include <cmath>
 #include <filesystem>
 #include <string>
-#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "mcdrop/mrs/formats/identify.hpp"
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
-#include "mcdrop/mrs/formats/nifti_mrs.hpp"
 #include "mcdrop/mrs/formats/philips.hpp"
 #include "mcdrop/mrs/formats/siemens_rda.hpp"
+#include "mcdrop/mrs/measurement.hpp"
 
 namespace mcdrop::mrs {
 
-struct FidFormat {
-  std::string_view extension;
-  Fid (*read)(const std::filesystem::path&);
-};
+namespace formats {
 
-inline constexpr std::array<FidFormat, 7> fid_formats{{{".raw", read_raw},
-                                                       {".h2o", read_raw},
-                                                       {".sdat", read_philips},
-                                                       {".spar", read_philips},
-                                                       {".rda", read_rda},
-                                                       {".nii", read_nifti_mrs},
-                                                       {".nii.gz", read_nifti_mrs}}};
-
-/// Reads a spectrum or a water scan in the format that its extension names. `supplied` gives what the file does not
-/// state. The result has a frequency, a bandwidth and finite samples that are not all zero.
-inline Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {}) {
+inline Recording read_as_stated(const std::filesystem::path& path) {
+  const auto single = [](const Fid& fid) { return Recording{fid.samples, fid.acquisition}; };
   if (!exists(path)) fail<FileError>(path.string(), ": there is no such file");
-  const std::string name = '.' + formats::lower_case(path.filename().string());  // LCModel calls some files just RAW.
-  const auto* format =
-      std::ranges::find_if(fid_formats, [&](const FidFormat& f) { return name.ends_with(f.extension); });
-  if (format == fid_formats.end()) {
-    fail<FileError>(path.string(), ": expected .RAW, .H2O, .SDAT, .SPAR, .rda, .nii or .nii.gz; ",
-                    "spec2nii converts other formats to NIfTI-MRS");
+  if (!is_regular_file(path)) fail<FileError>(path.string(), ": this is not an ordinary file");
+  if (file_size(path) == 0) fail<FileError>(path.string(), ": the file is empty");
+  switch (format_of(path)) {
+    case Format::lcmodel:
+      return single(read_raw(path));
+    case Format::philips:
+      return read_philips(path);
+    case Format::rda:
+      return single(read_rda(path));
+    case Format::nifti:
+      return read_nifti_mrs(path);
+    case Format::jmrui:
+      return parse_file(path, parse_jmrui);
+    case Format::dicom:
+      return read_dicom_spectrum(path);
+    case Format::ge:
+    case Format::twix:
+      fail<FileError>(conversion_advice(path));
+    case Format::unknown:
+      break;
   }
-  Fid fid = format->read(path);
-  formats::naming(path, [&] {
-    formats::check_samples(fid.samples, "the signal");
-    fid.acquisition = formats::reconciled(fid.acquisition, supplied);
+  fail<FileError>(path.string(), ": expected .RAW, .H2O, .SDAT, .SPAR, .rda, DICOM, jMRUI's .txt or NIfTI-MRS; ",
+                  "spec2nii converts other formats to NIfTI-MRS");
+}
+
+inline Recording read_checked(const std::filesystem::path& path, const Acquisition& supplied) {
+  Recording recording = read_as_stated(path);
+  naming(path, [&] {
+    check_samples(recording.signals, "the signal");
+    recording.acquisition = reconciled(recording.acquisition, supplied);
   });
-  return fid;
+  return recording;
+}
+
+}  // namespace formats
+
+/// Reads a spectrum or a water scan with its coils and transients apart. `supplied` gives what the files do not state.
+/// The result has a frequency, a bandwidth and finite samples that are not all zero.
+inline Recording read_recording(const RecordingFiles& files, const Acquisition& supplied = {}) {
+  if (files.empty()) fail<ArgumentError>("read_recording: expected a file, got none");
+  Recording whole = formats::read_checked(files.front(), supplied);
+  const Index columns = whole.signals.cols();
+  formats::naming(files.front(), [&] { formats::check_points(whole.points(), columns * std::ssize(files)); });
+  whole.signals.conservativeResize(Eigen::NoChange, columns * std::ssize(files));
+  for (Index k = 1; k < std::ssize(files); ++k) {
+    Recording next = formats::read_checked(files[k], supplied);
+    if (std::abs(*next.acquisition.mhz - *whole.acquisition.mhz) < 1e-3) next.acquisition.mhz = whole.acquisition.mhz;
+    if (next.acquisition != whole.acquisition || next.points() != whole.points() || next.signals.cols() != columns) {
+      fail<FileError>(files[k].string(), ": its size or its timing is not that of ", files.front().string(),
+                      ", so the two are not transients of one spectrum; give each in a call of its own");
+    }
+    whole.signals.middleCols(k * columns, columns) = next.signals;
+  }
+  return whole;
+}
+
+/// The same as one signal, from a file or from the folder of a DICOM series.
+inline Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {}) {
+  const Recording recording = read_recording(recording_files(path), supplied);
+  return formats::naming(path, [&] { return combine(recording).spectrum; });
 }
 
 }  // namespace mcdrop::mrs

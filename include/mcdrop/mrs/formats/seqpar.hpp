@@ -9,7 +9,7 @@
 namespace mcdrop::mrs::formats {
 
 inline Acquisition parse_seqpar(const Header& fields) {
-  return {.mhz = fields.positive("HZPPPM"),
+  return {.mhz = megahertz(fields.positive("HZPPPM")),
           .te_ms = fields.positive("ECHOT"),
           .sequence = sequence_in(fields.string("SEQ"))};
 }

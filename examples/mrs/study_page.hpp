@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cctype>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mcdrop/mrs/formats/header.hpp"
+#include "mrs/results_table.hpp"
+#include "report/html.hpp"
+
+namespace mcdrop::mrs::tool {
+
+inline constexpr std::string_view study_page_mark = "Each name leads to its spectrum's page.";
+
+namespace detail {
+
+inline constexpr std::array study_columns{"tNAA", "tCr", "tCho", "mI", "Glx"};
+
+/// Percent-encoded, so that no name is taken for a scheme, a query or a fragment.
+inline std::string link_to_page(std::string_view name) {
+  constexpr std::string_view hex = "0123456789ABCDEF";
+  std::string address;
+  for (const unsigned char byte : name) {
+    const bool plain = byte < 128 && (std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.');
+    address += plain ? std::string(1, static_cast<char>(byte)) : std::string{'%', hex[byte >> 4], hex[byte & 15]};
+  }
+  return text("<a href=\"", address, ".html\">", report::escape(name), "</a>");
+}
+
+inline std::string number_cell(const std::string& field, int digits) {
+  const auto value = formats::parse_number(field);
+  return text("<td>", value ? report::decimals(*value, digits) : "", "</td>");
+}
+
+inline std::string study_line(const std::string& name, std::string_view rows, bool millimolar) {
+  std::map<std::string, ResultRow> by_metabolite;
+  bool misfit = false;
+  for (CsvReader reader(rows); const auto line = reader.next();) {
+    const ResultRow row{line->fields};
+    misfit |= row["flag"].find("misfit") != std::string::npos;
+    by_metabolite[row["metabolite"]] = row;
+  }
+  const ResultRow& any = by_metabolite.begin()->second;
+  std::string cells = text("<tr><th>", link_to_page(name), "</th>");
+  if (millimolar) {
+    cells += text("<td class=\"words\">", report::escape(any.name("water")), "</td><td class=\"words\">",
+                  report::escape(any["correction"]), "</td>");
+  }
+  cells += number_cell(any["snr"], 0) + number_cell(any["linewidth_hz"], 1) + number_cell(any["residual"], 2);
+  for (const char* metabolite : study_columns) {
+    const auto found = by_metabolite.find(metabolite);
+    cells += number_cell(found == by_metabolite.end() ? "" : found->second["concentration"], 2);
+  }
+  return text(cells, "<td class=\"words flag\">", misfit ? "misfit" : "", "</td></tr>\n");
+}
+
+}  // namespace detail
+
+/// A line for each spectrum in the table. `failed` names those of this run that gave no result.
+inline std::string study_page(const ResultsTable& table, bool millimolar, const std::vector<std::string>& failed) {
+  const std::size_t count = table.spectra().size();
+  std::string body = text("<p class=\"muted\">", count, count == 1 ? " spectrum" : " spectra", ", in ",
+                          millimolar ? "mM" : "ratios to total creatine", ". ", study_page_mark,
+                          " <a href=\"results.csv\">results.csv</a> has every metabolite.</p>\n");
+  if (!failed.empty()) {
+    std::string names;
+    for (const std::string& name : failed) names += (names.empty() ? "" : ", ") + report::escape(name);
+    body += text("<p class=\"warning\">The last run could not quantify ", names, ". Its messages say why.</p>\n");
+  }
+  body += text("<div class=\"scroll\"><table>\n<thead><tr><th>Spectrum</th>",
+               millimolar ? R"(<th class="words">Water scan</th><th class="words">Correction</th>)" : "",
+               "<th>SNR</th><th>Linewidth, Hz</th><th>Residual / noise</th>");
+  for (const char* metabolite : detail::study_columns) body += text("<th>", metabolite, "</th>");
+  body += "<th class=\"words\">Flag</th></tr></thead>\n<tbody>\n";
+  for (const auto& [name, spectrum] : table.spectra()) body += detail::study_line(name, spectrum.rows, millimolar);
+  body += "</tbody>\n</table></div>\n";
+  return report::render({.title = "Study",
+                         .body = body,
+                         .style =
+                             ".words { text-align: left; }\ntd.flag { color: var(--warning); font-weight: bold; }\n"
+                             "tbody { white-space: nowrap; }\n"});
+}
+
+}  // namespace mcdrop::mrs::tool

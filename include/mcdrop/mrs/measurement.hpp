@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/mrs/coils.hpp"
+#include "mcdrop/mrs/recording.hpp"
+#include "mcdrop/mrs/transients.hpp"
+
+namespace mcdrop::mrs {
+
+/// One voxel's spectrum and water scan, each as one signal and both on one scale.
+struct Measurement {
+  Fid spectrum{};
+  std::optional<Fid> water{};
+  std::vector<std::string> steps{};  ///< Sentences for the user: what was combined.
+  std::vector<std::string> notes{};  ///< The same for what was left out or is in doubt.
+};
+
+namespace detail {
+
+/// `whose` is "spectrum" or "water scan".
+inline Fid one_signal(const Recording& recording, const Signal& weights, std::string_view whose, Measurement& log) {
+  Fid fid{{}, recording.acquisition};
+  Average average = average_transients(combine_coils(recording, weights), fid.bandwidth_hz(), fid.mhz());
+  const Index count = recording.transients();
+  if (average.variation > (recording.unlabelled ? 0.05 : 0.35)) {
+    fail<ArgumentError>("the ", count, " signals of the ", whose, " differ by ", std::lround(100 * average.variation),
+                        " % beyond their noise, so they are not transients to average: is this multi-voxel data, ",
+                        "edited data or a series? Save one spectrum to a file");
+  }
+  if (average.used < count) {
+    log.notes.push_back(text("Left out ", count - average.used, " of the ", count, " transients of the ", whose,
+                             ": they are empty or unlike the rest."));
+  }
+  if (average.aligned) {
+    log.steps.push_back(text("Aligned and averaged ", average.used, " transients of the ", whose, ", which lay within ",
+                             std::ceil(10 * average.drift_hz) / 10, " Hz."));
+  } else if (average.used > 1) {
+    log.notes.push_back(text("The ", average.used, " transients of the ", whose,
+                             " are too noisy to be aligned, so they were averaged as they are."));
+  }
+  fid.samples = std::move(average.samples);
+  return fid;
+}
+
+}  // namespace detail
+
+/// Combines coils, then aligns and averages transients. Both scans get the same weights, which the water decides.
+inline Measurement combine(const Recording& spectrum, const std::optional<Recording>& water = std::nullopt) {
+  if (water && water->coils != spectrum.coils) {
+    fail<ArgumentError>("the spectrum has ", spectrum.coils, " separate coils and its water scan ", water->coils,
+                        ", so they have no common scale; export both with their coils, or both combined");
+  }
+  Measurement result;
+  Signal weights = Signal::Ones(1);
+  if (spectrum.coils > 1) {
+    weights = coil_weights(spectrum, water ? *water : spectrum);
+    result.steps.push_back(text("Combined ", spectrum.coils, " coils", water ? ", weighted by the water scan." : "."));
+  }
+  result.spectrum = detail::one_signal(spectrum, weights, "spectrum", result);
+  if (water) result.water = detail::one_signal(*water, weights, "water scan", result);
+  return result;
+}
+
+}  // namespace mcdrop::mrs

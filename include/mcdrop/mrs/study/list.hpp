@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mcdrop/io/csv.hpp"
+#include "mcdrop/mrs/study/label.hpp"
+#include "mcdrop/mrs/study/study.hpp"
+
+namespace mcdrop::mrs {
+
+namespace detail {
+
+/// A CSV list of spectra. It keeps only the columns that it knows, so a patient's details in others go no further.
+class StudyList {
+ public:
+  /// The headings are the first row that names the spectra. Titles may stand above them.
+  StudyList(std::string_view content, std::filesystem::path folder) : rows_(""), folder_(std::move(folder)) {
+    formats::check_not_utf16(content);
+    for (std::string_view rest = content; !rest.empty() && skipped_ < 20; ++skipped_) {
+      const std::string_view from_here = rest, line = formats::take_line(rest);
+      const char separator =
+          std::ranges::max({',', ';', '\t', '|'}, {}, [&](char c) { return std::ranges::count(line, c); });
+      const auto headings = CsvReader(line, separator).next();
+      if (!headings || !find_columns(headings->fields)) continue;
+      rows_ = CsvReader(from_here, separator);
+      width_ = rows_.next()->fields.size();
+      return;
+    }
+    fail<FileError>("found no column named spectrum; the first row should be: spectrum,water,gm,wm,csf");
+  }
+
+  /// A row that cannot be used is an error of the study, which starts with `name`.
+  void add_to(Study& study, std::string_view name) {
+    while (const auto row = rows_.next()) {
+      try {
+        if (!row->text.starts_with('#')) study.entries.push_back(entry(*row));
+      } catch (const Error& error) {
+        study.errors.push_back(text(name, ": line ", skipped_ + row->line, ": ", error.what()));
+      }
+    }
+  }
+
+ private:
+  enum Column { spectrum, water, grey, white, csf };
+
+  /// From the heading's words, without those that only say what kind of value follows.
+  static std::optional<Column> column_named(std::string_view heading) {
+    static const std::map<std::string, Column, std::less<>> names{{"", spectrum},
+                                                                  {"spectrum", spectrum},
+                                                                  {"spectra", spectrum},
+                                                                  {"svs", spectrum},
+                                                                  {"act", spectrum},
+                                                                  {"metab", spectrum},
+                                                                  {"water", water},
+                                                                  {"h2o", water},
+                                                                  {"ref", water},
+                                                                  {"reference", water},
+                                                                  {"mrsref", water},
+                                                                  {"waterref", water},
+                                                                  {"waterreference", water},
+                                                                  {"gm", grey},
+                                                                  {"fgm", grey},
+                                                                  {"grey", grey},
+                                                                  {"gray", grey},
+                                                                  {"wm", white},
+                                                                  {"fwm", white},
+                                                                  {"white", white},
+                                                                  {"csf", csf},
+                                                                  {"fcsf", csf}};
+    static constexpr std::array fillers{"file", "filename", "path", "scan", "matter", "fraction", "frac", "f"};
+    const Words words = words_of(heading);
+    std::string name;
+    for (const std::string& word : words) name += std::ranges::count(fillers, word) > 0 ? "" : word;
+    const auto found = names.find(name);
+    if (found == names.end() || (name.empty() && (words.size() != 1 || words[0] == "scan"))) return std::nullopt;
+    return found->second;
+  }
+
+  bool find_columns(const std::vector<std::string>& headings) {
+    columns_.clear();
+    for (std::size_t i = 0; i < headings.size(); ++i) {
+      const auto column = column_named(headings[i]);
+      if (column && !columns_.emplace(*column, i).second) {
+        fail<FileError>("columns ", columns_[*column] + 1, " and ", i + 1, " mean the same; remove or rename one");
+      }
+    }
+    return columns_.contains(spectrum);
+  }
+
+  /// R and spreadsheets have their words for a value that is missing.
+  std::string_view field(const CsvRow& row, Column column) const {
+    static constexpr std::array missing{"na", "n/a", "#n/a", "nan", "null", "none", "-"};
+    const auto found = columns_.find(column);
+    if (found == columns_.end() || found->second >= row.fields.size()) return {};
+    const std::string_view value = formats::trimmed(row.fields[found->second]);
+    return std::ranges::count(missing, formats::lower_case(value)) > 0 ? "" : value;
+  }
+
+  /// A path counts from the list's folder, and may have Windows' backslashes.
+  RecordingFiles files(std::string name) const {
+    if (!exists(folder_ / name)) std::ranges::replace(name, '\\', '/');
+    if (!exists(folder_ / name) && std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; })) {
+      fail<FileError>(name, ": there is no such file; is the list saved as CSV UTF-8?");
+    }
+    return recording_files(folder_ / name);
+  }
+
+  double fraction(const CsvRow& row, Column column) const {
+    const std::string_view word = field(row, column);
+    const bool percent = word.ends_with('%');
+    const auto value = formats::parse_decimal(formats::trimmed(word.substr(0, word.size() - (percent ? 1 : 0))));
+    if (!value) fail<FileError>("expected all of gm, wm and csf as numbers, got \"", word.substr(0, 40), '"');
+    return percent ? *value / 100 : *value;
+  }
+
+  StudyEntry entry(const CsvRow& row) const {
+    const auto is_filled = [](const std::string& value) { return !formats::trimmed(value).empty(); };
+    if (std::any_of(row.fields.begin() + std::min(width_, row.fields.size()), row.fields.end(), is_filled)) {
+      fail<FileError>("the row has ", row.fields.size(), " fields under ", width_,
+                      " headings; put quotes round one with a comma");
+    }
+    if (field(row, spectrum).empty()) fail<FileError>("the row names no spectrum");
+    StudyEntry result{files(std::string(field(row, spectrum)))};
+    if (!field(row, water).empty()) result.water = files(std::string(field(row, water)));
+    if (!field(row, grey).empty() || !field(row, white).empty() || !field(row, csf).empty()) {
+      result.tissue = Tissue{fraction(row, grey), fraction(row, white), fraction(row, csf)};
+      validate(WaterScaling{.tissue = result.tissue});
+    }
+    return result;
+  }
+
+  CsvReader rows_;
+  std::filesystem::path folder_;
+  std::map<Column, std::size_t> columns_;
+  std::size_t width_ = 0;
+  Index skipped_ = 0;  ///< The lines above the headings.
+};
+
+}  // namespace detail
+
+/// Reads a CSV list with the column `spectrum` and, if wanted, `water` and the tissue fractions `gm`, `wm` and `csf`.
+inline Study read_study_list(const std::filesystem::path& path) {
+  Study study;
+  formats::parse_file(path, [&](std::string_view content) {
+    detail::StudyList(content, path.parent_path()).add_to(study, path.string());
+    if (study.entries.empty() && study.errors.empty()) fail<FileError>("the list names no spectrum");
+  });
+  return study;
+}
+
+}  // namespace mcdrop::mrs

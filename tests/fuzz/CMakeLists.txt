@@ -1,0 +1,17 @@
+# A libFuzzer program for each parser. This project stands alone and needs clang: run.sh builds and runs it.
+cmake_minimum_required(VERSION 3.22)
+project(mcdrop_fuzz CXX)
+find_package(Eigen3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  target_compile_definitions(${name} PRIVATE _GLIBCXX_ASSERTIONS)
+  target_compile_options(${name} PRIVATE -O1 -gline-tables-only ${sanitizers})
+  target_include_directories(${name} PRIVATE ../../include)
+  target_link_libraries(${name} PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json ${sanitizers})
+endforeach()

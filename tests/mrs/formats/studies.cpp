@@ -1,0 +1,130 @@
+#include <doctest/doctest.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "mcdrop/mrs/study/find.hpp"
+#include "mrs/formats/folder.hpp"
+
+namespace mcdrop::test::studies {
+
+using namespace mrs;
+
+/// Each spectrum's water scan, "" for none and "?" for an ambiguous one.
+using Pairs = std::map<std::string, std::string>;
+
+Pairs pairs_of(const Study& study, const Scratch& folder) {
+  const auto name = [&](const RecordingFiles& files) {
+    return files.empty() ? "" : files.front().lexically_relative(folder.path()).string();
+  };
+  Pairs pairs;
+  for (const StudyEntry& entry : study.entries)
+    pairs[name(entry.spectrum)] = entry.doubt.empty() ? name(entry.water) : "?";
+  CHECK(pairs.size() == study.entries.size());
+  return pairs;
+}
+
+/// Makes the files that `expected` names and the `others`. Pairing goes by names, so they need no content.
+void check_pairs(const Pairs& expected, const std::vector<std::string>& others = {}) {
+  const Scratch folder;
+  for (const auto& [spectrum, water] : expected) {
+    folder.write(spectrum);
+    if (water.size() > 1) folder.write(water);
+  }
+  for (const std::string& name : others) folder.write(name);
+  INFO(expected.begin()->first);
+  CHECK(pairs_of(find_study({folder.path()}), folder) == expected);
+}
+
+TEST_CASE("spectra find their water scans under the names that scanners and other tools give them") {
+  check_pairs({{"a.RAW", "a.H2O"}, {"b.raw", "B.h2o"}, {"1/a.RAW", "1/a.H2O"}, {"c.RAW", ""}},
+              {"notes.txt", "._a.RAW"});
+  check_pairs({{"s1_raw_act.SDAT", "s1_raw_ref.SDAT"}, {"s2-act_noID.sdat", "s2-ref_noID.sdat"}},
+              {"s1_raw_act.SPAR", "s1_raw_ref.SPAR"});
+  check_pairs({{"svs_se_30.rda", "svs_se_30_ref.rda"}, {"x_WS.rda", "x_nWS.rda"}, {"x.RAW", "x.H2O"}});
+  check_pairs(
+      {{"1/met/RAW", "1/h2o/RAW"}, {"2/press/a_act.SDAT", "2/press-ref/a_ref.SDAT"}, {"3/scan.rda", "3/water.H2O"}});
+  check_pairs({{"sub-1/mrs/sub-1_voi-acc_svs.nii.gz", "sub-1/mrs/sub-1_voi-acc_mrsref.nii.gz"},
+               {"sub-1/mrs/sub-1_voi-pcc_svs.nii.gz", "sub-1/mrs/sub-1_voi-pcc_mrsref.nii.gz"},
+               {"sub-2/mrs/sub-2_run-1_svs.nii", "sub-2/mrs/sub-2_mrsref.nii"},
+               {"sub-2/mrs/sub-2_run-2_svs.nii", "sub-2/mrs/sub-2_mrsref.nii"},
+               {"sub-3/mrs/sub-3_acq-press_svs.nii", "sub-3/mrs/sub-3_mrsref.nii"}});
+  check_pairs({{"ref_subject.RAW", ""}, {"patient.RAW", ""}});
+  check_pairs({{"sim0.RAW", ""}, {"sim1.RAW", ""}}, {"water.H2O"});
+}
+
+TEST_CASE("a pairing that names leave open is never guessed") {
+  check_pairs({{"a.RAW", "?"}, {"b.RAW", "b.H2O"}}, {"a.H2O", "a_ref.RAW"});
+  check_pairs({{"a.RAW", "?"}, {"a.rda", "?"}}, {"a.H2O"});
+  check_pairs({{"sub01.RAW", "?"}}, {"sub02.H2O"});
+  check_pairs({{"sub-1_svs.nii", "?"}}, {"sub-1_acq-conc_mrsref.nii", "sub-1_acq-ecc_mrsref.nii"});
+  check_pairs({{"sub-1_voi-acc_svs.nii", "?"}, {"sub-1_voi-pcc_svs.nii", "?"}}, {"sub-1_mrsref.nii"});
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "a BIDS sidecar names the water scan, and images are passed over") {
+  for (const char* name : {"a_svs.nii", "a_acq-conc_mrsref.nii", "a_acq-ecc_mrsref.nii"})
+    write(name, NiftiMrsFile{signal}.bytes());
+  write("a_svs.json", R"({"ReferenceSignal": "bids::sub-1/mrs/a_acq-conc_mrsref.nii"})");
+  write("T1w.nii", NiftiMrsFile{.signal = signal, .dims = {8, 8, 2}, .extension_code = 6}.bytes());
+  const Study study = find_study({path()});
+  CHECK(pairs_of(study, *this) == Pairs{{"a_svs.nii", "a_acq-conc_mrsref.nii"}});
+  check_mentions(study.notes.at(0), {"passed over 1 image"});
+  check_mentions(study.notes.at(1), {"a_acq-ecc_mrsref.nii", "not used"});
+}
+
+TEST_CASE_FIXTURE(SpectrumFolder, "a scanner's DICOM export is sorted by series, and paired by their descriptions") {
+  write("1", dicom_image_file());
+  write("2", DicomSpectrumFile{.signal = signal, .series = "1.4", .description = "svs_se_30"}.bytes());
+  write("3", DicomSpectrumFile{.signal = signal, .series = "1.5", .description = "svs_se_30_ref"}.bytes());
+  write("4", DicomSpectrumFile{.signal = signal, .instance = 2, .series = "1.4", .description = "svs_se_30"}.bytes());
+  write("meas.dat", "twix");
+  const Study study = find_study({path()});
+  CHECK(pairs_of(study, *this) == Pairs{{"2", "3"}});
+  CHECK(study.entries.at(0).spectrum.size() == 2);
+  check_mentions(study.notes.at(0), {"spec2nii twix"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "one water scan, or none, can stand in for the pairing") {
+  for (const char* name : {"a.RAW", "a.H2O", "b.RAW", "c.H2O", "other.RAW"}) write(name);
+  CHECK(pairs_of(find_study({path()}, {.water = path() / "other.RAW"}), *this) ==
+        Pairs{{"a.RAW", "other.RAW"}, {"b.RAW", "other.RAW"}});
+  CHECK(pairs_of(find_study({path()}, {.without_water = true}), *this) ==
+        Pairs{{"a.RAW", ""}, {"b.RAW", ""}, {"other.RAW", ""}});
+  CHECK(pairs_of(find_study({path() / "a.RAW"}), *this) == Pairs{{"a.RAW", ""}});
+}
+
+TEST_CASE_FIXTURE(Scratch, "a list reads alike however a spreadsheet saves it") {
+  for (const char* content : {"spectrum,water,gm,wm,csf\nin/a.RAW,in/x.H2O,0.6,0.3,0.1\n\"b,1.RAW\",,,,\n",
+                              "\xEF\xBB\xBFsep=;\r\nMy study, 2024\r\n;;\r\nAge;CSF;WM;Grey matter;Water file;Spectrum "
+                              "file\r\n42;0,1;0,3;0,6;in\\x.H2O;in\\a.RAW\r\n;;;;;b,1.RAW\r\n;;;;;\r\n",
+                              "\"\"\t\"file\"\t\"ref\"\t\"fGM\"\t\"fWM\"\t\"fCSF\"\r1\t in/a.RAW \tin/x.H2O\t60%\t30 "
+                              "%\t10%\r# done\r2\tb,1.RAW\tNA"}) {
+    INFO(std::string(content));
+    const Study study = find_study({write("list.csv", content)});
+    CHECK(study.errors.empty());
+    REQUIRE(pairs_of(study, *this) == Pairs{{"in/a.RAW", "in/x.H2O"}, {"b,1.RAW", ""}});
+    const auto [grey, white, csf] = study.entries[0].tissue.value();
+    CHECK(std::vector{grey, white, csf} == std::vector{0.6, 0.3, 0.1});
+    CHECK(!study.entries[1].tissue);
+  }
+}
+
+TEST_CASE_FIXTURE(Scratch, "a bad list or row is reported with its line, and the other rows stay") {
+  const auto check = [this](const std::string& content, std::string_view cause, std::size_t left) {
+    const Study study = find_study({write("list.csv", content)});
+    check_mentions(study.errors.at(0), {"list.csv", cause});
+    CHECK(study.entries.size() == left);
+  };
+  const std::string start = "Title\nspectrum,water,gm,wm,csf\na.RAW,a.H2O\n";
+  check(start + "b.RAW,b.H2O,0.6,0.4\n", "line 4: expected all of gm, wm and csf", 1);
+  check(start + "b.RAW,b.H2O,60,30,10\n", "line 4: water scaling: expected fractions", 1);
+  check(start + "b.RAW,b.H2O,0,6,0,3,0,1\n", "line 4: the row has 8 fields", 1);
+  check(start + ",b.H2O\n", "line 4: the row names no spectrum", 1);
+  check(start + "./a.RAW,b.H2O\nc.RAW\n", "listed twice", 1);
+  check("a.RAW,a.H2O\n", "no column named spectrum", 0);
+  check("spectrum,water,ref\n", "columns 2 and 3 mean the same", 0);
+  check("spectrum\n", "names no spectrum", 0);
+}
+
+}  // namespace mcdrop::test::studies
