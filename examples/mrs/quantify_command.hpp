@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <mutex>
+#include <optional>
 #include <span>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "mcdrop/mrs/quantify.hpp"
@@ -75,29 +76,35 @@ class QuantifyCommand {
     if (!fractions_.empty()) options_.scaling.tissue = Tissue{fractions_[0], fractions_[1], fractions_[2]};
     validate(options_.scaling);
     validate(supplied_);
-    const std::vector<SpectrumInput> inputs = find_inputs(console);
+    device_ = common.device;
+    const Team& team = *common.team;
+    std::ostringstream unheard;
+    report::Console silent{.program = console.program, .errors = &unheard, .quiet = true};
+    const std::vector<SpectrumInput> inputs = find_inputs(team.leads() ? console : silent);
     if (inputs.empty()) return;
-    StudyFolder folder(out_, millimolar_, replacing_, protected_files(inputs), inputs.front().name);
-
-    // Each batch ends with one update of the table, so a run that is stopped keeps what it has done. Batches grow with
-    // the table, which keeps the time spent on rewriting it linear.
-    const int workers = common.threads > 0 ? common.threads : Cpu::threads();
-    report::ProgressBar bar(console, "Quantifying");
-    std::mutex drawing;
-    Index done = 0;
-    const auto tick = [&] {
-      const std::scoped_lock lock(drawing);
-      if (inputs.size() > 1) bar.update(++done, std::ssize(inputs));
-    };
-    for (std::span rest(inputs); !rest.empty();) {
-      const auto batch = rest.first(std::min(std::max<Index>(32 * workers, folder.size() / 8), std::ssize(rest)));
-      rest = rest.subspan(batch.size());
-      const std::vector<Outcome> outcomes = quantify_all(batch, workers, console, tick);
-      bar.clear();
-      folder.record(batch, outcomes, console);
-      if (inputs.size() == 1 && !console.failed) console.say(outcomes.front().estimates);
+    if (team.total(std::ssize(inputs)) != team.size() * static_cast<double>(inputs.size())) {
+      fail<FileError>("the MPI ranks do not all see the same spectra; put the inputs on a shared file system");
     }
-    folder.finish(console);
+    report::ResultPaths paths = protected_files(inputs);
+    std::optional<StudyFolder> folder;
+    if (team.leads()) folder.emplace(out_, millimolar_, replacing_, std::move(paths), inputs.front().name);
+
+    const int workers = common.threads > 0 ? common.threads : Cpu::threads();
+    const auto batch_size = static_cast<std::size_t>(team.total(team.size() == 1 ? 32 * workers : 8 * workers));
+    report::ProgressBar bar(team.leads() ? console : silent, "Quantifying");
+    for (std::size_t done = 0; done < inputs.size();) {
+      const auto batch = std::span(inputs).subspan(done, std::min(batch_size, inputs.size() - done));
+      std::vector<Outcome> outcomes = quantify_share(batch, team, workers, console);
+      gather(outcomes, team);
+      done += batch.size();
+      if (!folder) continue;
+      bar.clear();
+      folder->record(batch, outcomes, console);
+      if (inputs.size() == 1 && !console.failed) console.say(outcomes.front().estimates);
+      if (inputs.size() > 1) bar.update(done, std::ssize(inputs));
+    }
+    bar.clear();
+    if (folder) folder->finish(console);
   }
 
   std::vector<SpectrumInput> find_inputs(report::Console& console) {
@@ -133,20 +140,20 @@ class QuantifyCommand {
     return paths;
   }
 
-  /// Side by side, each on one thread.
-  std::vector<Outcome> quantify_all(std::span<const SpectrumInput> inputs, int workers, const report::Console& console,
-                                    const auto& tick) {
+  /// Those that this member of the team takes, side by side and each on one thread.
+  std::vector<Outcome> quantify_share(std::span<const SpectrumInput> inputs, const Team& team, int workers,
+                                      const report::Console& console) {
     std::vector<Outcome> outcomes(inputs.size());
     std::atomic<std::size_t> next = 0;
     Cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
       const Cpu::ThreadLimit one_thread(1);
       for (std::size_t i = next++; i < inputs.size(); i = next++) {
+        if (!team.takes(i)) continue;
         std::ostringstream messages;
         report::Console held_back{.program = console.program, .errors = &messages};
         held_back.attempt(
             [&] { outcomes[i] = asking_for_settings([&] { return quantify_one(inputs[i], held_back); }); });
         outcomes[i].messages = messages.str();
-        tick();
       }
     });
     return outcomes;
@@ -218,6 +225,7 @@ class QuantifyCommand {
   CLI::Option* water_mm_ = nullptr;
   Replacing replacing_;
   std::vector<double> fractions_;
+  report::Device device_;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

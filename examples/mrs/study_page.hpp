@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cctype>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 #include "mcdrop/mrs/formats/header.hpp"
 #include "mrs/results_table.hpp"
 #include "report/html.hpp"
+#include "report/link.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -18,17 +18,6 @@ inline constexpr std::string_view study_page_mark = "Each name leads to its spec
 namespace detail {
 
 inline constexpr std::array study_columns{"tNAA", "tCr", "tCho", "mI", "Glx"};
-
-/// Percent-encoded, so that no name is taken for a scheme, a query or a fragment.
-inline std::string link_to_page(std::string_view name) {
-  constexpr std::string_view hex = "0123456789ABCDEF";
-  std::string address;
-  for (const unsigned char byte : name) {
-    const bool plain = byte < 128 && (std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.');
-    address += plain ? std::string(1, static_cast<char>(byte)) : std::string{'%', hex[byte >> 4], hex[byte & 15]};
-  }
-  return text("<a href=\"", address, ".html\">", report::escape(name), "</a>");
-}
 
 inline std::string number_cell(const std::string& field, int digits) {
   const auto value = formats::parse_number(field);
@@ -44,7 +33,7 @@ inline std::string study_line(const std::string& name, std::string_view rows, bo
     by_metabolite[row["metabolite"]] = row;
   }
   const ResultRow& any = by_metabolite.begin()->second;
-  std::string cells = text("<tr><th>", link_to_page(name), "</th>");
+  std::string cells = text("<tr><th><a href=\"", report::address(name), ".html\">", report::escape(name), "</a></th>");
   if (millimolar) {
     cells += text("<td class=\"words\">", report::escape(any.name("water")), "</td><td class=\"words\">",
                   report::escape(any["correction"]), "</td>");

@@ -27,13 +27,20 @@ inline constexpr std::uintmax_t max_safetensors_header_bytes = 16 << 20;
 
 namespace detail {
 
+inline constexpr std::string_view torch_advice = R"(. Convert a PyTorch state dict or checkpoint in Python:
+  import torch, safetensors.torch as st; d = torch.load("model.ckpt", map_location="cpu")
+  st.save_file({k: v.contiguous().clone() for k, v in d.get("state_dict", d.get("model", d)).items()}, "model.safetensors")
+Some checkpoints also need weights_only=False, which runs code from the file: give it only for one that you trust)";
+
 /// The header's length, from the first 9 bytes of a file of `size` bytes.
 inline std::size_t safetensors_header_length(std::string_view start, std::uintmax_t size) {
   std::uint64_t length = 0;
   if (size == 0) fail<FileError>("the file is empty");
   if (start.size() <= sizeof length || start[sizeof length] != '{') {
-    fail<FileError>("not a safetensors file; in Python, save a model with ",
-                    "safetensors.torch.save_file(model.state_dict(), 'model.safetensors')");
+    fail<FileError>("not a safetensors file",
+                    start.starts_with("PK") || start.starts_with('\x80')
+                        ? torch_advice
+                        : "; expected a model from `train`, or from safetensors.torch.save_file");
   }
   std::memcpy(&length, start.data(), sizeof length);
   if (length > size - sizeof length) {

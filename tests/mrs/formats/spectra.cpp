@@ -54,6 +54,7 @@ TEST_CASE_FIXTURE(SpectrumFolder, ".RAW files read alike however Fortran, conver
 TEST_CASE_FIXTURE(SpectrumFolder, "a bad .RAW is refused with its cause") {
   const std::string clean = raw_file(signal);
   check_refused("a.RAW", "", "empty");
+  check_refused("a.RAW", replaced(clean, "TRAMP=", "TRAMP\u00A0="), "line 2: a field's name is not plain ASCII");
   check_refused("a.RAW", "1 2\n3 4\n", "no $NMID");
   check_refused("a.RAW", clean.substr(0, 40), "cut short");
   check_refused("a.RAW", clean.substr(0, clean.size() - 17), "cut short");

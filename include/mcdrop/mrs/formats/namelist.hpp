@@ -38,6 +38,9 @@ class NamelistReader {
       const std::string item = take_item();
       skip_to(rest_.find_first_not_of(blanks));
       if (rest_.starts_with('=')) {
+        if (std::ranges::any_of(item, [](unsigned char byte) { return byte > 127; })) {
+          fail<FileError>("line ", line(), ": a field's name is not plain ASCII: has it a non-breaking space?");
+        }
         rest_.remove_prefix(1);
         list.fields.set(key, value);
         key = item;

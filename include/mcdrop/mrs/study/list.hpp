@@ -115,7 +115,9 @@ class StudyList {
     const std::string_view word = field(row, column);
     const bool percent = word.ends_with('%');
     const auto value = formats::parse_decimal(formats::trimmed(word.substr(0, word.size() - (percent ? 1 : 0))));
-    if (!value) fail<FileError>("expected all of gm, wm and csf as numbers, got \"", word.substr(0, 40), '"');
+    if (!value)
+      fail<FileError>("expected all of gm, wm and csf as numbers, got ",
+                      word.empty() ? "none for one" : word.substr(0, 40));
     return percent ? *value / 100 : *value;
   }
 
