@@ -1,0 +1,193 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "mcdrop/backend/cuda/device.hpp"
+#include "mcdrop/backend/cuda/problem.hpp"
+
+namespace mcdrop::cuda {
+
+/// A problem in cuDNN's terms. It has no convolution below two axes, so a line is an image of one row.
+struct Descriptors {
+  Owned<cudnnTensorDescriptor_t> x, y;
+  Owned<cudnnFilterDescriptor_t> w;
+  Owned<cudnnConvolutionDescriptor_t> convolution;
+
+  Descriptors(const Problem& problem, Precision precision) {
+    const int axes = std::max(int(problem.x.spatial_rank()), 2);
+    const auto numbers = [&](std::vector<int> leading, const Extent& extent) {
+      for (int axis = 3 - axes; axis < 3; ++axis) leading.push_back(int(extent[axis]));
+      return leading;
+    };
+    const auto tensor = [&](const Shape& shape) {
+      auto made = own(api::cudnnDestroyTensorDescriptor, api::cudnnCreateTensorDescriptor);
+      api::cudnnSetTensorNdDescriptorEx(made.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 2 + axes,
+                                        numbers({int(shape.batch()), int(shape.channels())}, shape.extent()).data());
+      return made;
+    };
+    const Window& window = problem.window;
+    x = tensor(problem.x);
+    y = tensor(problem.y);
+    w = own(api::cudnnDestroyFilterDescriptor, api::cudnnCreateFilterDescriptor);
+    api::cudnnSetFilterNdDescriptor(
+        w.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 2 + axes,
+        numbers({int(problem.y.channels()), int(problem.x.channels())}, window.kernel).data());
+    convolution = own(api::cudnnDestroyConvolutionDescriptor, api::cudnnCreateConvolutionDescriptor);
+    api::cudnnSetConvolutionNdDescriptor(convolution.get(), axes, numbers({}, window.padding).data(),
+                                         numbers({}, window.stride).data(), numbers({}, {1, 1, 1}).data(),
+                                         CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+    // cuDNN's default allows TF32.
+    api::cudnnSetConvolutionMathType(convolution.get(),
+                                     precision == Precision::tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH);
+  }
+};
+
+/// cuDNN's calls for one unknown. `plain` is the deterministic algorithm that takes the most shapes.
+template <Unknown>
+struct Calls;
+
+template <>
+struct Calls<Unknown::y> {
+  using Candidate = cudnnConvolutionFwdAlgoPerf_t;
+  static constexpr auto& rank = api::cudnnGetConvolutionForwardAlgorithm_v7;
+  static constexpr auto& workspace = api::cudnnGetConvolutionForwardWorkspaceSize;
+  static constexpr auto& run = api::cudnnConvolutionForward;
+  static constexpr auto plain = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
+  static constexpr auto winograd = CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED;
+  static auto operands(const Descriptors& d) { return std::tuple(d.x.get(), d.w.get(), d.y.get()); }
+};
+
+template <>
+struct Calls<Unknown::x> {
+  using Candidate = cudnnConvolutionBwdDataAlgoPerf_t;
+  static constexpr auto& rank = api::cudnnGetConvolutionBackwardDataAlgorithm_v7;
+  static constexpr auto& workspace = api::cudnnGetConvolutionBackwardDataWorkspaceSize;
+  static constexpr auto& run = api::cudnnConvolutionBackwardData;
+  static constexpr auto plain = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
+  static constexpr auto winograd = CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED;
+  static auto operands(const Descriptors& d) { return std::tuple(d.w.get(), d.y.get(), d.x.get()); }
+};
+
+template <>
+struct Calls<Unknown::w> {
+  using Candidate = cudnnConvolutionBwdFilterAlgoPerf_t;
+  static constexpr auto& rank = api::cudnnGetConvolutionBackwardFilterAlgorithm_v7;
+  static constexpr auto& workspace = api::cudnnGetConvolutionBackwardFilterWorkspaceSize;
+  static constexpr auto& run = api::cudnnConvolutionBackwardFilter;
+  static constexpr auto plain = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1;
+  static constexpr auto winograd = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED;
+  static auto operands(const Descriptors& d) { return std::tuple(d.x.get(), d.y.get(), d.w.get()); }
+};
+
+/// Convolutions and their gradients.
+///
+/// A shape's algorithm is the first in cuDNN's own ranking that is deterministic and runs. Timing them, or looking at
+/// the free memory, could choose differently in the next process, and a resumed training would then not repeat.
+class Cudnn {
+ public:
+  Cudnn() : workspace_limit_(std::min(device().memory().total / 16, std::size_t{4} << 30)) {
+    handle_ = own(api::cudnnDestroy, api::cudnnCreate);
+    api::cudnnSetStream(handle_.get(), device().stream());
+  }
+
+  void solve(const Problem& problem, const Operands& arrays) {
+    const std::lock_guard lock(mutex_);
+    switch (problem.unknown) {
+      case Unknown::y:
+        return run<Calls<Unknown::y>>(problem, arrays);
+      case Unknown::x:
+        return run<Calls<Unknown::x>>(problem, arrays);
+      case Unknown::w:
+        return run<Calls<Unknown::w>>(problem, arrays);
+    }
+  }
+
+ private:
+  struct Choice {
+    Descriptors descriptors;
+    std::deque<int> algorithms;              ///< The first is in use.
+    std::optional<std::size_t> workspace{};  ///< Its bytes, once it has run.
+  };
+
+  using Key = std::tuple<Unknown, Precision, std::array<Index, 4>, std::array<Extent, 4>>;
+
+  template <class C>
+  void run(const Problem& problem, const Operands& arrays) {
+    Choice& choice = choice_for<C>(problem);
+    for (; !choice.algorithms.empty(); choice.algorithms.pop_front()) {
+      if (attempt<C>(choice, arrays)) return;
+    }
+    fail<DeviceError>("cuDNN has no deterministic algorithm for a convolution of shape ", problem.x, " to ", problem.y);
+  }
+
+  template <class C>
+  Choice& choice_for(const Problem& problem) {
+    const auto& [unknown, x, y, window] = problem;
+    const Precision precision = device().precision;
+    const Key key{unknown,
+                  precision,
+                  {x.rank(), x.batch(), x.channels(), y.channels()},
+                  {x.extent(), window.kernel, window.stride, window.padding}};
+    if (const auto found = choices_.find(key); found != choices_.end()) return found->second;
+
+    Choice choice{{problem, precision}, {}};
+    const auto [first, second, result] = C::operands(choice.descriptors);
+    std::array<typename C::Candidate, 8> ranked{};
+    int count = 0;
+    if (!supported(C::rank, handle_.get(), first, second, choice.descriptors.convolution.get(), result,
+                   int(ranked.size()), &count, ranked.data()))
+      count = 0;
+    for (const auto& candidate : std::span(ranked).first(count)) {
+      const bool coarse =
+          candidate.mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ||
+          (candidate.mathType == CUDNN_TENSOR_OP_MATH && precision == Precision::fp32) ||
+          (candidate.algo == C::winograd && volume(window.kernel) > 9);  // Its error grows with the kernel.
+      if (candidate.status == CUDNN_STATUS_SUCCESS && candidate.determinism == CUDNN_DETERMINISTIC && !coarse) {
+        choice.algorithms.push_back(candidate.algo);
+      }
+    }
+    choice.algorithms.push_back(C::plain);
+    return choices_.emplace(key, std::move(choice)).first->second;
+  }
+
+  /// A ranking is only a forecast: an algorithm may still refuse the shape.
+  template <class C>
+  bool attempt(Choice& choice, const Operands& arrays) {
+    const auto [first, second, result] = C::operands(choice.descriptors);
+    const auto algorithm = static_cast<decltype(C::Candidate::algo)>(choice.algorithms.front());
+    cudnnConvolutionDescriptor_t convolution = choice.descriptors.convolution.get();
+    std::size_t bytes = choice.workspace.value_or(0);
+    if (!choice.workspace) {
+      if (!supported(C::workspace, handle_.get(), first, second, convolution, result, algorithm, &bytes)) return false;
+      if (bytes > workspace_limit_ && choice.algorithms.size() > 1) return false;
+    }
+    const auto workspace = Memory::allocate<float>(divide_up(Index(bytes), sizeof(float)));
+    const float one = 1, zero = 0;
+    const bool ran = supported(C::run, handle_.get(), &one, first, arrays.first, second, arrays.second, convolution,
+                               algorithm, workspace.get(), bytes, &zero, result, arrays.result);
+    choice.workspace = ran ? std::optional(bytes) : std::nullopt;
+    return ran;
+  }
+
+  /// Calls the function. Any failure but "not supported" throws.
+  static bool supported(const auto& function, auto... arguments) {
+    const cudnnStatus_t status = function.unchecked(arguments...);
+    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
+    function.check(status);
+    return true;
+  }
+
+  std::size_t workspace_limit_;
+  Owned<cudnnHandle_t> handle_;
+  std::mutex mutex_;
+  std::map<Key, Choice> choices_;
+};
+
+}  // namespace mcdrop::cuda

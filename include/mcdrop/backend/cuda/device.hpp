@@ -1,0 +1,159 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "mcdrop/backend/cuda/api.hpp"
+#include "mcdrop/backend/cuda/compiler.hpp"
+
+namespace mcdrop::cuda {
+
+/// The process's one T, which is never destroyed: at exit, NVIDIA's libraries may have shut down first.
+template <class T>
+T& lasting() {
+  static T* const only = new T;
+  return *only;
+}
+
+/// This process's number among those that Open MPI, MVAPICH, MPICH or Slurm started on this machine.
+inline int local_rank() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
+    if (const char* value = std::getenv(name)) return std::abs(std::atoi(value));
+  }
+  return 0;
+}
+
+/// The process's GPU, with the stream that all work goes through and the pool that all memory comes from.
+class Device {
+ public:
+  std::atomic<Precision> precision = Precision::fp32;
+
+  Device() {
+    int count = 0;
+    if (const cudaError_t status = api::cudaGetDeviceCount.unchecked(&count); status != cudaSuccess || count == 0) {
+      fail<DeviceError>("found no NVIDIA GPU with a driver for CUDA ", CUDART_VERSION / 1000, " (", describe(status),
+                        "); nvidia-smi shows what this machine has");
+    }
+    number_ = local_rank() % count;
+    select();
+    stream_ = own(api::cudaStreamDestroy, api::cudaStreamCreateWithFlags, cudaStreamNonBlocking);
+
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = number_;
+    pool_ = own(api::cudaMemPoolDestroy, api::cudaMemPoolCreate, &properties);
+    // By default a pool gives its free memory back whenever the host waits for the stream.
+    std::uint64_t kept = std::numeric_limits<std::uint64_t>::max();
+    api::cudaMemPoolSetAttribute(pool_.get(), cudaMemPoolAttrReleaseThreshold, &kept);
+  }
+
+  /// The runtime keeps a current GPU for each thread.
+  void select() const { api::cudaSetDevice(number_); }
+
+  cudaStream_t stream() const { return stream_.get(); }
+  void wait() const { api::cudaStreamSynchronize(stream()); }
+
+  /// Its last owner may let go while kernels that use it are still queued.
+  std::shared_ptr<void> allocate(std::size_t bytes) const {
+    void* memory = nullptr;
+    const cudaError_t status = api::cudaMallocFromPoolAsync.unchecked(&memory, bytes, pool_.get(), stream());
+    if (status == cudaErrorMemoryAllocation) {
+      fail<DeviceError>("the GPU has no room for another ", divide_up(Index(bytes), 1'000'000),
+                        " MB; use a smaller batch or input, or free its memory");
+    }
+    api::cudaMallocFromPoolAsync.check(status);
+    return {memory, [this](void* done) {
+              api::cudaSetDevice.unchecked(number_);
+              api::cudaFreeAsync.unchecked(done, stream());
+            }};
+  }
+
+  struct Bytes {
+    std::size_t free, total;
+  };
+
+  /// What the pool holds unused counts as free.
+  Bytes memory() const {
+    Bytes bytes{};
+    std::uint64_t held = 0, used = 0;
+    api::cudaMemGetInfo(&bytes.free, &bytes.total);
+    api::cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent, &used);
+    api::cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &held);
+    return {bytes.free + held - used, bytes.total};
+  }
+
+  void define(std::string_view source) {
+    const std::lock_guard lock(mutex_);
+    if (definitions_.find(source) == std::string::npos) definitions_ += text(source, '\n');
+  }
+
+  cudaKernel_t load(std::string_view source, const std::type_info& body, std::size_t size) {
+    const std::lock_guard lock(mutex_);
+    const Program program(text(definitions_, source), body, size);
+    const int architecture =
+        10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
+    const std::string code = program.compile(architecture);
+    libraries_.push_back(
+        own(api::cudaLibraryUnload, api::cudaLibraryLoadData, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    cudaKernel_t kernel{};
+    api::cudaLibraryGetKernel(&kernel, libraries_.back().get(), program.entry.c_str());
+    return kernel;
+  }
+
+ private:
+  int attribute(cudaDeviceAttr which) const {
+    int value = 0;
+    api::cudaDeviceGetAttribute(&value, which, number_);
+    return value;
+  }
+
+  int number_ = 0;
+  Owned<cudaStream_t> stream_;
+  Owned<cudaMemPool_t> pool_;
+
+  std::mutex mutex_;
+  std::string definitions_ = text(portable::elementwise, '\n', portable::circle, '\n');
+  std::vector<Owned<cudaLibrary_t>> libraries_;
+};
+
+/// The GPU, made current on the calling thread.
+inline Device& device() {
+  auto& only = lasting<Device>();
+  only.select();
+  return only;
+}
+
+/// Small constant arrays, each copied to the GPU once.
+template <class Key, class Element>
+class Tables {
+ public:
+  struct Table {
+    std::shared_ptr<Element> data;
+    Index size = 0;
+  };
+
+  /// `make()` gives the elements on the host.
+  template <class Make>
+  const Table& get(const Key& key, Make make) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
+    const auto elements = make();
+    const Table table{Memory::allocate<Element>(std::ssize(elements)), std::ssize(elements)};
+    Memory::upload(elements.data(), table.data.get(), table.size);
+    return tables_[key] = table;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Key, Table> tables_;
+};
+
+}  // namespace mcdrop::cuda

@@ -1,0 +1,109 @@
+#pragma once
+
+// What declaration.hpp declares.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "mcdrop/backend/cuda/convolution.hpp"
+#include "mcdrop/backend/cuda/declaration.hpp"
+#include "mcdrop/backend/cuda/device.hpp"
+#include "mcdrop/backend/cuda/pointwise.hpp"
+#include "mcdrop/backend/cuda/resample.hpp"
+#include "mcdrop/backend/cuda/statistics.hpp"
+
+// NOLINTBEGIN(misc-definitions-in-headers): they are inline, or else one unit includes them.
+
+namespace mcdrop::cuda {
+
+MCDROP_CUDA_OPERATION std::shared_ptr<void> Memory::allocate_bytes(std::size_t bytes) {
+  return bytes == 0 ? nullptr : device().allocate(bytes);
+}
+
+MCDROP_CUDA_OPERATION void Memory::zero_bytes(void* to, std::size_t bytes) {
+  if (bytes > 0) api::cudaMemsetAsync(to, 0, bytes, device().stream());
+}
+
+MCDROP_CUDA_OPERATION void Memory::copy_bytes(const void* from, void* to, std::size_t bytes, Route route) {
+  if (bytes == 0) return;
+  const Device& gpu = device();
+  if (route == Route::within) return api::cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu.stream());
+  api::cudaMemcpyAsync(to, from, bytes, route == Route::up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                       gpu.stream());
+  gpu.wait();
+}
+
+MCDROP_CUDA_OPERATION Kernel::Kernel(std::string_view source, const std::type_info& body, std::size_t size)
+    : function_(device().load(source, body, size)) {}
+
+MCDROP_CUDA_OPERATION void Kernel::launch(const Grid& grid, const void* body) const {
+  std::array<void*, 2> arguments{const_cast<Grid*>(&grid), const_cast<void*>(body)};
+  api::cudaLaunchKernel(function_, dim3(unsigned(block_count(grid))), dim3(block_size), arguments.data(), 0,
+                        device().stream());
+}
+
+}  // namespace mcdrop::cuda
+
+namespace mcdrop {
+
+MCDROP_CUDA_OPERATION void Cuda::open() { cuda::device(); }
+MCDROP_CUDA_OPERATION void Cuda::wait() { cuda::device().wait(); }
+MCDROP_CUDA_OPERATION void Cuda::set_precision(Precision precision) { cuda::device().precision = precision; }
+MCDROP_CUDA_OPERATION void Cuda::define(std::string_view source) { cuda::device().define(source); }
+
+/// A run holds several tensors of this size, their gathered copies and cuDNN's workspace. As a power of two, it stays
+/// the same while the free memory changes a little.
+MCDROP_CUDA_OPERATION Index Cuda::batch_elements(bool /*skipping*/) {
+  constexpr std::size_t copies = 16, enough = std::size_t{1} << 28;
+  return static_cast<Index>(std::min(std::bit_floor(cuda::device().memory().free / (copies * sizeof(float))), enough));
+}
+
+MCDROP_CUDA_OPERATION void Cuda::sum(std::span<const Value<float>> terms, Out y) { cuda::sum(terms, y); }
+
+MCDROP_CUDA_OPERATION void Cuda::drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
+  cuda::drop(x, site, draws, y);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::relu_gradient(In x, float slope, In dy, Out dx) {
+  cuda::relu_gradient(x, slope, dy, dx);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::convolve(In x, const Filter<const float>& filter, Out y) {
+  cuda::convolve(x, filter, false, y);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::convolve_transposed(In x, const Filter<const float>& filter, Out y) {
+  cuda::convolve(x, filter, true, y);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
+  cuda::convolve_filter_gradient(x, dy, gradient);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::measure(In x, const Statistics<float>& statistics) { cuda::measure(x, statistics); }
+
+MCDROP_CUDA_OPERATION void Cuda::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
+                                               float* weight, float* bias) {
+  cuda::norm_gradient(x, norm, own_statistics, dy, dx, weight, bias);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::average(In x, float* result) { cuda::average(x, result); }
+
+MCDROP_CUDA_OPERATION void Cuda::pool(In x, const Pooling& pooling, Out y) {
+  cuda::pool(x, pooling, y.shape, cuda::dense(y));
+}
+
+MCDROP_CUDA_OPERATION void Cuda::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
+  cuda::pool_gradient(x, pooling, dy, dx);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::resize(In x, Interpolation method, Out y) { cuda::resample(x, method, false, y); }
+
+MCDROP_CUDA_OPERATION void Cuda::resize_gradient(In dy, Interpolation method, Out dx) {
+  cuda::resample(dy, method, true, dx);
+}
+
+}  // namespace mcdrop
+
+// NOLINTEND(misc-definitions-in-headers)

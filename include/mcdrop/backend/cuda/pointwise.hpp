@@ -1,0 +1,143 @@
+#pragma once
+
+// Operations in which each output position reads the same position of its inputs.
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "mcdrop/backend/cuda/device.hpp"
+#include "mcdrop/backend/cuda/pieces.hpp"
+
+MCDROP_PORTABLE(
+    cuda_pointwise, namespace mcdrop::cuda {
+      /// Writes the live channels side by side.
+      struct Gather {
+        Piece x;
+        Dense<float> y;
+
+        void operator()(const Team& team) const {
+          const Plane in = x[team.plane];
+          float* out = y.plane(in.example, in.rank);
+          in.data ? team.fill(out, [&](int i) { return in[i]; }) : team.for_each([&](int i) { out[i] = 0; });
+        }
+      };
+
+      /// y = x + base in the live channels of x. `base` may be y, or null for zero.
+      struct Add {
+        Piece x;
+        Dense<const float> base;
+        Dense<float> y;
+
+        void operator()(const Team& team) const {
+          const Plane in = x[team.plane];
+          float* out = y.plane(in.example, in.channel);
+          if (!base.data) return team.fill(out, [&](int i) { return in[i]; });
+          const float* other = base.plane(in.example, in.channel);
+          team.fill(out, [&](int i) { return in[i] + other[i]; });
+        }
+      };
+
+      /// For the examples of up to `capacity` draws.
+      struct Drop {
+        static constexpr int capacity = 56;
+
+        struct Draw {
+          const unsigned* steps;
+          unsigned period, offset;
+          Circle circle;
+
+          bool keeps(unsigned unit) const { return circle.keeps(unit, steps[(unit + offset) % period]); }
+        };
+
+        Piece x;
+        Dense<float> y;
+        int first_example;
+        Divisor examples_per_draw;
+        float gain;
+        bool whole_channels;
+        Draw draws[capacity];
+
+        void operator()(const Team& team) const {
+          const Plane in = x[first_example * x.channels.count + team.plane];
+          const Draw draw = draws[(in.example - first_example) / examples_per_draw];
+          float* out = y.plane(in.example, in.rank);
+          if (whole_channels) {
+            if (!draw.keeps(in.channel)) return team.for_each([&](int i) { out[i] = 0; });
+            return team.fill(out, [&](int i) { return gain * in[i]; });
+          }
+          team.fill(out, [&](int i) {
+            const float value = gain * in[i];
+            return draw.keeps(unsigned(in.channel) * y.size + i) ? value : 0;
+          });
+        }
+      };
+
+      struct ReluGradient {
+        Piece x;
+        float slope;
+        Dense<const float> dy;
+        Dense<float> dx;
+
+        void operator()(const Team& team) const {
+          const Plane in = x[team.plane];
+          const float* from = dy.plane(in.example, in.channel);
+          team.fill(dx.plane(in.example, in.channel), [&](int i) { return from[i] * (in[i] > 0 ? 1 : slope); });
+        }
+      };
+    })
+
+namespace mcdrop::cuda {
+
+/// Writes the live channels of x to an array (examples, live + blanks, spatial axes...), with zeros in the blanks.
+inline void gather(In x, const Dense<float>& y, Index blanks = 0) {
+  for (const Piece& piece : pieces(x, blanks)) {
+    launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape), Gather{piece, y});
+  }
+}
+
+/// A plain term is added by the launch that writes another.
+inline void sum(std::span<const Value<float>> terms, Out y) {
+  const auto plain = terms.size() > 1 ? std::ranges::find_if(terms, &Value<float>::is_plain) : terms.end();
+  const float* so_far = plain == terms.end() ? nullptr : plain->data();
+  for (auto term = terms.begin(); term != terms.end(); ++term) {
+    if (term == plain) continue;
+    if (so_far != y.data() && std::ssize(term->live()) < y.planes()) {
+      so_far ? Memory::copy(so_far, y.data(), y.shape.size()) : Memory::zero(y.data(), y.shape.size());
+    }
+    for (const Piece& piece : pieces(*term)) {
+      launch_on_pieces(portable::cuda_pointwise, grid_over(piece, y.shape),
+                       Add{piece, dense(so_far, y.planes(), y.shape), dense(y)});
+    }
+    so_far = y.data();
+  }
+}
+
+/// The tables of steps last as long as the process, so an address names one.
+inline Drop::Draw on_device(const Mask& mask) {
+  const Steps& steps = mask.steps();
+  const auto& table = lasting<Tables<const std::uint32_t*, std::uint32_t>>().get(
+      steps.table, [&] { return std::span(steps.table, steps.period); });
+  return {table.data.get(), unsigned(steps.period), unsigned(steps.position(0)), mask.circle()};
+}
+
+inline void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
+  const Index each = draws.examples_per_draw, per_launch = Drop::capacity * each;
+  for (const Piece& piece : pieces(x)) {
+    for (Index first = 0; first < x.shape.batch(); first += per_launch) {
+      const Index examples = std::min(per_launch, x.shape.batch() - first);
+      Drop body{piece, dense(y), int(first), each, float(site.gain()), site.whole_channels, {}};
+      for (Index k = 0; k * each < examples; ++k) body.draws[k] = on_device(draws.mask(site, first + k * each));
+      launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape.with_batch(examples)), body);
+    }
+  }
+}
+
+inline void relu_gradient(In x, float slope, In dy, Out dx) {
+  for (const Piece& piece : pieces(x)) {
+    launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape),
+                     ReluGradient{piece, slope, dense(dy), dense(dx)});
+  }
+}
+
+}  // namespace mcdrop::cuda

@@ -1,0 +1,27 @@
+#pragma once
+
+// The emulator is a library for LD_PRELOAD that stands in for a GPU: for the CUDA runtime, and for the calls of cuDNN
+// and cuBLAS that need one. NVRTC and cuDNN's descriptors are NVIDIA's own. It throws where a call breaks a documented
+// rule. This is what a test can see of it, and set.
+
+#include <dlfcn.h>
+
+#include <cstddef>
+
+namespace mcdrop::emulator {
+
+struct Controls {
+  std::size_t capacity = std::size_t{2} << 30;  ///< Of the GPU's memory, in bytes.
+  std::size_t used = 0;
+  int gpu = -1;  ///< Which of its two GPUs the program took.
+
+  long launches = 0;  ///< Of kernels, convolutions and matrix products.
+  long waits = 0;     ///< For the stream.
+  long rankings = 0;  ///< Of cuDNN's algorithms.
+  long products = 0;  ///< In convolutions.
+};
+
+/// Null without the emulator.
+inline Controls* controls() { return static_cast<Controls*>(dlsym(RTLD_DEFAULT, "mcdrop_emulator_controls")); }
+
+}  // namespace mcdrop::emulator
