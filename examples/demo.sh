@@ -3,14 +3,14 @@
 #
 #   examples/demo.sh [SCAN]
 #
-# SCAN is a NIfTI file. The default is the T1 head scan in Debian's mricron-data.
+# SCAN is a NIfTI, .h5 or .npy file. The default is the T1 head scan in Debian's mricron-data.
 set -euo pipefail
 
 usage() { sed -n '2,6s/^# \?//p' "$0"; }
 
 case "${1:-}" in -h | --help) usage && exit 0 ;; esac
 if (($# > 1)); then usage >&2 && exit 2; fi
-if (($# == 1)) && [[ ! -f $1 ]]; then echo "demo.sh: $1: no such file; expected a NIfTI scan" >&2 && exit 1; fi
+if (($# == 1)) && [[ ! -f $1 ]]; then echo "demo.sh: $1: no such file; expected a scan" >&2 && exit 1; fi
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 scan=${1:-/usr/share/mricron/templates/ch2.nii.gz}
@@ -20,7 +20,7 @@ tool=$root/build/bin/mcdrop-mri
 "$root/cmake/setup.sh" demo
 
 printf '\n== Training a small model on %s\n' "$scan"
-"$tool" train "$scan" --out "$out/model.safetensors" --channels 16 --depth 3 --epochs 5
+"$tool" train "$scan" --out "$out/model.safetensors" --channels 16 --depth 3 --epochs 5 --force
 
 # A user's scan may have any number of slices, so all of them are mapped.
 name=$(basename "${scan%.[gG][zZ]}")

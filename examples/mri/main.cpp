@@ -49,7 +49,8 @@ void add_scan_choice(CLI::App& app, ScanChoice& scans, const std::vector<CLI::Op
 void add_train(report::Tool& tool, TrainCommand& train) {
   CLI::App& app =
       tool.command("train", "Train a model to reproduce the slices of some scans", train_example, std::ref(train));
-  add_scan_choice(app, train.scans, {app.add_option("--out", train.out, "The model to write, MODEL.safetensors")});
+  train.training.add_options(app);
+  add_scan_choice(app, train.scans, {app.get_option("--out")});
   app.add_option("--validation", train.validation, "Scans to validate on (default: a tenth of the patients)");
   app.option_defaults()->always_capture_default();
   app.add_option("--epochs", train.settings.epochs, "Times to go through the slices");
@@ -64,7 +65,7 @@ void add_train(report::Tool& tool, TrainCommand& train) {
 
 void add_map(report::Tool& tool, MapArguments& map) {
   CLI::App& app = tool.command("map", "Write each scan's mean and SD maps, a table and a page", map_example,
-                               [&](const auto& common, auto& console) { MapCommand::run(map, common, console); });
+                               [&](const auto& common, auto& console) { map_command(map, common, console); });
   add_scan_choice(app, map.scans,
                   {app.add_option("--model", map.model, "A model from train, or a PyTorch state dict as safetensors"),
                    app.add_option("--out", map.out, "The folder for the results")});

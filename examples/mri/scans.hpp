@@ -52,10 +52,9 @@ struct Source : report::Input {
 
 namespace detail {
 
-/// Stray files, the second file of a pair, and our own maps.
+/// The second file of a pair, and our own maps.
 inline bool is_no_input(const std::filesystem::path& path) {
-  const std::optional<Format> format = format_of(path);
-  if (format != Format::nifti) return !format;
+  if (format_of(path) != Format::nifti) return false;
   return extension_of(path)->ending.starts_with(".img") || description_of(path).starts_with(signature);
 }
 
@@ -66,9 +65,9 @@ inline std::string name_of_file(const std::filesystem::path& path) {
 }
 
 inline std::vector<report::Input> list_files(const std::vector<std::string>& arguments, report::Console& console) {
-  report::InputRules rules{{}, is_no_input};
+  report::InputRules rules{
+      {}, is_no_input, [](const auto& path) { return format_of(path).has_value(); }, "DICOM files"};
   for (const Extension& extension : extensions) rules.extensions.emplace_back(extension.ending);
-  rules.extensions.emplace_back();  // DICOM files have any name.
   return report::list_inputs(arguments, rules, console);
 }
 
@@ -136,9 +135,7 @@ inline std::vector<Source> find_sources(const std::vector<std::string>& argument
   detail::add_suffixes(sources, [](const Source& source) -> std::string {
     return std::array{"", "_h5", "_npy", "_dicom"}[static_cast<int>(format_of(source.path).value_or(Format::dicom))];
   });
-  std::map<std::string, std::vector<report::Input*>> by_name;
-  for (Source& source : sources) by_name[source.name].push_back(&source);
-  for (const auto& [name, namesakes] : by_name) report::detail::tell_apart(namesakes);
+  report::tell_namesakes_apart(sources);
   return sources;
 }
 

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <filesystem>
-#include <mutex>
+#include <iomanip>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "mcdrop/mri/mri.hpp"
 #include "mri/run.hpp"
+#include "mri/runner.hpp"
+#include "mri/teamwork.hpp"
 #include "mri/training_scans.hpp"
-#include "report/html.hpp"
-#include "report/progress.hpp"
-#include "report/results.hpp"
-#include "report/tool.hpp"
+#include "report/training.hpp"
 
 namespace mcdrop::mri::tool {
 
@@ -21,69 +20,70 @@ class TrainCommand {
  public:
   ScanChoice scans;
   std::vector<std::string> validation;
-  std::string out;
   TrainSettings settings;
   Index memory_mib = 256;
+  report::TrainingRun training;
 
   void operator()(const report::CommonOptions& common, report::Console& console) {
-    if (scans.list) return scans.print_list(console);
+    const OneVoice voice(console, *common.team);
+    if (scans.list) return scans.print_list(*voice);
     settings.seed = common.seed;
     validate(settings);
-    const TrainingScans data = find_data(console);
-    const Model<> model = train_with_progress(data, common.threads, console);
-    report::make_folder_for(out);
-    save_model(out, model);
-    console.say("Wrote ", out);
-    for (const TrainingScans::Entry& entry : data.entries()) {
-      if (!entry.held) continue;
-      console.attempt([&] {
-        const Scan scan = read_scan(entry.slices.file);
-        console.say(entry.name,
-                    " (held out): ", fit_text(relative_error(reconstruct(model, scan, common.threads), scan)));
-      });
-    }
+    const TrainingScans found = find_scans(*common.team, *voice);
+    require_same_scans(*common.team, found.digest());
+    const Model<> model = train(found, common, console, *voice);
+    if (common.team->leads()) save_model(training.out(), model);
+    voice->say("Wrote ", training.out().string());
+    report_fit(found, runner_on(common.device, model), common, console);
   }
 
  private:
-  void check_out(const std::vector<Source>& sources) const {
-    report::ResultPaths(files_of(sources)).claim(out);
-    if (std::filesystem::exists(out) && !out.ends_with(".safetensors")) {
-      fail<FileError>(out, ": exists and is not named as a model; choose an --out that ends in .safetensors");
-    }
-  }
-
-  TrainingScans find_data(report::Console& console) const {
+  TrainingScans find_scans(const Team& team, report::Console& console) const {
     const auto chosen = [&](const std::vector<std::string>& arguments) {
       if (arguments.empty()) return std::vector<Source>();
       std::vector<Source> sources = find_sources(arguments, console);
-      check_out(sources);
+      training.check(report::ResultPaths(files_of(sources)), team);
       return scans.choose(std::move(sources), console);
     };
     return {scans, chosen(scans.inputs), chosen(validation), memory_mib, settings.seed, console};
   }
 
-  Model<> train_with_progress(const TrainingScans& scans, int threads, report::Console& console) const {
-    TrainingSet data = scans.set();
-    console.say("Scans: ", data.training.size(), " to train on, ", data.validation.size(), " held out",
-                scans.streams() ? "; slices are read as they are needed" : "");
-    report::ProgressBar bar(console, "training");
-    std::mutex speaking;
+  Model<> train(const TrainingScans& found, const report::CommonOptions& common, report::Console& console,
+                const report::Console& voice) const {
+    TrainingSet data = found.set();
+    voice.say("Scans: ", data.training.size(), " to train on, ", data.validation.size(), " held out",
+              found.streams() ? "; slices are read as they are needed" : "");
     data.report = [&](const Finding& finding) {
-      const std::scoped_lock lock(speaking);
-      bar.clear();
       if (!finding.is_error) return console.warn(finding.message);
       console.attempt([&] { fail(finding.message, ". Other slices take the place of those that cannot be used."); });
     };
-    const auto progress = [&](const Progress& now) {
-      const std::scoped_lock lock(speaking);
-      const std::string status =
-          text("epoch ", now.epoch + 1, " of ", now.epochs, ": loss ", report::decimals(now.loss, 4));
-      bar.update(now.epoch * now.steps + now.step, now.epochs * now.steps, status);
-      if (now.step < now.steps) return;
-      bar.clear();
-      console.say(status, now.validation_loss ? ", validation " + report::decimals(*now.validation_loss, 4) : "");
-    };
-    return train_on(data, settings, {.threads = threads, .progress = progress});
+    const Settings same{{"channels", text(settings.channels)},
+                        {"depth", text(settings.depth)},
+                        {"dropout", text(std::setprecision(15), settings.dropout)},
+                        {"batch", text(settings.batch)},
+                        {"axis", scans.axis ? text(*scans.axis) : "not set"},
+                        {"training scans", text(data.training.size())},
+                        {"validation scans", text(data.validation.size())},
+                        {"scans fit in --memory", found.streams() ? "no" : "yes"},
+                        {"checksum of the data", found.digest()}};
+    std::optional<Model<>> model;
+    training.run(common, voice, same, [&](const TrainOptions& run) {
+      model =
+          report::with_device(common.device, [&]<class B>() { return copy_to<Cpu>(train_on<B>(data, settings, run)); });
+    });
+    return std::move(*model);
+  }
+
+  static void report_fit(const TrainingScans& found, const Runner& runner, const report::CommonOptions& common,
+                         report::Console& console) {
+    Index held = 0;
+    for (const TrainingScans::Entry& entry : found.entries()) {
+      if (!entry.held || !common.team->takes(held++) || console.quiet) continue;
+      console.attempt([&] {
+        const double error = runner.relative_error(read_scan(entry.slices.file), common.threads);
+        console.say(entry.name, " (held out): ", fit_text(error));
+      });
+    }
   }
 };
 

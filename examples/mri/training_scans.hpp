@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mcdrop/mri/training.hpp"
+#include "mri/checksum.hpp"
 #include "mri/scan_choice.hpp"
 
 namespace mcdrop::mri::tool {
@@ -40,7 +41,8 @@ class TrainingScans {
   struct Entry {
     std::string name;
     ScanSlices slices;
-    bool held;  ///< Out, for validation.
+    bool held;           ///< Out, for validation.
+    std::string sample;  ///< A checksum of the voxels if they are in memory, and otherwise of part of a file.
   };
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -52,11 +54,23 @@ class TrainingScans {
     return data;
   }
 
+  /// Changes with the scans, their order and the split, but not with where they lie.
+  std::string digest() const {
+    std::string all;
+    for (const auto& [name, slices, held, sample] : entries_) {
+      all += text(checksum(slices.file.shape, slices.file.volumes, slices.file.geometry), held, sample, ' ');
+    }
+    return checksum(all);
+  }
+
  private:
   void open(const ScanChoice& choice, const Source& source, bool held, report::Console& console) {
     console.attempt([&] {
+      ScanFile file = slices_along(source.slice_axis(choice.axis), choice.open(source, console));
+      const std::filesystem::path first = *source.files().begin();
+      const auto size = static_cast<Index>(file_size(first));
       entries_.push_back(
-          {source.name, streamed(slices_along(source.slice_axis(choice.axis), choice.open(source, console))), held});
+          {source.name, streamed(std::move(file)), held, checksum(text(size, read_part(first, size / 2, 4096)))});
     });
   }
 
@@ -64,7 +78,9 @@ class TrainingScans {
     for (Entry& entry : std::exchange(entries_, {})) {
       console.attempt([&] {
         const ScanFile file = entry.slices.file;
-        entry.slices = in_memory(std::make_shared<const Scan>(read_whole(file, console)), file);
+        const auto scan = std::make_shared<const Scan>(read_whole(file, console));
+        entry.slices = in_memory(scan, file);
+        entry.sample = checksum(*scan);
         if (entry.slices.planes.empty()) fail<FileError>(file.path.string(), ": every slice is constant");
         entries_.push_back(std::move(entry));
       });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
+#include <concepts>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/io/letter_case.hpp"
 #include "report/console.hpp"
 
 namespace mcdrop::report {
@@ -25,14 +26,15 @@ struct Input {
 struct InputRules {
   std::vector<std::string> extensions;  ///< In lower case, with the dot. They match in either case.
   std::function<bool(const std::filesystem::path&)> pass_over = [](const auto&) { return false; };
+  /// For a format whose files may have any name: whether a file is of it, and the format in words.
+  std::function<bool(const std::filesystem::path&)> also = [](const auto&) { return false; };
+  std::string also_named{};
 };
 
 /// The file's name without the one of `extensions` that it ends with, if there is one.
 inline std::optional<std::string> without_extension(const std::filesystem::path& file,
                                                     const std::vector<std::string>& extensions) {
-  const std::string name = file.filename().string();
-  std::string lower = name;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string name = file.filename().string(), lower = lower_case(name);
   for (const std::string& extension : extensions) {
     if (lower.ends_with(extension)) return name.substr(0, name.size() - extension.size());
   }
@@ -48,14 +50,16 @@ inline std::set<std::filesystem::path> inputs_in(const std::filesystem::path& fo
     const std::filesystem::path& path = walk->path();
     if (path.filename().string().starts_with('.')) {
       walk.disable_recursion_pending();
-    } else if (!walk->is_directory() && without_extension(path, rules.extensions) && !rules.pass_over(path)) {
+    } else if (!walk->is_directory() && (without_extension(path, rules.extensions) || rules.also(path)) &&
+               !rules.pass_over(path)) {
       files.insert(path);
     }
   }
   if (files.empty()) {
     std::string wanted;
     for (const std::string& extension : rules.extensions) wanted += " *" + extension;
-    fail<FileError>(folder.string(), ": the folder holds no input; expected files named", wanted);
+    fail<FileError>(folder.string(), ": the folder holds no input; expected ", rules.also_named,
+                    rules.also_named.empty() ? "" : " or ", "files named", wanted);
   }
   return files;
 }
@@ -81,7 +85,15 @@ inline void tell_apart(const std::vector<Input*>& namesakes) {
 
 }  // namespace detail
 
-/// The files that a command's INPUT arguments stand for, each once. a/x.nii and b/x.nii are named a_x and b_x.
+/// Names a/x.nii and b/x.nii a_x and b_x.
+template <std::derived_from<Input> Named>
+void tell_namesakes_apart(std::vector<Named>& inputs) {
+  std::map<std::string, std::vector<Input*>> by_name;
+  for (Input& input : inputs) by_name[input.name].push_back(&input);
+  for (const auto& [name, namesakes] : by_name) detail::tell_apart(namesakes);
+}
+
+/// The files that a command's INPUT arguments stand for, each once, with namesakes told apart.
 /// A folder without inputs is reported on the console; a missing file is left for its reader to report.
 inline std::vector<Input> list_inputs(const std::vector<std::string>& arguments, const InputRules& rules,
                                       Console& console) {
@@ -95,9 +107,7 @@ inline std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
       }
     });
   }
-  std::map<std::string, std::vector<Input*>> by_name;
-  for (Input& input : inputs) by_name[input.name].push_back(&input);
-  for (const auto& [name, namesakes] : by_name) detail::tell_apart(namesakes);
+  tell_namesakes_apart(inputs);
   return inputs;
 }
 

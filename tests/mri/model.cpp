@@ -29,6 +29,18 @@ TEST_CASE("a stored model of format version 1 opens whole, and computes what PyT
   CHECK(mcdrop::test::relative_error(evaluate(model.network, x), expected) < 1e-4);
 }
 
+TEST_CASE("fastMRI's later U-Net is recognised under Lightning's prefix, and maps") {
+  const Scratch scratch;
+  Random random(1);
+  const Model<> later{UNet<2>({.channels = 4, .depth = 2, .dropout = 0, .kind = UNetKind::transposing}, random)};
+  write_safetensors(scratch / "later.safetensors", state(later.network, "unet."));
+  const Model<> loaded = load_model(scratch / "later.safetensors");
+  CHECK(loaded.network.options().kind == UNetKind::transposing);
+  CHECK(encode_safetensors(state(loaded.network)) == encode_safetensors(state(later.network)));
+  const Maps maps = map_scan(loaded, phantom(13, 10, 1), {.sampling = {.passes = 4, .dropout = 0.5, .threads = 1}});
+  CHECK(std::ranges::max(maps.sd.plane(0)) > 1);
+}
+
 TEST_CASE("a model that does not fit is refused with its name and the cause") {
   const Scratch scratch;
   save_model(scratch / "good.safetensors", untrained_model());
@@ -43,6 +55,9 @@ TEST_CASE("a model that does not fit is refused with its name and the cause") {
   refused("preprocessing", [](Archive& a) { a.metadata["preprocessing"] = "{}"; });
   refused("damaged", [](Archive& a) { a.metadata["training"] = "{"; });
   refused("conv.layers.0.bias", [](Archive& a) { a.tensors.erase("conv.layers.0.bias"); });
+  refused("its keys imply", [](Archive& a) {
+    a.tensors["down_sample_layers.0.layers.0.weight"] = Tensor<float>({1024, 1, 3, 3});
+  });
   refused("U-Net", [](Archive& a) { a.tensors.clear(); });
   refused("1 output channel", [](Archive& a) { a.tensors["conv2.2.weight"] = Tensor<float>({2, 2, 1, 1}); });
 }

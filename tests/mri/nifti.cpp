@@ -160,7 +160,8 @@ TEST_CASE("a file that is not a whole image is refused with its name and the cau
   refused("flipped.nii.gz", flipped, "damaged");
   check_refused(open_nifti, scratch / "short.nii.gz", "cut short");
   refused("zeros.nii", plain.substr(0, 352) + std::string(plain.size() - 352, '\0'), "every voxel is 0");
-  refused("large.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 2000; }), "cut short");
+  refused("large.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 1000; }), "cut short");
+  refused("wide.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = 5000; }), "limits");
   refused("huge.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 30000; }), "promises more");
   refused("negative.nii", with_header(plain, [](auto& h) { h.dim[3] = -4; }), "header is damaged");
   refused("no-axes.nii", with_header(plain, [](auto& h) { h.dim[0] = 0; }), "header is damaged");

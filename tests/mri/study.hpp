@@ -47,7 +47,9 @@ struct Study {
     return names;
   }
 
-  Outcome train(const Words& arguments) const {
+  /// Replaces the model, unless the arguments say --resume.
+  Outcome train(Words arguments) const {
+    if (std::ranges::count(arguments, "--resume") == 0) arguments.emplace_back("--force");
     return run("train", arguments,
                {"--out", model, "--epochs", "2", "--channels", "4", "--depth", "2", "--threads", "1"});
   }

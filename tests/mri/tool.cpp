@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Study, "train refuses before it trains, and a training that fa
 TEST_CASE_FIXTURE(Study, "map refuses bad settings and models, and writes nothing") {
   check_fails(map({scan, "--passes", "1"}), 1, "at least 2 passes");
   check_fails(map({scan, "--dropout", "1"}), 1, "[0, 1)");
-  check_fails(map({scan, "--device", "cuda"}), 1, "no GPU back end");
+  check_fails(map({scan, "--tf32"}), 1, "--device cuda");
   check_fails(map({scan, "--slices", "3:9"}), 1, scan + ": expected slices within 0:4");
   check_fails(map({scan, "--slices", "3:3"}), 2, "--slices");
   check_fails(map({scan, "--threads", "0"}), 2, "--threads");

@@ -28,8 +28,8 @@ inline bool is_dicom(const std::filesystem::path& path) {
   using namespace std::string_view_literals;
   std::string start(132, '\xff');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  const bool early_tag =
-      (start.starts_with("\2\0"sv) || start.starts_with("\10\0"sv)) && start[3] == 0 && start[7] == 0;
+  const bool early_tag = (start.starts_with("\2\0"sv) || start.starts_with("\10\0"sv)) && (start[2] & 0xE0) == 0 &&
+                         start[3] == 0 && start[7] == 0;
   return start.ends_with("DICM") || early_tag;
 }
 

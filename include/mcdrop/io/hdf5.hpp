@@ -97,7 +97,8 @@ class Hdf5File {
     fail<FileError>(path_.string(), ": ", cause...);
   }
 
-  static constexpr const char* damaged = "not an HDF5 file, or cut short or damaged; copy or download it again";
+  static constexpr const char* damaged =
+      "not an HDF5 file, or cut short, damaged or too new for this HDF5; copy or save it again";
 
  private:
   /// Throws with HDF5's innermost message.
@@ -129,6 +130,8 @@ class Hdf5File {
       const auto values = static_cast<double>(H5Sget_simple_extent_npoints(space));
       return values <= static_cast<double>(std::min<hsize_t>(H5Dget_storage_size(data), file_size(path_)));
     }
+    if (checked(H5Pall_filters_avail(layout)) == 0)
+      refuse("this HDF5 lacks its compression; save it plain or with gzip");
     std::vector<hsize_t> chunk(dims.size(), 1);
     checked(H5Pget_chunk(layout, static_cast<int>(chunk.size()), chunk.data()));
     hsize_t held = 0;

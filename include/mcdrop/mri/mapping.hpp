@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "mcdrop/core/team.hpp"
 #include "mcdrop/mc/predict.hpp"
 #include "mcdrop/mri/maps.hpp"
 #include "mcdrop/mri/mask.hpp"
@@ -20,6 +22,7 @@ struct MapOptions {
   std::optional<SliceRange> slices{};
   Index bins = 32;
   std::optional<Scan> mask{};  ///< Not 0 on the tissue. Without one, tissue is told from air by its brightness.
+  const Team* team = &alone;   ///< Each member brings the same scan, samples some of its slices, and gets all the maps.
 };
 
 inline void validate(const MapOptions& options) {
@@ -32,11 +35,11 @@ inline void validate(const MapOptions& options) {
 
 namespace detail {
 
-/// Calls visit(batch, first, total) for the `total` planes that are not constant, a few at a time, so that the
-/// network's memory does not grow with the scan.
-void for_each_batch(const Scan& scan, Index depth, const auto& visit) {
-  constexpr Index batch_voxels = 1 << 20;
-  const std::vector<Index> planes = varying_planes(scan);
+/// Calls visit(batch, first, total) for the `total` planes, a few at a time, so that the network's memory does not grow
+/// with the scan.
+template <class B>
+void for_each_batch(const Scan& scan, const std::vector<Index>& planes, Index depth, const auto& visit) {
+  constexpr Index batch_voxels = std::same_as<B, Cpu> ? 1 << 20 : 1 << 23;
   const Index total = std::ssize(planes);
   const Index size = round_up(divide_up(batch_voxels, padded_shape(scan.voxels.shape(), depth).size()), 4);
   for (Index first = 0; first < total; first += size) {
@@ -52,6 +55,20 @@ inline PredictOptions part_of(const PredictOptions& whole, Index first, Index co
     whole.progress(first * whole.passes + count * whole.passes * done / steps, total * whole.passes);
   };
   return part;
+}
+
+inline std::vector<Index> share_of(const std::vector<Index>& planes, const Team& team) {
+  std::vector<Index> own;
+  for (Index i = team.rank(); i < std::ssize(planes); i += team.size()) own.push_back(planes[i]);
+  return own;
+}
+
+/// Gives every member the planes that the others made.
+inline void exchange(Scan& map, const std::vector<Index>& planes, const Team& team) {
+  for (Index i = 0; i < std::ssize(planes); ++i) {
+    if (!team.takes(i)) std::ranges::fill(map.plane(planes[i]), 0);
+    team.sum(map.plane(planes[i]));
+  }
 }
 
 /// The tissue of the selected slices, whose threshold is that of the whole scan.
@@ -74,13 +91,15 @@ Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) 
   if (options.slices) scan = select_slices(scan, *options.slices);
 
   Scan mean = scan, sd = blank_like(scan);
-  detail::for_each_batch(scan, model.depth(), [&](const SliceBatch& batch, Index first, Index total) {
+  const std::vector<Index> planes = varying_planes(scan), own = detail::share_of(planes, *options.team);
+  detail::for_each_batch<B>(scan, own, model.depth(), [&](const SliceBatch& batch, Index first, Index total) {
     const Index count = batch.input().shape().batch();
     const auto posterior =
         predict(model.network, batch.input(), detail::part_of(options.sampling, first, count, total));
     batch.restore_values(posterior.mean, mean);
     batch.restore_sd(posterior.variance, sd);
   });
+  for (Scan* map : {&mean, &sd}) detail::exchange(*map, planes, *options.team);
 
   Maps maps{std::move(scan), std::move(mean), std::move(sd), std::move(tissue)};
   for (Index n = 0; n < maps.image.planes(); ++n) {
@@ -94,9 +113,10 @@ template <class B>
 Scan reconstruct(const Model<B>& model, const Scan& scan, int threads = 0) {
   validate(scan);
   Scan output = scan;
-  detail::for_each_batch(scan, model.depth(), [&](const SliceBatch& batch, Index /*first*/, Index /*total*/) {
-    batch.restore_values(evaluate(model.network, batch.input(), threads), output);
-  });
+  detail::for_each_batch<B>(scan, varying_planes(scan), model.depth(),
+                            [&](const SliceBatch& batch, Index /*first*/, Index /*total*/) {
+                              batch.restore_values(evaluate(model.network, batch.input(), threads), output);
+                            });
   return output;
 }
 

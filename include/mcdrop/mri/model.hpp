@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -50,23 +51,51 @@ inline std::optional<TrainingRecord> read_metadata(const Archive& archive) try {
   fail("its metadata is damaged: ", error.what());
 }
 
+/// A few small tensors can imply a network of gigabytes, which should not be built only to find that they do not fit.
+inline void require_enough_weights(const Archive& archive, const UNetOptions& options) {
+  validate(options);
+  const Index width = options.channels << (options.depth - 1), least = 9 * width * width;
+  Index held = 0;
+  for (const auto& entry : archive.tensors) held += entry.second.size();
+  if (held < least) {
+    fail("its keys imply a U-Net of ", options.channels, " channels and depth ", options.depth,
+         ", which has more than ", least, " weights, and it holds ", held);
+  }
+}
+
 template <class B>
 Model<B> model_of(const Archive& archive) {
   const std::optional<TrainingRecord> training = read_metadata(archive);
-  UNetOptions options = unet_options(archive);
+  const std::string prefix = unet_prefix(archive);
+  UNetOptions options = unet_options(archive, prefix);
   if (options.inputs != 1 || options.outputs != 1) {
     fail("expected 1 input and 1 output channel, got ", options.inputs, " and ", options.outputs);
   }
   if (training) options.dropout = training->settings.dropout;
+  require_enough_weights(archive, options);
   Random random(0);
   Model<B> model{UNet<2, float, B>(options, random), training};
-  load_state(model.network, archive);
+  load_state(model.network, archive, prefix);
   return model;
 }
 
 }  // namespace detail
 
-/// Reads what `save_model` wrote, or a PyTorch state dict. The architecture follows from the keys and shapes.
+/// The same model on another back end.
+template <class To, class From>
+Model<To> copy_to(const Model<From>& model) {
+  if constexpr (std::same_as<To, From>) {
+    return model;
+  } else {
+    Random random(0);
+    Model<To> copy{UNet<2, float, To>(model.network.options(), random), model.training};
+    load_state(copy.network, state(model.network));
+    return copy;
+  }
+}
+
+/// Reads what `save_model` wrote, or a PyTorch state dict of either of fastMRI's U-Nets, under any prefix. The
+/// architecture follows from the keys and shapes.
 template <class B = Cpu>
 Model<B> load_model(const std::filesystem::path& path) {
   const Archive archive = read_safetensors(path);
@@ -79,8 +108,10 @@ Model<B> load_model(const std::filesystem::path& path) {
 
 template <class B>
 void save_model(const std::filesystem::path& path, const Model<B>& model) {
-  const nlohmann::json architecture{
-      {"network", "unet"}, {"channels", model.network.options().channels}, {"depth", model.depth()}};
+  const UNetOptions& options = model.network.options();
+  const nlohmann::json architecture{{"network", options.kind == UNetKind::transposing ? "transposing-unet" : "unet"},
+                                    {"channels", options.channels},
+                                    {"depth", model.depth()}};
   Archive archive = state(model.network);
   archive.metadata = {{"format_version", detail::model_format_version},
                       {"method", "mri"},

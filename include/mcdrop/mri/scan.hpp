@@ -51,14 +51,18 @@ struct SliceRange {
   Index begin, end;
 };
 
-/// Some slices of every volume, which still lie where they did.
-inline Scan select_slices(const Scan& scan, SliceRange range) {
+inline void validate(SliceRange range, const Scan& scan) {
   if (range.begin < 0 || range.begin >= range.end || range.end > scan.slices()) {
     fail<ArgumentError>("expected slices within 0:", scan.slices(), ", got ", range.begin, ':', range.end);
   }
+}
+
+/// Some slices of every volume, which still lie where they did.
+inline Scan select_slices(const Scan& scan, SliceRange range) {
+  validate(range, scan);
   const Index count = range.end - range.begin;
   Scan part{Tensor<float>(scan.voxels.shape().with_batch(count * scan.volumes)), scan.volumes,
-            from_slice(scan.geometry, range.begin)};
+            from_slice(scan.geometry, range.begin), scan.missing};
   for (Index n = 0; n < part.planes(); ++n) {
     std::ranges::copy(scan.plane(n / count * scan.slices() + range.begin + n % count), part.plane(n).begin());
   }

@@ -13,8 +13,8 @@
 
 namespace mcdrop::mri {
 
-/// The most voxels along one axis, which is what NIfTI-1 can hold, and in one scan.
-inline constexpr Index max_extent = 32767, max_voxels = Index{1} << 34;
+/// The most voxels along one axis, which is what NIfTI-1 can hold, in one slice, and in one scan.
+inline constexpr Index max_extent = 32767, max_slice_voxels = 4096 * 4096, max_voxels = Index{1} << 31;
 
 /// Gives planes first, ..., first + count - 1 in the scan's units, or throws a FileError. For one thread at a time.
 using PlaneReader = std::function<Tensor<float>(Index first, Index count)>;
@@ -44,7 +44,10 @@ inline Shape checked_shape(const std::filesystem::path& path, const Extents& ext
     }
     voxels *= extent;
   }
-  if (voxels > max_voxels) fail<FileError>(path.string(), ": the header promises more than ", max_voxels, " voxels");
+  if (voxels > max_voxels || extents[0] * extents[1] > max_slice_voxels) {
+    fail<FileError>(path.string(), ": the header promises more than the limits of ", max_slice_voxels,
+                    " voxels in a slice and ", max_voxels, " in a scan: ", Shape(extents));
+  }
   return {extents[2] * extents[3], 1, extents[1], extents[0]};
 }
 

@@ -77,7 +77,9 @@ inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const 
     const Tensor<float> slice = (*stream)(i);
     return Batch<float>{slice, slice};
   };
-  return shuffled_batches(std::move(shapes), example, settings.batch, settings.seed);
+  Batches<float> batches = shuffled_batches(std::move(shapes), example, settings.batch, settings.seed);
+  batches.read_ahead = true;
+  return batches;
 }
 
 /// Trains the auto-encoder with Adam and the L1 loss. Of `options`, the settings replace the epochs, rate and seed.
