@@ -1,3 +1,10 @@
 find_package(benchmark REQUIRED)
 
 mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark_main)
+
+# bench/gpu.sh builds this without CMake. The target shows it to clang-tidy.
+if(TARGET mcdrop::cuda)
+  mcdrop_program(mcdrop-bench-gpu SOURCES gpu.cpp LIBRARIES mcdrop::cuda_compiled)
+  target_include_directories(mcdrop-bench-gpu PRIVATE ../tests)
+  set_target_properties(mcdrop-bench-gpu PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

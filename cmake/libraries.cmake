@@ -26,8 +26,9 @@ mcdrop_library(mrs mcdrop::mcdrop mcdrop::dependency::nifti mcdrop::dependency::
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mcdrop)
-write_basic_package_version_file(mcdrop-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(mcdrop-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(DIRECTORY include/mcdrop TYPE INCLUDE)
 install(EXPORT mcdrop NAMESPACE mcdrop:: FILE mcdrop-targets.cmake DESTINATION ${package_dir})
 install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake cmake/compiled.cmake cmake/kernels.cpp
+  cmake/cuda.cmake cmake/cuda.cpp
   ${PROJECT_BINARY_DIR}/mcdrop-config-version.cmake DESTINATION ${package_dir})

@@ -8,14 +8,15 @@ cd "$(dirname "$0")/.."
 purpose=${1:-tools}
 packages=(g++ make cmake libeigen3-dev nlohmann-json3-dev librandom123-dev libdnnl-dev
   libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev libssl-dev)
+for_tests=(doctest-dev git openmpi-bin dpkg-dev file)
 tests=OFF benchmarks=OFF
 case $purpose in
   tools) ;;
   demo) packages+=(mricron-data) ;;
-  tests) packages+=(doctest-dev) tests=ON ;;
+  tests) packages+=("${for_tests[@]}") tests=ON ;;
   bench) packages+=(libbenchmark-dev python3-venv time) benchmarks=ON ;;
   ci)
-    packages+=(doctest-dev libbenchmark-dev python3-venv clang-16 libomp-16-dev clang-format-16 clang-tidy-16)
+    packages+=("${for_tests[@]}" libbenchmark-dev python3-venv clang-16 libomp-16-dev libclang-rt-16-dev clang-format-16)
     tests=ON benchmarks=ON
     ;;
   *) sed -n '2,4s/^# \?//p' "$0" >&2 && exit 2 ;;

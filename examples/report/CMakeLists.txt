@@ -30,3 +30,8 @@ if(MPI_FOUND)
   target_link_libraries(mcdrop_report INTERFACE MPI::MPI_CXX)
   target_compile_definitions(mcdrop_report INTERFACE MCDROP_MPI)
 endif()
+
+if(TARGET mcdrop::cuda)
+  target_link_libraries(mcdrop_report INTERFACE mcdrop::cuda_compiled)
+  target_compile_definitions(mcdrop_report INTERFACE MCDROP_CUDA)
+endif()

@@ -47,15 +47,30 @@ namespace detail {
 template <class Class, Variable V, class... Arguments>
 V result_of(V (Class::*)(Arguments...) const);
 
+struct AnyVisitor {
+  void operator()(const std::string& /*name*/, auto& /*member*/) const {}
+};
+
 }  // namespace detail
 
 /// The Var that a network takes and returns, which names its scalar type and back end.
 template <class Net>
 using VarOf = decltype(detail::result_of(&Net::operator()));
 
+/// One `operator()`, which is const, is not a template, and returns a Var.
+template <class Net>
+concept HasOneConstCallOnVar = requires { typename VarOf<Net>; };
+
 /// A layer, or a lambda, whose const call takes one kind of Var.
 template <class Net>
-concept Network = Layer<Net, VarOf<Net>>;
+concept Network = HasOneConstCallOnVar<Net> && Layer<Net, VarOf<Net>>;
+
+/// `static void visit(auto& self, auto&& visitor)`, which calls visitor("name", self.member) for each layer and tensor.
+template <class Net>
+concept ListsItsLayersInVisit = requires(Net& net, detail::AnyVisitor visitor) { Net::visit(net, visitor); };
+
+template <class Net>
+concept Trainable = Network<Net> && ListsItsLayersInVisit<Net>;
 
 template <Network Net>
 using ScalarOf = typename VarOf<Net>::Scalar;

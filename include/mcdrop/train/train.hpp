@@ -73,7 +73,7 @@ std::optional<double> validation_loss(auto& trainer, const Batches<T>& validatio
 }  // namespace detail
 
 /// Trains with Adam. `loss(output, target)` gives a scalar Var. `validation` may be empty.
-template <Network Net, class Loss>
+template <Trainable Net, class Loss>
 std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& training,
                              const Batches<ScalarOf<Net>>& validation, const TrainOptions& options) {
   validate(options);
@@ -107,7 +107,7 @@ std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& 
   return std::move(history.epochs);
 }
 
-template <Network Net, class Loss>
+template <Trainable Net, class Loss>
 std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& training, const TrainOptions& options) {
   return train(net, std::move(loss), training, {}, options);
 }

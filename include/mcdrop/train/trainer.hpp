@@ -15,7 +15,7 @@
 namespace mcdrop {
 
 /// What it takes to learn from one batch after another: the optimiser, the buffers and the position in the masks.
-template <Network Net, class Loss>
+template <Trainable Net, class Loss>
 class Trainer {
   using T = ScalarOf<Net>;
   using B = BackendOf<Net>;

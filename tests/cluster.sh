@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Both tools as on a cluster: stopped, killed and resumed, and under mpirun.
+#
+#   tests/cluster.sh BUILD_FOLDER
+set -euo pipefail
+
+mri=$(realpath "$1")/bin/mcdrop-mri mrs=$(realpath "$1")/bin/mcdrop-mrs
+source "$(dirname "$0")/support/jobs.sh"
+cd "$work"
+export OMP_NUM_THREADS=1
+mkdir scans && for i in 1 2 3; do write_scan scans/scan$i.npy 8 $i; done
+small=(--channels 4 --depth 2 --quiet)
+simulated=(--spectra 256 --validation-spectra 64 --quiet)
+
+steps_done() { tail -n 1 "$1.loss.csv" 2>/dev/null | awk -F, '{ steps = $1 } END { print steps + 0 }'; }
+
+# interrupt SIGNAL NAME COMMAND...: once the training has come further than it was.
+interrupt() {
+  local before
+  before=$(steps_done "$2")
+  "${@:3}" --out "$2.safetensors" --resume --checkpoint-minutes 0 2>"$2.errors" &
+  while (($(steps_done "$2") <= before)); do kill -0 $! || fail "$(cat "$2.errors")"; done
+  kill "-$1" $!
+  if wait $! 2>/dev/null; then fail "$2 ran to its end after SIG$1"; fi
+  [[ $1 == KILL ]] || grep -q -- --resume "$2.errors" || fail "SIG$1 did not say how to go on"
+}
+
+# survives NAME COMMAND...
+survives() {
+  "${@:2}" --out "$1-unbroken.safetensors"
+  for signal in KILL TERM KILL INT; do interrupt $signal "$@"; done
+  if "${@:2}" --out "$1.safetensors" --resume --seed 1 2>errors; then fail "resumed with another seed"; fi
+  grep -q 'seed: was 0, now 1' errors || fail "$(cat errors)"
+  "${@:2}" --out "$1.safetensors" --resume
+  cmp "$1.safetensors" "$1-unbroken.safetensors"
+  cmp "$1.loss.csv" "$1-unbroken.loss.csv"
+  if "${@:2}" --out "$1.safetensors" 2>errors; then fail "replaced a finished model"; fi
+  if compgen -G '.part-*' >/dev/null; then fail "unfinished files are left"; fi
+}
+
+echo "== Stopped, killed and resumed"
+survives images "$mri" train scans --epochs 30 "${small[@]}"
+survives spectra "$mrs" train --epochs 10 "${simulated[@]}"
+
+if ! ldd "$mri" | grep -q libmpi || ! command -v mpirun >/dev/null; then
+  echo "SKIPPED: the tests under mpirun need a build with MPI" && exit 0
+fi
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
+two() { timeout 120 mpirun -n 2 "$@"; }
+
+# agree TOLERANCE A.csv B.csv: the same table, but for the relative error of its numbers.
+agree() {
+  awk -F, -v tolerance="$1" 'NR == FNR { rows[++count] = $0; next }
+    { split(rows[FNR], other)
+      for (i = 1; i <= NF; i++) {
+        if ($i != other[i] && !($i + 0 == $i && ($i - other[i]) ^ 2 <= (tolerance * $i) ^ 2)) { print; bad = 1 }
+      } }
+    END { exit bad || FNR != count || count < 2 }' "$2" "$3" || fail "$2 and $3 differ"
+}
+
+echo "== Two processes train as one does with twice the batch"
+"$mri" train scans --epochs 3 --batch 4 --out one.safetensors "${small[@]}"
+two "$mri" train scans --epochs 3 --batch 2 --out two.safetensors "${small[@]}"
+agree 1e-3 one.loss.csv two.loss.csv
+"$mrs" train --epochs 2 --batch 64 --out one-mrs.safetensors "${simulated[@]}"
+two "$mrs" train --epochs 2 --batch 32 --out two-mrs.safetensors "${simulated[@]}"
+agree 1e-2 one-mrs.loss.csv two-mrs.loss.csv
+
+echo "== They share out files, or the slices of one"
+for input in scans scans/scan2.npy; do
+  rm -rf one two
+  "$mri" map $input --model one.safetensors --passes 8 --out one --quiet
+  two "$mri" map $input --model one.safetensors --passes 8 --out two --quiet
+  diff <(ls one) <(ls two)
+  for table in one/*.csv; do agree 1e-3 "$table" "two/${table#one/}"; done
+done
+"$mrs" simulate --count 5 --prior healthy --snr 40,60 --out simulated --quiet
+"$mrs" quantify simulated --out one-results --quiet
+two "$mrs" quantify simulated --out two-results --quiet
+agree 1e-3 one-results/results.csv two-results/results.csv
+
+echo "== A process that fails alone ends the job with its message"
+mkdir elsewhere
+status=0
+train=("$mri" train scans --out failing.safetensors "${small[@]}")
+timeout 120 mpirun -n 1 "${train[@]}" : -n 1 --wdir elsewhere "${train[@]}" 2>errors || status=$?
+((status == 1)) && grep -q 'error: .*scans' errors || fail "status $status: $(cat errors)"
