@@ -74,6 +74,21 @@ TEST_CASE("a user's function runs once its source is defined, and otherwise the 
   CHECK_THROWS_WITH_AS(Cuda::apply(1, HostOnly{}, array.data()), doctest::Contains("Cuda::define"), DeviceError);
 }
 
+TEST_CASE("stored weights give the reference's mean and variance" * needs_device()) {
+  Random random(2);
+  const UNet<2, float, Reference> original({.channels = 3, .depth = 1}, random);
+  const Archive archive = decode_safetensors(encode_safetensors(state(original)));
+  const auto slices = noise({2, 1, 6, 7});
+
+  UNet<2, float, Cuda> net(unet_options(archive), random);
+  load_state(net, archive);
+  const auto result = predict(net, slices, {.passes = 128, .dropout = 0.5});
+
+  const auto expected = predict(original, slices, {.passes = 128, .dropout = 0.5});
+  CHECK(relative_error(result.mean, expected.mean) < 1e-4);
+  CHECK(relative_error(result.variance, expected.variance) < 1e-4);
+}
+
 TEST_CASE("several threads predict at once" * needs_device()) {
   const auto net = gpu_unet({.channels = 4, .depth = 1});
   const auto mean = [&](std::uint64_t seed) {
