@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <string>
 #include <string_view>
@@ -64,7 +66,11 @@ inline std::string study_page(const ResultsTable& table, bool millimolar, const 
                "<th>SNR</th><th>Linewidth, Hz</th><th>Residual / noise</th>");
   for (const char* metabolite : detail::study_columns) body += text("<th>", metabolite, "</th>");
   body += "<th class=\"words\">Flag</th></tr></thead>\n<tbody>\n";
-  for (const auto& [name, spectrum] : table.spectra()) body += detail::study_line(name, spectrum.rows, millimolar);
+  std::vector<std::string> names;  // With scan2 before scan10.
+  names.reserve(count);
+  for (const auto& [name, spectrum] : table.spectra()) names.push_back(name);
+  std::ranges::sort(names, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  for (const std::string& name : names) body += detail::study_line(name, table.spectra().at(name).rows, millimolar);
   body += "</tbody>\n</table></div>\n";
   return report::render({.title = "Study",
                          .body = body,

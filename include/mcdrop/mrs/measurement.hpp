@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/coils.hpp"
+#include "mcdrop/mrs/eddy_currents.hpp"
 #include "mcdrop/mrs/recording.hpp"
 #include "mcdrop/mrs/transients.hpp"
 
@@ -48,9 +50,24 @@ inline Fid one_signal(const Recording& recording, const Signal& weights, std::st
   return fid;
 }
 
+/// Whether the water scan has the opposite sign convention, so that it would double the spectrum's eddy currents and
+/// not remove them. Its one line cannot tell, but the metabolites' lines come out sharper under the right convention.
+inline bool is_mirrored_against(const Fid& water, const Fid& spectrum) {
+  if (std::abs(water.bandwidth_hz() / spectrum.bandwidth_hz() - 1) > 1e-3) return false;
+  const Index points = std::min(water.samples.size(), spectrum.samples.size());
+  const Registration bands(spectrum.bandwidth_hz(), spectrum.mhz());
+  const auto sharpness = [&](const Signal& reference) {
+    const Signal corrected = correct_eddy_currents(spectrum.samples.head(points), reference);
+    const Eigen::ArrayXd power = fft(bands.band(corrected, upfield) + bands.band(corrected, downfield)).cwiseAbs2();
+    return power.square().sum() / std::pow(power.sum(), 2);
+  };
+  return sharpness(water.samples.head(points).conjugate()) > 1.02 * sharpness(water.samples.head(points));
+}
+
 }  // namespace detail
 
-/// Combines coils, then aligns and averages transients. Both scans get the same weights, which the water decides.
+/// Combines coils, then aligns and averages transients. Both scans get the same weights, which the water decides,
+/// and the same sign convention.
 inline Measurement combine(const Recording& spectrum, const std::optional<Recording>& water = std::nullopt) {
   if (water && water->coils != spectrum.coils) {
     fail<ArgumentError>("the spectrum has ", spectrum.coils, " separate coils and its water scan ", water->coils,
@@ -63,7 +80,13 @@ inline Measurement combine(const Recording& spectrum, const std::optional<Record
     result.steps.push_back(text("Combined ", spectrum.coils, " coils", water ? ", weighted by the water scan." : "."));
   }
   result.spectrum = detail::one_signal(spectrum, weights, "spectrum", result);
-  if (water) result.water = detail::one_signal(*water, weights, "water scan", result);
+  if (!water) return result;
+  result.water = detail::one_signal(*water, weights, "water scan", result);
+  if (detail::is_mirrored_against(*result.water, result.spectrum)) {
+    result.water->samples = result.water->samples.conjugate();
+    result.notes.emplace_back(
+        "The water scan and the spectrum had opposite sign conventions, so the water was conjugated.");
+  }
   return result;
 }
 

@@ -23,6 +23,9 @@ struct Average {
 
 namespace detail {
 
+/// The middle of the metabolites' band in ppm, and where a mirrored spectrum has it.
+inline constexpr double upfield = 2.7, downfield = 2 * centre_ppm - upfield;
+
 /// The lower of two in the middle.
 inline double low_median(std::vector<double> values) {
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
@@ -139,7 +142,7 @@ inline Average average_transients(const Eigen::MatrixXcd& signals, double bandwi
   const auto energy = [&](double ppm) {
     return detail::median_of(transients, [&](const auto& transient) { return band(transient, ppm).squaredNorm(); });
   };
-  constexpr double upfield = 2.7, downfield = 2 * centre_ppm - upfield;
+  using detail::upfield, detail::downfield;
   const double up = energy(upfield), down = energy(downfield), noise = std::min(up, down);
   const bool is_water = energy(centre_ppm) > 1e4 * std::max(up, down);
 

@@ -99,6 +99,18 @@ TEST_CASE("the rows of a Philips file are averaged") {
   CHECK(amount_of(brain(), fid.samples) == doctest::Approx(1).epsilon(1e-4));
 }
 
+TEST_CASE("a water scan is given its spectrum's sign convention") {
+  const Signal eddy = (Complex(0, 1.5) * line(4.65, 1, 5)).array().exp();
+  const Signal spectrum = brain().cwiseProduct(eddy), water = line(4.65, 50'000).cwiseProduct(eddy);
+  for (const bool mirrored : {false, true}) {
+    for (const Signal& stored : {water, Signal(water.conjugate())}) {
+      const Measurement result =
+          combine({mirrored ? spectrum.conjugate() : spectrum, some_scanner}, Recording{stored, some_scanner});
+      CHECK(relative_error(result.water->samples, mirrored ? water.conjugate() : water) == 0);
+    }
+  }
+}
+
 TEST_CASE("coils with correlated noise combine to the best SNR, and the water stays on the spectrum's scale") {
   constexpr Index coils = 4;
   Random random(6);

@@ -50,6 +50,7 @@ TEST_CASE("spectra find their water scans under the names that scanners and othe
                {"sub-2/mrs/sub-2_run-1_svs.nii", "sub-2/mrs/sub-2_mrsref.nii"},
                {"sub-2/mrs/sub-2_run-2_svs.nii", "sub-2/mrs/sub-2_mrsref.nii"},
                {"sub-3/mrs/sub-3_acq-press_svs.nii", "sub-3/mrs/sub-3_mrsref.nii"}});
+  check_pairs({{"water_test.RAW", "water_test.H2O"}, {"water_test_WS.rda", "water_test_nWS.rda"}});
   check_pairs({{"ref_subject.RAW", ""}, {"patient.RAW", ""}});
   check_pairs({{"sim0.RAW", ""}, {"sim1.RAW", ""}}, {"water.H2O"});
 }

@@ -24,14 +24,17 @@ inline std::string lower_case(std::string_view words) { return mcdrop::lower_cas
 
 /// A whole word as a number, Fortran's spellings 1.5D+02 and 1.5-102 included.
 inline std::optional<double> parse_number(std::string_view word) {
+  const auto plain = [](std::string_view digits) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return error == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
+  };
+  if (const auto value = plain(word)) return value;
   std::string digits = lower_case(word.starts_with('+') ? word.substr(1) : word);
   std::ranges::replace(digits, 'd', 'e');
   const auto sign = digits.find_first_of("+-", 1);
   if (sign != std::string::npos && sign + 4 == digits.size() && digits[sign - 1] != 'e') digits.insert(sign, "e");
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
-  return value;
+  return plain(digits);
 }
 
 /// The same with a decimal point or comma. Scanners write commas in some languages, and never a separator of thousands.

@@ -44,12 +44,23 @@ inline Recording read_as_stated(const std::filesystem::path& path) {
                   "spec2nii converts other formats to NIfTI-MRS");
 }
 
+/// An .rda file, and whatever is converted from one, gives the dwell time in whole µs: 833 for the 833.4 of 1200 Hz,
+/// which moves small ratios by 3 %. The scanner's own follows from the round bandwidth that was asked for, since it
+/// samples twice as fast and in steps of 0.1 µs.
+inline double unrounded_bandwidth(double stated_hz) {
+  const auto is_whole = [](double value) { return std::abs(std::round(value) / value - 1) < 1e-6; };
+  const double stated_us = 1e6 / stated_hz, asked_hz = 100 * std::round(stated_hz / 100);
+  const double true_us = 0.2 * std::round(5e6 / asked_hz);
+  return is_whole(stated_us) && !is_whole(stated_hz) && std::abs(true_us - stated_us) < 1 ? 1e6 / true_us : stated_hz;
+}
+
 inline Recording read_checked(const std::filesystem::path& path, const Acquisition& supplied) {
   Recording recording = read_as_stated(path);
   naming(path, [&] {
     check_samples(recording.signals, "the signal");
     recording.acquisition = reconciled(recording.acquisition, supplied);
   });
+  recording.acquisition.bandwidth_hz = unrounded_bandwidth(*recording.acquisition.bandwidth_hz);
   return recording;
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
-#include <optional>
 #include <string_view>
 
 #include "mcdrop/mrs/formats/checks.hpp"
@@ -12,16 +10,6 @@
 namespace mcdrop::mrs {
 
 namespace formats {
-
-/// An .rda file gives the dwell time in whole µs: 833 for the 833.4 of 1200 Hz, which moves small ratios by 3 %.
-/// The scanner's own follows from the round bandwidth that was asked for: it samples twice as fast, in steps of 0.1 µs.
-inline std::optional<double> rda_bandwidth_hz(std::optional<double> dwell_us) {
-  if (!dwell_us) return std::nullopt;
-  const double stated_hz = 1e6 / *dwell_us, asked_hz = 100 * std::round(stated_hz / 100);
-  const double true_us = 0.2 * std::round(5e6 / asked_hz);
-  const bool rounded = *dwell_us == std::round(*dwell_us) && stated_hz != std::round(stated_hz);
-  return rounded && std::abs(true_us - *dwell_us) < 1 ? 1e6 / true_us : stated_hz;
-}
 
 inline Fid parse_rda(std::string_view content) {
   constexpr std::string_view last_line = ">>> End of header <<<";
@@ -35,7 +23,7 @@ inline Fid parse_rda(std::string_view content) {
   check_points(points);
   Fid fid{Signal(points),
           {.mhz = header.positive("MRFrequency"),
-           .bandwidth_hz = rda_bandwidth_hz(header.positive("DwellTime")),
+           .bandwidth_hz = reciprocal(header.positive("DwellTime", 1e-6)),
            .te_ms = header.positive("TE"),
            .tr_ms = header.positive("TR"),
            .sequence = sequence_in(header),

@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,7 @@ class Pairing {
  public:
   explicit Pairing(const std::vector<formats::Series>& recordings) {
     for (const formats::Series& series : recordings) scans_.emplace_back(series);
+    follow_extensions();
     follow_sidecars();
     pair_by(same_name);
     pair_by(same_but_for_run, /*shared=*/true);
@@ -48,9 +50,8 @@ class Pairing {
           format(formats::format_of(path())),
           name(stem()),
           description(series.description) {
-      const bool h2o = formats::extension_of(path()).first == ".h2o";
-      name.water |= h2o;
-      surely_water = h2o || stem().ends_with("_mrsref") || (name.water && name.words.empty());
+      name.water |= is_h2o();
+      surely_water = is_h2o() || stem().ends_with("_mrsref") || (name.water && name.words.empty());
     }
 
     const std::filesystem::path& path() const { return entry.spectrum.front(); }
@@ -58,6 +59,7 @@ class Pairing {
       const std::string file = path().filename().string();
       return file.substr(0, file.size() - std::min(formats::extension_of(path()).first.size(), file.size()));
     }
+    bool is_h2o() const { return formats::extension_of(path()).first == ".h2o"; }
     bool is_free() const { return !claimed && entry.water.empty() && entry.doubt.empty(); }
 
     StudyEntry entry;
@@ -165,6 +167,19 @@ class Pairing {
     std::ranges::sort(first);
     std::ranges::sort(second);
     return std::ranges::includes(first, second) || std::ranges::includes(second, first);
+  }
+
+  /// A .RAW with an .H2O of its own name is a spectrum, even if that name holds a word such as "water".
+  void follow_extensions() {
+    std::set<std::filesystem::path> waters;
+    for (const Scan& scan : scans_) {
+      if (scan.is_h2o()) waters.insert(scan.folder / scan.stem());
+    }
+    for (Scan& scan : scans_) {
+      if (scan.format != formats::Format::lcmodel || scan.is_h2o() || !waters.contains(scan.folder / scan.stem()))
+        continue;
+      scan.name.water = scan.surely_water = false;
+    }
   }
 
   /// BIDS may name the water scan in the sidecar, as "bids::sub-01/mrs/…_mrsref.nii.gz". It lies in the same folder.
