@@ -126,7 +126,7 @@ class QuantifyCommand {
                    ": this one water scan scales all spectra that no list gives their own, which is right only if they "
                    "share its voxel");
     }
-    return name_spectra(study.entries, console);
+    return name_spectra(study.entries);
   }
 
   report::ResultPaths protected_files(const std::vector<SpectrumInput>& inputs) {

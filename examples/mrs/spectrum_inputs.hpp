@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -20,41 +20,52 @@ struct SpectrumInput {
 
 namespace detail {
 
-using Names = std::map<std::filesystem::path, std::string>;
+/// Siemens names its exports PATIENT.MR.STUDY.series.image.date.time.serial.IMA. They become MR_series_serial.IMA.
+inline std::string without_patient(const std::string& file) {
+  if (file.find(".MR.") == std::string::npos || formats::extension_of(file).second != formats::Format::dicom)
+    return file;
+  std::vector<std::string> parts;
+  std::istringstream words(file);
+  for (std::string part; std::getline(words, part, '.');) parts.push_back(part);
+  return parts.size() < 14 ? file : text("MR_", parts.end()[-11], '_', parts.end()[-2], '.', parts.back());
+}
 
-/// By canonical path, for the first file of each entry's `scan`.
-inline Names names_of(const std::vector<StudyEntry>& entries, RecordingFiles StudyEntry::*scan,
-                      report::InputRules rules, report::Console& console) {
-  std::vector<std::string> files;
+/// By the first file of each entry's `scan`.
+inline std::map<std::filesystem::path, std::string> names_of(const std::vector<StudyEntry>& entries,
+                                                             RecordingFiles StudyEntry::*scan,
+                                                             const std::vector<std::string>& extensions) {
+  std::map<std::filesystem::path, std::string> names;
+  std::vector<report::Input> inputs;
   for (const StudyEntry& entry : entries) {
-    if (!(entry.*scan).empty()) files.push_back((entry.*scan).front());
+    if ((entry.*scan).empty() || !names.try_emplace((entry.*scan).front()).second) continue;
+    const std::string file = without_patient((entry.*scan).front().filename());
+    inputs.push_back({(entry.*scan).front(), report::without_extension(file, extensions).value_or(file)});
   }
-  rules.extensions.emplace_back();  // What follows the last dot of any other name is part of it.
-  const std::vector<report::Input> inputs = report::list_inputs(files, rules, console);
+  report::tell_namesakes_apart(inputs);
   std::map<std::string, Index> uses;
   for (const report::Input& input : inputs) ++uses[input.name];
-  Names names;
   for (const auto& [path, name] : inputs) {  // x.rda and x.IMA in one folder are x_rda and x_IMA.
-    const bool by_format = uses[name] > 1 && path.has_extension();
-    names[weakly_canonical(absolute(path))] = by_format ? name + '_' + path.extension().string().substr(1) : name;
+    const bool by_format = uses[name] > 1 && !extensions.empty() && path.has_extension();
+    names[path] = by_format ? name + '_' + path.extension().string().substr(1) : name;
   }
   return names;
 }
 
 }  // namespace detail
 
-inline std::vector<SpectrumInput> name_spectra(const std::vector<StudyEntry>& entries, report::Console& console) {
-  report::InputRules rules;
-  detail::Names waters = detail::names_of(entries, &StudyEntry::water, rules, console);
+/// A spectrum's name loses its extension, and a water scan's keeps it.
+inline std::vector<SpectrumInput> name_spectra(const std::vector<StudyEntry>& entries) {
+  std::vector<std::string> extensions;
   for (const auto& [extension, format] : formats::extensions) {
-    if (format != formats::Format::ge) rules.extensions.emplace_back(extension);
+    if (format != formats::Format::ge) extensions.emplace_back(extension);
   }
-  detail::Names spectra = detail::names_of(entries, &StudyEntry::spectrum, rules, console);
+  const auto spectra = detail::names_of(entries, &StudyEntry::spectrum, extensions);
+  const auto waters = detail::names_of(entries, &StudyEntry::water, {});
   std::vector<SpectrumInput> inputs;
   inputs.reserve(entries.size());
   for (const StudyEntry& entry : entries) {
-    inputs.push_back({entry, spectra[weakly_canonical(absolute(entry.spectrum.front()))],
-                      entry.water.empty() ? "" : waters[weakly_canonical(absolute(entry.water.front()))]});
+    inputs.push_back(
+        {entry, spectra.at(entry.spectrum.front()), entry.water.empty() ? "" : waters.at(entry.water.front())});
   }
   return inputs;
 }

@@ -100,7 +100,7 @@ TEST_CASE("the rows of a Philips file are averaged") {
 }
 
 TEST_CASE("a water scan is given its spectrum's sign convention") {
-  const Signal eddy = (Complex(0, 1.5) * line(4.65, 1, 5)).array().exp();
+  const Signal eddy = (Complex(0, 1.5) * line(4.65, 1, 10)).array().exp();
   const Signal spectrum = brain().cwiseProduct(eddy), water = line(4.65, 50'000).cwiseProduct(eddy);
   for (const bool mirrored : {false, true}) {
     for (const Signal& stored : {water, Signal(water.conjugate())}) {

@@ -85,6 +85,17 @@ TEST_CASE_FIXTURE(WithStudy, "a BIDS scan with its coils and transients apart gi
   check_mentions(content("out/b_svs.html"), {"Combined 2 coils", "averaged 4 transients of the spectrum"});
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "the patient's name in the names of Siemens' files goes no further") {
+  const mrs::Fid fid = spectrum(), water = mrs::read_raw(path() / "in/water.H2O");
+  write("export/QUUX.MR.HEAD.0004.0001.2016.04.29.12.15.13.554000.71.IMA",
+        DicomSpectrumFile{fid.samples, false, fid.mhz(), fid.bandwidth_hz(), 30, 1, 1, "1.4", "QUUX"}.bytes());
+  write("export/QUUX.MR.HEAD.0005.0001.2016.04.29.12.17.13.554000.72.IMA",
+        DicomSpectrumFile{water.samples, false, fid.mhz(), fid.bandwidth_hz(), 30, 1, 1, "1.5", "QUUX ref"}.bytes());
+  succeed({"quantify", "export", "--out", "out"});
+  CHECK(row_of(rows("out/results.csv"), "MR_0004_71", "NAA").at("water") == "MR_0005_72.IMA");
+  for (const std::string& name : list("out")) CHECK((name + content("out/" + name)).find("QUUX") == std::string::npos);
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and the user's own index is kept") {
   write("out/results.csv",
         "file,metabolite,concentration,unit,correction,low95,high95,ratio_tcr,uncertainty_percent,snr,linewidth_hz,"

@@ -81,7 +81,7 @@ inline DicomSpectrum standard_spectrum(const DicomFields& file) {
   return spectrum;
 }
 
-/// Frames of one voxel are its transients.
+/// Frames are taken as transients, though they could be slices.
 inline Recording decode_dicom_spectrum(const DicomSpectrum& spectrum) {
   const auto& [header, data] = spectrum;
   check_one_voxel(header.count("Rows", 1) <= 1 && header.count("Columns", 1) <= 1);
@@ -106,7 +106,8 @@ inline Recording decode_dicom_spectrum(const DicomSpectrum& spectrum) {
                       .te_ms = header.positive("EchoTime"),
                       .tr_ms = header.positive("RepetitionTime"),
                       .sequence = sequence_in(header),
-                      .nucleus = proton(header.string("ImagedNucleus"))}};
+                      .nucleus = proton(header.string("ImagedNucleus"))},
+      .unlabelled = frames > 1};
 }
 
 /// The standard form stores the conjugate of our convention.

@@ -54,7 +54,8 @@ inline std::pair<std::string_view, Format> extension_of(const std::filesystem::p
 /// DICOM files go by any name, and their numbers can end in what looks like GE's extension.
 inline Format format_of(const std::filesystem::path& path) {
   const Format named = extension_of(path).second;
-  return (named == Format::unknown || named == Format::ge) && is_dicom(path) ? Format::dicom : named;
+  const bool open = named == Format::unknown || named == Format::ge;
+  return open && is_regular_file(path) && is_dicom(path) ? Format::dicom : named;
 }
 
 /// What to do with a GE or twix file, as a command that a shell takes.
