@@ -2,6 +2,11 @@ find_package(benchmark REQUIRED)
 
 mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark_main)
 
+if(TARGET mcdrop::mri)
+  mcdrop_program(mcdrop-bench-streaming SOURCES streaming.cpp LIBRARIES mcdrop::mri mcdrop::compiled)
+  set_target_properties(mcdrop-bench-streaming PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 # bench/gpu.sh builds this without CMake. The target shows it to clang-tidy.
 if(TARGET mcdrop::cuda)
   mcdrop_program(mcdrop-bench-gpu SOURCES gpu.cpp LIBRARIES mcdrop::cuda_compiled)

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <set>
@@ -15,42 +16,56 @@ using namespace mcdrop;
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-/// The file is first dropped from the page cache, so that its slices come from the disk.
-mri::ScanSlices open_cold(const std::filesystem::path& path) {
+/// So that its slices come from the disk.
+void drop_from_page_cache(const std::filesystem::path& path) {
   const int file = open(path.c_str(), O_RDONLY);
   posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
   close(file);
-  return mri::streamed(mri::open_scan(path));
+}
+
+Milliseconds time_of(const auto& work) {
+  const Clock::time_point start = Clock::now();
+  work();
+  return Clock::now() - start;
 }
 
 void measure(const std::filesystem::path& folder, Index steps) {
-  const Clock::time_point start = Clock::now();
-  std::vector<mri::ScanSlices> scans;
-  for (const auto& file : std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {})) {
-    scans.push_back(open_cold(file));
-  }
+  const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(folder), {});
+  std::ranges::for_each(files, drop_from_page_cache);
   const mri::TrainSettings settings;
-  Batches<float> batches = mri::slice_batches(scans, settings);
-  std::cout << batches.count << " slices indexed in " << Milliseconds(Clock::now() - start).count() << " ms\n";
+  Batches<float> all;
+  const Milliseconds indexing = time_of([&] {
+    std::vector<mri::ScanSlices> scans;
+    scans.reserve(files.size());
+    for (const std::filesystem::path& file : files) scans.push_back(mri::streamed(mri::open_scan(file)));
+    all = mri::slice_batches(scans, settings);
+  });
+  std::cout << all.count << " slices indexed in " << indexing.count() << " ms" << std::endl;
 
   Milliseconds reading{};
-  batches.count = steps;
-  batches.at = [&reading, at = batches.at](Index epoch, Index step) {
-    const Clock::time_point begin = Clock::now();
-    Batch<float> batch = at(epoch, step);
-    reading += Clock::now() - begin;
+  const auto timed = [&](Index epoch, Index step) {
+    Batch<float> batch;
+    reading += time_of([&] { batch = all.at(epoch, step); });
     return batch;
   };
   Random random(0);
   UNet<2> network(mri::network_options(settings), random);
-  const Clock::time_point first_step = Clock::now();
-  train(network, l1_loss, batches, {});
-  const Milliseconds training = Clock::now() - first_step;
+  const auto train_some = [&](const char* when, Index first) {
+    reading = {};
+    const Batches<float> some{steps, [&](Index epoch, Index step) { return timed(epoch, first + step); }, true};
+    const Milliseconds training = time_of([&] { train(network, l1_loss, some, {}); });
+    std::cout << when << ": a step takes " << training.count() / steps << " ms and its reading "
+              << reading.count() / steps << " ms, or " << 100 * reading / training << " %" << std::endl;
+  };
+  train_some("at first", 0);
+  const Index later =
+      std::min(5 * std::ssize(files), all.count - steps);  // By then 99 % of the files have been read from.
+  for (Index step = steps; step < later; ++step) all.at(0, step);
+  train_some("later", later);
 
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  std::cout << "a step takes " << training.count() / steps << " ms, and its reading " << reading.count() / steps
-            << " ms (" << 100 * reading / training << " %)\npeak memory " << usage.ru_maxrss / 1024 << " MiB\n";
+  std::cout << "peak memory " << usage.ru_maxrss / 1024 << " MiB\n";
 }
 
 }  // namespace

@@ -18,6 +18,7 @@
 #include "mri/run.hpp"
 #include "report/csv.hpp"
 #include "report/html.hpp"
+#include "report/link.hpp"
 
 namespace mcdrop::mri::tool {
 
@@ -69,20 +70,10 @@ class ScanIndex {
       "file,mutual_information,tissue_mean_sd_z,tissue_mutual_information,entropy_image,entropy_sd,tissue_voxels,"
       "width,height,slices,volumes\n";
 
-  /// A file's name as a relative address.
-  static std::string address(std::string_view name) {
-    std::string encoded;
-    for (const unsigned char c : name) {
-      const bool plain = std::isalnum(static_cast<char>(c), std::locale::classic()) || c == '_' || c == '-' || c == '.';
-      encoded += plain ? text(c) : text('%', std::hex, c >> 4, c & 15);
-    }
-    return encoded;
-  }
-
   static std::string row(const std::string& name, const Record& record) {
     const Summary& s = record.summary;
     const auto [width, height, slices, volumes] = record.extents;
-    std::string cells = text(R"(<tr><th><a href=")", address(name), R"(.html"><img alt="" src=")",
+    std::string cells = text(R"(<tr><th><a href=")", report::address(name), R"(.html"><img alt="" src=")",
                              report::escape(record.thumbnail), "\">", report::escape(name), "</a></th>");
     for (const double value :
          {s.mutual_information, s.tissue_mean_sd_z, s.tissue_mutual_information, s.entropy_image, s.entropy_sd}) {

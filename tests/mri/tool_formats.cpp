@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(Study,
   scratch.write("out/index.html", "mine");
   REQUIRE(map({scratch / "in"}).status == 0);
   CHECK(read_file(out + "/index.html") == "mine");
-  CHECK(contains(read_file(out + "/index-2.html"), "href=\"%3d%3cscript%3e%2c%22b%22.html\""));
+  CHECK(contains(read_file(out + "/index-2.html"), "href=\"%3D%3Cscript%3E%2C%22b%22.html\""));
   CHECK_FALSE(contains(read_file(out + "/index-2.html"), "=<script>"));
 
   const std::string table = read_file(out + "/index-2.csv");

@@ -7,7 +7,6 @@
 #include <gdcmGlobal.h>
 #include <gdcmReader.h>
 #include <gdcmSequenceOfItems.h>
-#include <gdcmTrace.h>
 
 #include <filesystem>
 #include <fstream>
@@ -35,6 +34,8 @@ inline bool is_dicom(const std::filesystem::path& path) {
 
 namespace detail {
 
+inline constexpr const char* damaged_dicom = "the DICOM file is cut short or damaged; copy or export it again";
+
 inline void add_dicom_fields(const gdcm::DataSet& set, nlohmann::json& fields) {
   constexpr std::string_view item_tag("\xFE\xFF\0\xE0", 4);
   for (const gdcm::DataElement& element : set.GetDES()) {
@@ -58,24 +59,31 @@ inline void add_dicom_fields(const gdcm::DataSet& set, nlohmann::json& fields) {
   }
 }
 
-/// Gives what `work(stream)` makes of the file, with GDCM, in a child process.
-Isolated with_gdcm(const std::filesystem::path& path, Index more_bytes, const auto& work) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) fail_with_errno(path, "open");
+/// Runs a task that uses GDCM, with memory for the file besides the task's own.
+inline Isolated with_gdcm(IsolatedTask task, const std::filesystem::path& path) {
+  if (!std::ifstream(path)) fail_with_errno(path, "open");
   if (!is_dicom(path)) fail<FileError>(path.string(), ": not a DICOM file");
-  const Index file_bytes = static_cast<Index>(file_size(path));
-  Isolated result = run_isolated((64 << 20) + 16 * file_bytes + more_bytes, [&] {
-    gdcm::Trace::WarningOff();
-    gdcm::Trace::ErrorOff();
-    return work(stream);
-  });
-  if (!result.value)
-    fail<FileError>(path.string(), ": the DICOM file is cut short or damaged; copy or export it again");
+  task.bytes += (64 << 20) + 16 * static_cast<Index>(file_size(path));
+  Isolated result = run_isolated(task, path);
+  if (!result.value) fail<FileError>(path.string(), ": ", damaged_dicom);
   return result;
 }
 
-/// Stands for a failure that GDCM gives no cause for.
-struct GdcmFailed {};
+/// As CBOR: the fields, and where the reading stopped.
+inline std::string parse_dicom(const std::filesystem::path& path, const IsolatedTask::Arguments& arguments) {
+  const bool whole = arguments[0] != 0;
+  const gdcm::Tag pixels(dicom_pixel_data);
+  std::ifstream stream(path, std::ios::binary);
+  gdcm::Reader reader;
+  reader.SetStream(stream);
+  if (!(whole ? reader.Read() : reader.ReadUpToTag(pixels, {pixels}))) fail(path.string(), ": ", damaged_dicom);
+  nlohmann::json result{{"fields", nlohmann::json::object()}, {"end", static_cast<Index>(stream.tellg())}};
+  add_dicom_fields(reader.GetFile().GetHeader(), result["fields"]);
+  add_dicom_fields(reader.GetFile().GetDataSet(), result["fields"]);
+  std::string bytes;
+  nlohmann::json::to_cbor(result, bytes);
+  return bytes;
+}
 
 }  // namespace detail
 
@@ -95,18 +103,7 @@ class DicomFile : public DicomFields {
       : DicomFields(path, std::move(parsed["fields"])), stopped_at_(parsed["end"].get<Index>()) {}
 
   static nlohmann::json parse(const std::filesystem::path& path, Extent extent) {
-    const Isolated parsed = detail::with_gdcm(path, 0, [&](std::istream& stream) {
-      const gdcm::Tag pixels(dicom_pixel_data);
-      gdcm::Reader reader;
-      reader.SetStream(stream);
-      if (!(extent == whole ? reader.Read() : reader.ReadUpToTag(pixels, {pixels}))) throw detail::GdcmFailed{};
-      nlohmann::json result{{"fields", nlohmann::json::object()}, {"end", static_cast<Index>(stream.tellg())}};
-      detail::add_dicom_fields(reader.GetFile().GetHeader(), result["fields"]);
-      detail::add_dicom_fields(reader.GetFile().GetDataSet(), result["fields"]);
-      std::string bytes;
-      nlohmann::json::to_cbor(result, bytes);
-      return bytes;
-    });
+    const Isolated parsed = detail::with_gdcm({.run = detail::parse_dicom, .arguments = {extent == whole}}, path);
     return nlohmann::json::from_cbor(*parsed.value);
   }
 

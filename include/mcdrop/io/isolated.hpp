@@ -1,18 +1,22 @@
 #pragma once
 
-// Some libraries abort, print, or allocate whatever a damaged file asks for. They run in a child process.
+// Some libraries abort, print, or allocate whatever a damaged file asks for. They run in a child process, which is kept
+// from one file to the next, since starting it takes longer than reading a header.
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdio>
+#include <filesystem>
 #include <fstream>
-#include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,100 +27,157 @@
 
 namespace mcdrop {
 
+/// Work on a file. It must depend on its arguments alone.
+struct IsolatedTask {
+  using Arguments = std::array<Index, 6>;
+
+  std::string (*run)(const std::filesystem::path&, const Arguments&) = nullptr;
+  Index bytes = 0;  ///< What it may allocate. The time that it may take is in proportion.
+  Arguments arguments{};
+};
+
 struct Isolated {
-  std::optional<std::string>
-      value;            ///< None if the work crashed, ran out of memory or time, or threw no mcdrop::Error.
-  std::string printed;  ///< The start of what it wrote to standard output and error.
+  std::optional<std::string> value;  ///< None if the task crashed, met a limit, or threw what is no mcdrop::Error.
+  std::string printed;               ///< The start of what it wrote to standard output and error.
 };
 
 namespace detail {
 
-inline int checked_call(int result) {
-  if (result < 0) fail("cannot start a process to read a file: ", std::generic_category().message(errno));
-  return result;
-}
-
-class Pipe {
+/// One end of a pair of sockets, which carry whole strings.
+class Channel {
  public:
-  explicit Pipe(int flags = 0) { checked_call(pipe2(ends_.data(), O_CLOEXEC | flags)); }
-  Pipe(const Pipe&) = delete;
-  Pipe& operator=(const Pipe&) = delete;
-  ~Pipe() {
-    for (const int end : ends_) close(end);
+  explicit Channel(int descriptor) : descriptor_(descriptor) {}
+
+  /// If the other end has gone, that shows when receiving.
+  void send(std::string_view bytes) const {
+    const std::size_t size = bytes.size();
+    for (std::string_view rest : {std::string_view(reinterpret_cast<const char*>(&size), sizeof size), bytes}) {
+      for (ssize_t sent = 0; !rest.empty(); rest.remove_prefix(sent)) {
+        sent = TEMP_FAILURE_RETRY(::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL));
+        if (sent < 0) return;
+      }
+    }
   }
 
-  int input() const { return ends_[1]; }
-
-  /// Closes this process's input, and reads what others have written.
-  std::string drain() {
-    close(ends_[1]);
-    ends_[1] = -1;
-    std::string bytes;
-    std::array<char, 1 << 16> buffer;
-    for (ssize_t got = 0; (got = TEMP_FAILURE_RETRY(read(ends_[0], buffer.data(), buffer.size()))) > 0;) {
-      bytes.append(buffer.data(), got);
-    }
-    return bytes;
+  std::optional<std::string> receive() const {
+    std::size_t size = 0;
+    if (!fill(reinterpret_cast<char*>(&size), sizeof size)) return std::nullopt;
+    std::string bytes(size, '\0');
+    return fill(bytes.data(), size) ? std::optional(std::move(bytes)) : std::nullopt;
   }
 
  private:
-  std::array<int, 2> ends_{};
+  bool fill(char* to, std::size_t size) const {
+    for (ssize_t got = 0; size > 0; to += got, size -= got) {
+      got = TEMP_FAILURE_RETRY(read(descriptor_, to, size));
+      if (got <= 0) return false;
+    }
+    return true;
+  }
+
+  int descriptor_;
 };
 
 inline void limit_this_process(Index more_bytes) {
-  rlim_t pages = 0;
-  if (std::ifstream("/proc/self/statm") >> pages) {
-    const rlim_t bytes = pages * getpagesize() + more_bytes;
-    const rlimit memory{bytes, bytes};
+  rlimit memory{};
+  if (rlim_t pages = 0; std::ifstream("/proc/self/statm") >> pages && getrlimit(RLIMIT_AS, &memory) == 0) {
+    memory.rlim_cur = pages * getpagesize() + more_bytes;
     setrlimit(RLIMIT_AS, &memory);
   }
-  const rlim_t seconds = 5 + (more_bytes >> 24);
-  const rlimit time{seconds, seconds};
-  setrlimit(RLIMIT_CPU, &time);
-  for (const int crash : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) std::signal(crash, [](int) { _exit(1); });
+  const itimerval cpu_time{{}, {2 + (more_bytes >> 24), 0}};
+  setitimer(ITIMER_PROF, &cpu_time, nullptr);
 }
 
-/// Sends the size of the result, and the result, whose last byte says whether it is a value or an error.
-[[noreturn]] inline void run_child(const std::function<std::string()>& work, int output) {
-  std::string result;
+/// The child's life. A request is a task, a working folder and a path; a reply is a value or an error, and which.
+[[noreturn]] inline void serve(const Channel& parent) {
+  for (const int end : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) std::signal(end, [](int) { _exit(1); });
   try {
-    result = work() + 'v';
+    while (const std::optional<std::string> request = parent.receive()) {
+      IsolatedTask task;
+      request->copy(reinterpret_cast<char*>(&task), sizeof task);
+      std::error_code ignored;
+      std::filesystem::current_path(parent.receive().value(), ignored);
+      const std::filesystem::path path = parent.receive().value();
+      limit_this_process(task.bytes);
+      parent.send(task.run(path, task.arguments) + 'v');
+    }
   } catch (const Error& error) {
-    result = std::string(error.what()) + 'e';
+    parent.send(text(error.what(), 'e'));
   } catch (...) {
     _exit(1);
   }
-  const Index size = std::ssize(result);
-  std::FILE* stream = fdopen(output, "w");
-  std::fwrite(&size, sizeof size, 1, stream);
-  std::fwrite(result.data(), 1, size, stream);
-  _exit(std::fflush(stream));
+  _exit(0);
 }
+
+/// It ends with its parent, and after the first task that fails, since that may have left its memory in disorder.
+class ChildProcess {
+ public:
+  ChildProcess() {
+    std::array<int, 2> sockets{}, pipe{};
+    check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()));
+    check(pipe2(pipe.data(), O_CLOEXEC | O_NONBLOCK));
+    if (check(id_ = fork()) == 0) {
+      constexpr int own = STDERR_FILENO + 1;
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(pipe[1], stream);
+      dup2(sockets[1], own);
+      closefrom(own + 1);
+      serve(Channel(own));
+    }
+    close(sockets[1]);
+    close(pipe[1]);
+    socket_ = sockets[0];
+    printed_ = pipe[0];
+  }
+
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+
+  ~ChildProcess() {
+    if (is_ours()) shutdown(socket_, SHUT_RDWR);
+    close(socket_);
+    close(printed_);
+    if (is_ours()) TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
+  }
+
+  /// Not so in a process that the caller has forked since.
+  bool is_ours() const { return parent_ == getpid(); }
+
+  Isolated run(const IsolatedTask& task, const std::filesystem::path& path) const {
+    const Channel child(socket_);
+    std::error_code ignored;
+    child.send({reinterpret_cast<const char*>(&task), sizeof task});
+    child.send(std::filesystem::current_path(ignored).native());
+    child.send(path.native());
+    Isolated reply{child.receive(), std::string(1 << 16, '\0')};
+    reply.printed.resize(std::max<ssize_t>(read(printed_, reply.printed.data(), reply.printed.size()), 0));
+    return reply;
+  }
+
+ private:
+  static int check(int result) {
+    if (result < 0) fail("cannot start a process to read a file: ", std::generic_category().message(errno));
+    return result;
+  }
+
+  pid_t parent_ = getpid(), id_ = 0;
+  int socket_ = -1, printed_ = -1;
+};
 
 }  // namespace detail
 
-/// Runs `work` in a child process, which may allocate `more_bytes` and take a time in proportion to them.
-/// An mcdrop::Error that it throws is thrown again here, as a FileError.
-inline Isolated run_isolated(Index more_bytes, const std::function<std::string()>& work) {
-  detail::Pipe results, messages(O_NONBLOCK);
-  const pid_t child = detail::checked_call(fork());
-  if (child == 0) {
-    dup2(messages.input(), STDOUT_FILENO);
-    dup2(messages.input(), STDERR_FILENO);
-    detail::limit_this_process(more_bytes);
-    detail::run_child(work, results.input());
-  }
-  std::string result = results.drain();
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-
-  Index size = 0;
-  result.copy(reinterpret_cast<char*>(&size), sizeof size);
-  result.erase(0, sizeof size);
-  if (result.empty() || std::ssize(result) != size) return {std::nullopt, messages.drain()};
-  const bool threw = result.back() == 'e';
-  result.pop_back();
-  if (threw) throw FileError(result);
-  return {std::move(result), messages.drain()};
+/// Runs a task in the child process. An mcdrop::Error that it throws is thrown again here, as a FileError.
+inline Isolated run_isolated(const IsolatedTask& task, const std::filesystem::path& path) {
+  static std::mutex mutex;
+  static std::optional<detail::ChildProcess> child;
+  const std::scoped_lock lock(mutex);
+  Isolated reply;
+  if (child && child->is_ours()) reply = child->run(task, path);
+  if (!reply.value) reply = child.emplace().run(task, path);  // An earlier file may have been the cause.
+  if (!reply.value || reply.value->ends_with('e')) child.reset();
+  if (!reply.value) return reply;
+  reply.value->pop_back();
+  if (!child) throw FileError(*reply.value);
+  return reply;
 }
 
 }  // namespace mcdrop

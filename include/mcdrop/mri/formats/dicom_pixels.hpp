@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "mcdrop/io/dicom.hpp"
@@ -17,6 +18,34 @@
 #include "mcdrop/mri/formats/stored.hpp"
 
 namespace mcdrop::mri::detail {
+
+/// Leaves in `image` only some of its frames, if each is one fragment. Gives the first frame that it then holds.
+inline Index narrow(gdcm::Pixmap& image, Index first, Index count, Index frames) {
+  const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
+  if (all == nullptr || count == frames || std::cmp_not_equal(all->GetNumberOfFragments(), frames)) return 0;
+  const gdcm::SmartPointer<gdcm::SequenceOfFragments> some = gdcm::SequenceOfFragments::New();
+  for (Index frame = first; frame < first + count; ++frame) some->AddFragment(all->GetFragment(frame));
+  image.GetDataElement().SetValue(*some);
+  image.SetDimension(2, count);
+  if (count == 1) image.SetNumberOfDimensions(2);
+  return first;
+}
+
+/// Nothing if the file's pixel data does not agree with its header.
+inline std::string decompress_frames(const std::filesystem::path& path, const IsolatedTask::Arguments& arguments) {
+  const auto [first, count, frames, rows, columns, frame_bytes] = arguments;
+  gdcm::PixmapReader reader;
+  reader.SetFileName(path.c_str());
+  if (!reader.Read()) return {};
+  gdcm::Pixmap& image = reader.GetPixmap();
+  if (image.GetRows() != rows || image.GetColumns() != columns) return {};
+  const Index skipped = first - narrow(image, first, count, frames);
+  std::string bytes(image.GetBufferLength(), '\0');
+  if (!image.GetBuffer(bytes.data()))
+    fail(path.string(), ": the compressed pixel data is damaged, or of a kind that GDCM lacks");
+  if (std::ssize(bytes) != frames * frame_bytes && std::ssize(bytes) != count * frame_bytes) return {};
+  return bytes.substr(skipped * frame_bytes, count * frame_bytes);
+}
 
 class DicomPixels {
  public:
@@ -110,32 +139,12 @@ class DicomPixels {
     if (items <= frames_ || read_part(path_, at, 4) != "\xFE\xFF\xDD\xE0") refuse(damaged);
   }
 
-  /// Leaves in `image` only some frames, if each is one fragment. Gives the first frame that it then holds.
-  Index narrow(gdcm::Pixmap& image, Index first, Index count) const {
-    const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
-    if (all == nullptr || count == frames_ || std::cmp_not_equal(all->GetNumberOfFragments(), frames_)) return 0;
-    const gdcm::SmartPointer<gdcm::SequenceOfFragments> some = gdcm::SequenceOfFragments::New();
-    for (Index frame = first; frame < first + count; ++frame) some->AddFragment(all->GetFragment(frame));
-    image.GetDataElement().SetValue(*some);
-    image.SetDimension(2, count);
-    if (count == 1) image.SetNumberOfDimensions(2);
-    return first;
-  }
-
   std::string decompress(Index first, Index count) const {
-    const Isolated decoded = mcdrop::detail::with_gdcm(path_, 16 * frames_ * frame_bytes(), [&](std::istream& stream) {
-      gdcm::PixmapReader reader;
-      reader.SetStream(stream);
-      if (!reader.Read()) refuse(damaged);
-      gdcm::Pixmap& image = reader.GetPixmap();
-      if (image.GetRows() != rows_ || image.GetColumns() != columns_) refuse(damaged);
-      const Index skipped = first - narrow(image, first, count);
-      std::string bytes(image.GetBufferLength(), '\0');
-      if (!image.GetBuffer(bytes.data())) refuse("the compressed pixel data is damaged, or of a kind that GDCM lacks");
-      return bytes.substr(skipped * frame_bytes(), count * frame_bytes());
-    });
+    const IsolatedTask task{
+        decompress_frames, 16 * frames_ * frame_bytes(), {first, count, frames_, rows_, columns_, frame_bytes()}};
+    Isolated decoded = mcdrop::detail::with_gdcm(task, path_);
     if (decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);  // libjpeg warns, and carries on.
-    return *decoded.value;
+    return std::move(*decoded.value);
   }
 
   /// The bits above those that are stored may hold an overlay, and need not repeat the sign.

@@ -40,17 +40,18 @@ inline std::string image_name(const Hdf5File& file) {
   file.refuse("not a fastMRI file: it has no data set reconstruction_rss");
 }
 
+inline std::string parse_fastmri_header(const std::filesystem::path& path, const IsolatedTask::Arguments& /*none*/) {
+  const Hdf5File file(path);
+  const std::string image = image_name(file);
+  const FastMriHeader header{image, file.dimensions(image), file.string("ismrmrd_header"),
+                             file.attribute("patient_id")};
+  return nlohmann::json(header).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 /// HDF5 can crash or loop on a damaged header, so a child process reads it first.
 inline FastMriHeader read_fastmri_header(const std::filesystem::path& path) {
   read_part(path, 0, 1);  // HDF5 does not say plainly why it cannot open a file.
-  const Hdf5Lock lock;
-  const Isolated header = run_isolated(64 << 20, [&] {
-    const Hdf5File file(path);
-    const std::string image = image_name(file);
-    const FastMriHeader read{image, file.dimensions(image), file.string("ismrmrd_header"),
-                             file.attribute("patient_id")};
-    return nlohmann::json(read).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  });
+  const Isolated header = run_isolated({parse_fastmri_header, 64 << 20}, path);
   if (!header.value) fail<FileError>(path.string(), ": ", Hdf5File::damaged);
   return nlohmann::json::parse(*header.value).get<FastMriHeader>();
 }
