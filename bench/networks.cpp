@@ -52,6 +52,11 @@ void unet_passes(benchmark::State& state) {
   time_passes(state, make<UNet<>>(options), {state.range(0), 1, state.range(1), state.range(2)}, state.range(6));
 }
 
+void later_unet_passes(benchmark::State& state) {
+  const UNetOptions options{.dropout = 0.5, .kind = UNetKind::transposing};
+  time_passes(state, make<UNet<>>(options), {state.range(0), 1, 320, 320}, state.range(1));
+}
+
 void unet_training(benchmark::State& state) {
   const Shape shape{state.range(0), 1, 320, 320};
   time_training(state, make<UNet<>>(UNetOptions{}), shape, shape);
@@ -79,6 +84,7 @@ BENCHMARK(unet_passes)
     ->Args({1, 320, 320, 64, 50, 0, 128})
     ->Args({1, 320, 320, 32, 10, 0, 128})
     ->Args({1, 320, 320, 32, 50, 1, 128});
+BENCHMARK(later_unet_passes)->Apply(wall_clock)->ArgNames({"examples", "passes"})->Args({1, 128});
 BENCHMARK(unet_training)->Apply(wall_clock)->ArgName("examples")->Arg(1)->Arg(8);
 BENCHMARK(resnet_passes)->Apply(wall_clock)->ArgNames({"examples", "passes"})->Args({1, 50})->Args({1000, 50});
 BENCHMARK(resnet_training)->Apply(wall_clock)->ArgName("examples")->Arg(64);

@@ -15,7 +15,7 @@ import onnxruntime
 import openvino
 import torch
 from engines import Setting, Work, check, inference, pass_settings, training_settings
-from networks import ResNet, UNet
+from networks import LaterUNet, ResNet, UNet
 from ours import Measured, Programs
 from sliced import SlicedUNet
 
@@ -73,6 +73,11 @@ def library_case(programs: Programs, name: str, compiled: bool) -> Case:
         title = "U-Net pass: {examples} × {height}×{width}, {channels} wide, {percent} % of {units}, T = {passes}"
         title = title.format(examples=examples, units=units, passes=passes, **values)
         return Case(title, rows, ours, lambda: unet_settings(unet_work(rows, **values), threads, compiled))
+    if kind == "later_unet_passes":
+        later = LaterUNet()
+        job = Work(later, torch.randn(1, 1, 320, 320), [(size, 1, 1) for size in later.mask_sizes], 0.5, rows)
+        title = f"Later U-Net pass: {examples} × 320×320, 32 wide, 50 % of channels, T = {passes}"
+        return Case(title, rows, ours, lambda: pass_settings(job, threads, compiled))
     if kind == "resnet_passes":
         title = f"ResNet, {passes} passes, per spectrum of {examples}"
         return Case(title, examples, ours, lambda: pass_settings(resnet_work(rows), threads, compiled))

@@ -29,6 +29,10 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   const Index size = y.shape.plane_size();
   for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index channel) MCDROP_INLINE {
     float* out = y.plane(n, channel);
+    if (terms.size() == 2 && terms[0].index_of[channel] >= 0 && terms[1].index_of[channel] >= 0) {
+      const Reader<W> a(terms[0].planes(n, terms[0].index_of[channel])), b(terms[1].planes(n, terms[1].index_of[channel]));
+      return generate<W>(out, size, [&](Index i) MCDROP_INLINE { return a(i) + b(i); });
+    }
     bool written = false;
     for (const auto& [planes, index_of] : terms) {
       if (index_of[channel] < 0) continue;
@@ -52,27 +56,35 @@ inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& dr
     masks.push_back(n % draws.examples_per_draw == 0 ? draws.mask(site, n) : masks.back());
   }
 
-  for_each_plane(planes, [&]<int W>(Index n, Index k) MCDROP_INLINE {
+  // Short planes go several at a time, so that each can take up the steps where the last left them.
+  const Index group = divide_up(4096, size), groups = divide_up(planes.count(), group);
+  for_each_plane(x.shape.batch(), groups, group * size, [&, size, gain]<int W>(Index n, Index g) MCDROP_INLINE {
     using F = Floats<W>;
-    const Reader<W> in(planes(n, k));
     const Mask mask = masks[n];
-    const Index channel = planes.channels()[k];
-    const F factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
-    if (site.whole_channels)
-      return generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE { return in(i)*factor; });
-
-    Index position = mask.steps().position(channel * size);
-    typename F::Words units, steps;
-    std::memcpy(&units, lane_numbers.data(), sizeof units);
-    units += static_cast<std::uint32_t>(channel * size);
-    generate<W>(y.plane(n, k), size, [&](Index i) MCDROP_INLINE {
-      auto points = units;
-      std::memcpy(&steps, mask.steps().table + position, sizeof steps);
-      mask.place(points, steps);
-      units += W;
-      position += position + W < mask.steps().period ? W : W - mask.steps().period;
-      return F(points >= mask.arc() ? (in(i)*factor).v : F().v);
-    });
+    const Index period = mask.steps().period, last = std::min((g + 1) * group, planes.count());
+    Index next_unit = -1, position = 0;
+    float* out = y.plane(n, g * group);
+    for (Index k = g * group; k < last; ++k, out += size) {
+      const Reader<W> in(planes(n, k));
+      const Index channel = planes.channels()[k];
+      const F factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
+      if (site.whole_channels) {
+        generate<W>(out, size, [&](Index i) MCDROP_INLINE { return in(i) * factor; });
+        continue;
+      }
+      if (std::exchange(next_unit, (channel + 1) * size) != channel * size) position = mask.steps().position(channel * size);
+      typename F::Words units, steps;
+      std::memcpy(&units, lane_numbers.data(), sizeof units);
+      units += static_cast<std::uint32_t>(channel * size);
+      for_each_vector<W>(size, [&](Index i, Index lanes) MCDROP_INLINE {
+        auto points = units;
+        std::memcpy(&steps, mask.steps().table + position, sizeof steps);
+        mask.place(points, steps);
+        F(points >= mask.arc() ? (in(i) * factor).v : F().v).store(out + i, lanes);
+        units += W;
+        position += position + lanes < period ? lanes : lanes - period;
+      });
+    }
   });
 }
 

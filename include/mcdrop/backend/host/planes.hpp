@@ -72,9 +72,14 @@ class Planes {
   const Channels& channels() const { return channels_; }
   Index count() const { return std::ssize(channels_); }
 
-  Plane<T> operator()(Index example, Index index) const {
-    return {storage_[index].first + example * storage_[index].stride, pending_[example * pending_stride_ + index]};
+  /// The planes of one channel, as a function of the example.
+  auto channel(Index index) const {
+    return [storage = storage_[index], pending = &pending_[index], stride = pending_stride_](Index example) {
+      return Plane<T>{storage.first + example * storage.stride, pending[example * stride]};
+    };
   }
+
+  Plane<T> operator()(Index example, Index index) const { return channel(index)(example); }
 
  private:
   struct Storage {

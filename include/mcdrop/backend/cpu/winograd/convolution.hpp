@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/statistics.hpp"
+#include "mcdrop/backend/cpu/winograd/moves.hpp"
 #include "mcdrop/backend/cpu/winograd/prefetch.hpp"
 #include "mcdrop/backend/cpu/winograd/products.hpp"
 #include "mcdrop/backend/cpu/winograd/tiles.hpp"
@@ -131,39 +132,38 @@ class Convolution {
 
     float* strip = scratch_strip();
     Totals* totals = totals_.empty() ? nullptr : &totals_[part * y_.shape.batch() * y_.planes()];
-    vectorised([=, this, scheme = scheme_, &block]<int W>() MCDROP_INLINE {
+    const OutputMoves moves(block, width_);
+    const Index size = y_.shape.plane_size(), planes = y_.planes();
+    vectorised([=, this, scheme = scheme_, &moves]<int W>() MCDROP_INLINE {
       for (Index k = range.begin; k < range.end; ++k) {
         const float bias = kernels_.bias ? kernels_.bias[y_.channels[k]] : 0;
         for (Index tile = 0; tile < tiles; tile += W) {
           scheme.template restore_outputs<W>(m + ((k - range.begin) * tiles + tile), bias, strip + 4 * tile);
         }
-        const Index ahead = std::min<Index>(2, range.end - 1 - k) * y_.shape.plane_size();
-        for (const auto& span : block.spans) {
-          write_span<W>(strip, span, y_.plane(span.example, k), ahead,
-                        totals ? &totals[span.example * y_.planes() + k] : nullptr);
+        // The same pixels of a later plane are fetched meanwhile.
+        const auto write = [=, first = y_.plane(0, k), ahead = std::min<Index>(2, range.end - 1 - k) * size](const Move& move) MCDROP_INLINE {
+          const auto pixels = Floats<W>::load(strip + move.in_strip);
+          float* to = first + move.example * (planes * size) + move.in_plane;
+          __builtin_prefetch(to + ahead, 1);
+          pixels.store(to, move.lanes);
+          return pixels;
+        };
+        if (!totals) {
+          for (const Move& move : moves.all()) write(move);
+          continue;
+        }
+        for (Index i = 0; i < moves.examples(); ++i) {
+          const Move& first = moves.of(i).front();
+          ShiftedSums<W> sums(strip[first.in_strip]);
+          Index count = 0;
+          for (const Move& move : moves.of(i)) {
+            sums.add(write(move), move.lanes);
+            count += move.lanes;
+          }
+          totals[first.example * planes + k].add(sums.totals(count));
         }
       }
     });
-  }
-
-  /// Copies a span from the strip to its plane. The pixels that lie `ahead` floats further on are fetched meanwhile.
-  template <int W>
-  MCDROP_INLINE void write_span(const float* strip, const Block::Span& span, float* plane, Index ahead,
-                                Totals* totals) const {
-    const Index width = tiling_.width, rows = std::min<Index>(4, tiling_.height - span.top);
-    const Index length = std::min(span.end, width) - span.begin;
-    const float* from = strip + span.to_strip + span.begin;
-    float* to = plane + span.top * width + span.begin;
-    ShiftedSums<W> sums(*from);
-    for (Index row = 0; row < rows; ++row, from += strip_pitch, to += width) {
-      for_each_vector<W>(length, [&](Index x, Index lanes) MCDROP_INLINE {
-        const auto pixels = Floats<W>::load(from + x);
-        __builtin_prefetch(to + x + ahead, 1);
-        pixels.store(to + x, lanes);
-        sums.add(pixels, lanes);
-      });
-    }
-    if (totals) totals->add(sums.totals(rows * length));
   }
 
   void prepare_totals(int parts) {

@@ -5,7 +5,7 @@
 
 #include "mcdrop/backend/cpu/kernel.hpp"
 #include "mcdrop/backend/cpu/winograd/line_transforms.hpp"
-#include "mcdrop/backend/cpu/winograd/tiles.hpp"
+#include "mcdrop/backend/cpu/winograd/moves.hpp"
 
 namespace mcdrop::cpu::winograd {
 
@@ -28,12 +28,12 @@ class LineScheme {
   template <int W>
   MCDROP_INLINE void transform_kernel(const float* taps, Index stride, Matrices to) const {
     with_constant<1, max_line_taps>(
-        taps_, [&]<int Taps>() MCDROP_INLINE { evaluate(matrices_->kernel, load_line<W, Taps>(taps, stride), to); });
+        taps_, [&]<int Taps>() MCDROP_INLINE { evaluate(matrices_->kernel, Taps + 3, load_line<W, Taps>(taps, stride), to); });
   }
 
   template <int W>
   MCDROP_INLINE void restore_kernel(Matrices from, float* taps) const {
-    store_line(combine<W, max_line_taps>(matrices_->kernel, from, 0), taps, W);
+    with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE { store_line(combine<W, Taps>(matrices_->kernel, Taps + 3, from, 0), taps, W); });
   }
 
   void transform_inputs(const Tiles& x, Matrices to) const {
@@ -49,7 +49,7 @@ class LineScheme {
               if (at < 4) return own[at];
               return from_neighbour<1, W>(own[at - 4], first[4 * W + at - 4]).masked(&block.has_right[tile]);
             });
-            evaluate(matrices_->input, samples, to + (channel * block.tiles + tile));
+            evaluate(matrices_->input, Taps + 3, samples, to + (channel * block.tiles + tile));
           }
         });
       });
@@ -59,7 +59,7 @@ class LineScheme {
   void transform_gradients(const Tiles& dy, Matrices to) const {
     for_each_line(dy, [*this, to, tiles = dy.block.tiles]<int W>(Index channel, const float* line) MCDROP_INLINE {
       for (Index tile = 0; tile < tiles; tile += W) {
-        evaluate(matrices_->output, transpose_quads(load_line<W, 4>(line + 4 * tile, W)),
+        evaluate(matrices_->output, points(), transpose_quads(load_line<W, 4>(line + 4 * tile, W)),
                  to + (channel * tiles + tile));
       }
     });
@@ -67,29 +67,45 @@ class LineScheme {
 
   template <int W>
   MCDROP_INLINE void restore_outputs(Matrices from, float bias, float* samples) const {
-    store_line(transpose_quads(combine<W, 4>(matrices_->output, from, bias)), samples, W);
+    with_constant<4, max_line_points>(points(), [&]<int Points>() MCDROP_INLINE {
+      store_line(transpose_quads(combine<W, 4>(matrices_->output, Points, from, bias)), samples, W); });
   }
 
  private:
+  // Points j and n - j are mirror images, so their rows differ only in the sign of every other term, counted from the
+  // last. That halves the products of both functions below.
+  static constexpr bool has_mirror(Index point, Index points) { return point > 0 && 2 * point < points; }
+
   /// to = matrix x
   template <int W, std::size_t N>
-  MCDROP_INLINE void evaluate(const LineTransforms::Matrix& matrix, const Line<W, N>& x, Matrices to) const {
-    for (Index point = 0; point < points(); ++point) {
-      Floats<W> sum = x[0] * matrix[point][0];
+  MCDROP_INLINE static void evaluate(const LineTransforms::Matrix& matrix, Index points, const Line<W, N>& x, Matrices to) {
+    MCDROP_UNROLL
+    for (Index point = 0; point <= points / 2; ++point) {
+      Line<W, 2> sums;
       MCDROP_UNROLL
-      for (std::size_t i = 1; i < N; ++i) sum = mul_add(x[i], matrix[point][i], sum);
-      sum.store(to[point]);
+      for (std::size_t i = 0; i < N; ++i) {
+        Floats<W>& sum = sums[(N - 1 - i) % 2];
+        sum = i < 2 ? x[i] * matrix[point][i] : mul_add(x[i], matrix[point][i], sum);
+      }
+      (sums[0] + sums[1]).store(to[point]);
+      if (has_mirror(point, points)) (sums[0] - sums[1]).store(to[points - point]);
     }
   }
 
   /// start + matrix' from
   template <int W, std::size_t N>
-  MCDROP_INLINE Line<W, N> combine(const LineTransforms::Matrix& matrix, Matrices from, float start) const {
+  MCDROP_INLINE static Line<W, N> combine(const LineTransforms::Matrix& matrix, Index points, Matrices from, float start) {
     auto sums = unrolled<N>([&](Index) MCDROP_INLINE { return Floats<W>(start); });
-    for (Index point = 0; point < points(); ++point) {
+    MCDROP_UNROLL
+    for (Index point = 0; point <= points / 2; ++point) {
       const auto x = Floats<W>::load(from[point]);
+      Line<W, 2> both{x, x};
+      if (has_mirror(point, points)) {
+        const auto mirrored = Floats<W>::load(from[points - point]);
+        both = {x + mirrored, x - mirrored};
+      }
       MCDROP_UNROLL
-      for (std::size_t i = 0; i < N; ++i) sums[i] = mul_add(x, matrix[point][i], sums[i]);
+      for (std::size_t i = 0; i < N; ++i) sums[i] = mul_add(both[(N - 1 - i) % 2], matrix[point][i], sums[i]);
     }
     return sums;
   }
@@ -98,20 +114,17 @@ class LineScheme {
   template <class Visit>
   static void for_each_line(const Tiles& source, Visit visit) {
     float* strip = scratch_strip();
-    vectorised([&, strip, visit]<int W>() MCDROP_INLINE {
-      const Block& block = source.block;
-      const Index length = block.tiling.width;
+    const auto moves = line_input_moves(source.block, vector_width());
+    vectorised([&, strip, moves, visit]<int W>() MCDROP_INLINE {
       const auto line = [&](Index channel) { return strip + channel % 2 * strip_pitch; };
       // One channel ahead, so that its stores have landed before it is read.
       for (Index c = source.begin; c <= source.end; ++c) {
         if (c < source.end) {
-          for (const auto& span : block.spans) {
-            const Reader<W> in(source.planes(span.example, c));
-            float* to = line(c) + span.to_strip;
-            const Index end = std::min(span.end + 4, length);
-            for (Index x = std::max<Index>(span.begin - W, 0); x < end; x += W) in(x).first(length - x).store(to + x);
+          const auto channel = source.planes.channel(c);
+          for (const Move& move : moves) {
+            Reader<W>(channel(move.example))(move.in_plane).first(move.lanes).store(line(c) + move.in_strip);
           }
-          block.clear_spare_tiles<W>(line(c));
+          source.block.clear_spare_tiles<W>(line(c));
         }
         if (c > source.begin) visit.template operator()<W>(c - 1, line(c - 1));
       }
