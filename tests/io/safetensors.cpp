@@ -71,6 +71,7 @@ TEST_CASE("a model file that is empty, all zeros or past the limit is refused be
   };
   check("", 0, "model: the file is empty");
   check("", std::uintmax_t{1} << 36, "model: not a safetensors file");
+  check(safetensors_bytes("{}", ""), 100, "model: the tensors are all zeros");
   check("PK\3\4", 100, "st.save_file");
   check(safetensors_bytes("{}", ""), std::uintmax_t{1} << 36, "model: larger than the limit");
 }

@@ -152,8 +152,11 @@ inline Archive read_safetensors(const std::filesystem::path& path) {
     }
   };
   const std::string start = read_start(path, 9);
-  named([&] { return detail::safetensors_header_length(start, file_size(path)); });
+  const std::size_t data = 8 + named([&] { return detail::safetensors_header_length(start, file_size(path)); });
   const std::string bytes = read_file(path);
+  if (data < bytes.size() && bytes.find_first_not_of('\0', data) == std::string::npos) {
+    fail<FileError>(path.string(), ": the tensors are all zeros; copy or download the file again");
+  }
   return named([&] { return decode_safetensors(bytes); });
 }
 
