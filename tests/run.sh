@@ -4,4 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cmake/setup.sh "${MCDROP_SETUP:-tests}" "$@"
-ctest --test-dir build --verbose --no-tests=error
+# Two tests run at a time, so a thread that waits is not to spin.
+OMP_WAIT_POLICY=passive ctest --test-dir build --parallel 2 --verbose --no-tests=error

@@ -22,6 +22,7 @@ struct Sum {
   template <class T, class B>
   static Value<T> forward(const Forward<T, B>& step) {
     std::vector<Value<T>> terms;
+    terms.reserve(step.inputs());
     for (Index i = 0; i < step.inputs(); ++i) terms.push_back(step.input(i));
     const auto y = step.allocate();
     B::sum(std::span<const Value<T>>(terms), y);
