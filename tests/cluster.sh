@@ -9,10 +9,10 @@ source "$(dirname "$0")/support/jobs.sh"
 cd "$work"
 export OMP_NUM_THREADS=1
 mkdir scans && for i in 1 2 3; do write_scan scans/scan$i.npy 8 $i; done
-small=(--channels 4 --depth 2 --quiet)
+small=(--axis 2 --channels 8 --depth 2 --quiet)  # With fewer channels, a mask may drop all, and the norms then amplify rounding.
 simulated=(--spectra 256 --validation-spectra 64 --quiet)
 
-steps_done() { tail -n 1 "$1.loss.csv" 2>/dev/null | awk -F, '{ steps = $1 } END { print steps + 0 }'; }
+steps_done() { awk -F, '{ steps = $1 } END { print steps + 0 }' "$1.loss.csv" 2>/dev/null || echo 0; }
 
 # interrupt SIGNAL NAME COMMAND...: once the training has come further than it was.
 interrupt() {
@@ -42,7 +42,7 @@ echo "== Stopped, killed and resumed"
 survives images "$mri" train scans --epochs 30 "${small[@]}"
 survives spectra "$mrs" train --epochs 10 "${simulated[@]}"
 
-if ! ldd "$mri" | grep -q libmpi || ! command -v mpirun >/dev/null; then
+if [[ $(ldd "$mri") != *libmpi* ]] || ! command -v mpirun >/dev/null; then
   echo "SKIPPED: the tests under mpirun need a build with MPI" && exit 0
 fi
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -70,8 +70,8 @@ agree 1e-2 one-mrs.loss.csv two-mrs.loss.csv
 echo "== They share out files, or the slices of one"
 for input in scans scans/scan2.npy; do
   rm -rf one two
-  "$mri" map $input --model one.safetensors --passes 8 --out one --quiet
-  two "$mri" map $input --model one.safetensors --passes 8 --out two --quiet
+  "$mri" map $input --model one.safetensors --axis 2 --passes 8 --out one --quiet
+  two "$mri" map $input --model one.safetensors --axis 2 --passes 8 --out two --quiet
   diff <(ls one) <(ls two)
   for table in one/*.csv; do agree 1e-3 "$table" "two/${table#one/}"; done
 done

@@ -42,7 +42,7 @@ class ProgressBar {
     if (console_.terminal) {
       draw(width * done / total, status);
     } else {
-      *console_.errors << label_ << ": " << status << std::endl;
+      *console_.errors << label_ << ": " << status << '\n' << std::flush;
     }
   }
 
