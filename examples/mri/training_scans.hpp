@@ -32,6 +32,11 @@ class TrainingScans {
     for (const Entry& entry : entries_) voxels += entry.slices.file.shape.size();
     streams_ = voxels * Index{sizeof(float)} > memory_mib << 20;
     if (!streams_) load(console);
+    if (streams_ &&
+        std::ranges::any_of(sources, [&](const Source& source) { return source.slice_axis(choice.axis) != 2; })) {
+      console.warn("along this --axis, each slice takes a read of its whole file; --memory ", (voxels >> 18) + 1,
+                   " avoids that");
+    }
 
     if (std::ranges::all_of(entries_, &Entry::held)) fail("there is no scan to train on");
     if (std::ranges::none_of(entries_, &Entry::held)) hold_out(seed);
