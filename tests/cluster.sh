@@ -85,4 +85,4 @@ mkdir elsewhere
 status=0
 train=("$mri" train scans --out failing.safetensors "${small[@]}")
 timeout 120 mpirun -n 1 "${train[@]}" : -n 1 --wdir elsewhere "${train[@]}" 2>errors || status=$?
-((status == 1)) && grep -q 'error: .*scans' errors || fail "status $status: $(cat errors)"
+((status == 1)) && grep -q 'process 1.*error: .*scans' errors || fail "status $status: $(cat errors)"

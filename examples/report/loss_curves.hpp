@@ -33,6 +33,17 @@ inline std::string loss_table(const History& history) {
   return table;
 }
 
+/// Up to ten multiples of 1, 2 or 5 times a power of ten, on a rising scale.
+inline std::vector<double> round_numbers(const Scale& scale) {
+  const double range = scale.last - scale.first, unit = std::pow(10, std::floor(std::log10(range)) - 1);
+  const double step = unit * (range < 20 * unit ? 2 : range < 50 * unit ? 5 : 10);
+  std::vector<double> numbers;
+  for (auto i = static_cast<Index>(std::ceil(scale.first / step)); static_cast<double>(i) * step <= scale.last; ++i) {
+    numbers.push_back(static_cast<double>(i) * step);
+  }
+  return numbers;
+}
+
 /// The first losses are far above the rest, so the axis leaves out the top twentieth of the curve.
 inline std::string loss_figure(const History& history) {
   const auto points = std::ssize(history.curve);
@@ -48,15 +59,14 @@ inline std::string loss_figure(const History& history) {
     high = std::max(high, held_out.back());
   }
   const double last = static_cast<double>(history.steps) / static_cast<double>(history.steps_per_epoch);
-  const Scale x{0, last, 70, 780}, y{low, std::max(high, low + 1e-9), 300, 10};
+  const Scale x{0, last, 70, 780}, y{low, std::max(high, low + 1e-4 * std::abs(low) + 1e-30), 300, 10};
 
   Plot plot(800, 345);
-  for (int i = 0; i <= 5; ++i) {
-    const double loss = low + (y.last - low) * i / 5, epoch = last * i / 5;
+  for (const double loss : round_numbers(y)) {
     plot.rule(x.start, y(loss), x.end, y(loss), "grid");
-    plot.label(x.start - 8, y(loss) + 4, text(std::setprecision(3), loss), "end");
-    plot.label(x(epoch), 320, text(std::setprecision(3), epoch), "middle");
+    plot.label(x.start - 8, y(loss) + 4, text(loss), "end");
   }
+  for (const double epoch : round_numbers(x)) plot.label(x(epoch), 320, text(epoch), "middle");
   plot.label(x(last / 2), 340, "epochs", "middle");
   const auto vector = [](const std::vector<double>& values) {
     return Eigen::VectorXd::Map(values.data(), std::ssize(values));

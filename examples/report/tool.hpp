@@ -73,6 +73,7 @@ class Tool {
   void perform(const std::function<void(const CommonOptions&, Console&)>& action) {
     Launch launch(command_line_, console_);
     options_.team = &launch.team();
+    if (!launch.team().leads()) console_.program += text(" (process ", launch.team().rank(), ')');
     if (options_.threads == 0) options_.threads = launch.threads();
     bool in_step = false;
     console_.attempt([&] {
