@@ -13,3 +13,8 @@ set_target_properties(mcdrop-emulator PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_C
 add_test(NAME cuda-emulated
   COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=$<TARGET_FILE:mcdrop-emulator> MCDROP_REQUIRE_GPU=1
     OMPI_COMM_WORLD_LOCAL_RANK=3 $<TARGET_FILE:test-cuda>)
+
+if(TARGET mcdrop-mri AND TARGET mcdrop-mrs)
+  add_test(NAME cuda-tools
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools.sh ${PROJECT_BINARY_DIR} $<TARGET_FILE:mcdrop-emulator>)
+endif()

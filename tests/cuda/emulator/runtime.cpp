@@ -1,6 +1,6 @@
 // The CUDA runtime's devices, stream and memory.
 
-#include <limits>
+#include <cstdio>
 #include <string>
 #include <utility>
 
@@ -9,6 +9,13 @@
 mcdrop::emulator::Controls mcdrop_emulator_controls;
 
 namespace mcdrop::emulator {
+
+/// So that a script can tell that a program did use the GPU.
+[[gnu::destructor]] static void report_launches() {
+  if (mcdrop_emulator_controls.gpu >= 0)
+    std::fprintf(stderr, "emulated GPU: %ld launches\n", mcdrop_emulator_controls.launches);
+}
+
 extern "C" {
 
 cudaError_t cudaGetDeviceCount(int* count) {
