@@ -40,7 +40,7 @@ void measure(const std::filesystem::path& folder, Index steps) {
     for (const std::filesystem::path& file : files) scans.push_back(mri::streamed(mri::open_scan(file)));
     all = mri::slice_batches(scans, settings);
   });
-  std::cout << all.count << " slices indexed in " << indexing.count() << " ms" << std::endl;
+  std::cout << all.count << " slices indexed in " << indexing.count() << " ms\n";
 
   Milliseconds reading{};
   const auto timed = [&](Index epoch, Index step) {
@@ -55,7 +55,7 @@ void measure(const std::filesystem::path& folder, Index steps) {
     const Batches<float> some{steps, [&](Index epoch, Index step) { return timed(epoch, first + step); }, true};
     const Milliseconds training = time_of([&] { train(network, l1_loss, some, {}); });
     std::cout << when << ": a step takes " << training.count() / steps << " ms and its reading "
-              << reading.count() / steps << " ms, or " << 100 * reading / training << " %" << std::endl;
+              << reading.count() / steps << " ms, or " << 100 * reading / training << " %\n";
   };
   train_some("at first", 0);
   const Index later =

@@ -1,3 +1,6 @@
+#include <gdcmDicts.h>
+#include <gdcmGlobal.h>
+
 #include <string>
 #include <vector>
 
@@ -75,6 +78,13 @@ TEST_CASE("every real DICOM folder gives the voxels and the placement that dcm2n
       }
       ++expected;
     }
+  }
+}
+
+TEST_CASE("the types that files may leave unstated are those of GDCM's dictionary") {
+  const gdcm::Dict& dictionary = gdcm::Global::GetInstance().GetDicts().GetPublicDict();
+  for (const auto& [tag, type] : mcdrop::detail::binary_dicom_fields) {
+    CHECK(std::string(gdcm::VR::GetVRString(dictionary.GetDictEntry(gdcm::Tag(tag)).GetVR())) == type);
   }
 }
 

@@ -16,8 +16,8 @@ TEST_CASE("a tenth of the scans is held out: at least one, and none of a single 
 }
 
 TEST_CASE("no patient has scans on both sides of the split") {
-  std::vector<std::string> patients;
-  for (int scan = 0; scan < 60; ++scan) patients.push_back(text("patient ", scan % 20));
+  std::vector<std::string> patients(60);
+  for (int scan = 0; scan < 60; ++scan) patients[scan] = text("patient ", scan % 20);
   for (int seed = 0; seed < 10; ++seed) {
     const std::vector<bool> held = held_out(patients, seed);
     CHECK(std::count(held.begin(), held.end(), true) == 6);

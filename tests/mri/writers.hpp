@@ -107,8 +107,9 @@ struct FastMriFixture {
              "<fieldOfView_mm><x>160</x><y>80</y><z>3</z></fieldOfView_mm></reconSpace></ismrmrdHeader>");
     const std::array values{xml.c_str(), patient.c_str()};
     H5Dwrite(Hdf5Id(H5Dcreate2(file, "ismrmrd_header", string, one, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)), string,
-             H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
-    H5Awrite(Hdf5Id(H5Acreate2(file, "patient_id", string, one, H5P_DEFAULT, H5P_DEFAULT)), string, &values[1]);
+             H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<const void*>(values.data()));
+    H5Awrite(Hdf5Id(H5Acreate2(file, "patient_id", string, one, H5P_DEFAULT, H5P_DEFAULT)), string,
+             static_cast<const void*>(&values[1]));
     return path;
   }
 };

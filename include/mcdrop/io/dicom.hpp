@@ -3,11 +3,11 @@
 // The fields of a DICOM file. GDCM parses it in a child process, since on damaged files it aborts or allocates
 // gigabytes.
 
-#include <gdcmDicts.h>
-#include <gdcmGlobal.h>
 #include <gdcmReader.h>
 #include <gdcmSequenceOfItems.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -36,20 +36,38 @@ namespace detail {
 
 inline constexpr const char* damaged_dicom = "the DICOM file is cut short or damaged; copy or export it again";
 
+/// A file need not state its fields' types. Of those that mcdrop reads as numbers, these are binary and the rest text.
+/// Linking GDCM's whole dictionary would add 12 ms to the start of a program.
+inline constexpr std::array<std::pair<DicomTag, const char*>, 12> binary_dicom_fields{{{0x0018'9052, "FD"},
+                                                                                       {0x0018'9082, "FD"},
+                                                                                       {0x0018'9098, "FD"},
+                                                                                       {0x0020'9128, "UL"},
+                                                                                       {0x0028'0002, "US"},
+                                                                                       {0x0028'0010, "US"},
+                                                                                       {0x0028'0011, "US"},
+                                                                                       {0x0028'0100, "US"},
+                                                                                       {0x0028'0101, "US"},
+                                                                                       {0x0028'0103, "US"},
+                                                                                       {0x0028'9001, "UL"},
+                                                                                       {0x0028'9002, "UL"}}};
+
+inline const char* implied_type(DicomTag tag) {
+  const auto* found = std::ranges::find(binary_dicom_fields, tag, &std::pair<DicomTag, const char*>::first);
+  return found == binary_dicom_fields.end() ? "UN" : found->second;
+}
+
 inline void add_dicom_fields(const gdcm::DataSet& set, nlohmann::json& fields) {
   constexpr std::string_view item_tag("\xFE\xFF\0\xE0", 4);
   for (const gdcm::DataElement& element : set.GetDES()) {
-    const gdcm::Tag tag = element.GetTag();
+    const gdcm::Tag& tag = element.GetTag();
     if (element.IsEmpty() || tag.GetElementTag() == dicom_pixel_data) continue;
     const gdcm::ByteValue* value = element.GetByteValue();
     const std::string_view bytes = value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
     const bool typed = element.GetVR() != gdcm::VR::INVALID && element.GetVR() != gdcm::VR::UN;
-    const gdcm::VR type = typed || tag.IsPrivate()
-                              ? element.GetVR()
-                              : gdcm::Global::GetInstance().GetDicts().GetPublicDict().GetDictEntry(tag).GetVR();
+    const char* type = typed ? gdcm::VR::GetVRString(element.GetVR()) : implied_type(tag.GetElementTag());
     nlohmann::json& field = fields[dicom_key(tag.GetElementTag())];
     if (value != nullptr && (typed || !bytes.starts_with(item_tag))) {
-      field = {{"type", gdcm::VR::GetVRString(type)}, {"bytes", nlohmann::json::binary({bytes.begin(), bytes.end()})}};
+      field = {{"type", type}, {"bytes", nlohmann::json::binary({bytes.begin(), bytes.end()})}};
     } else if (const auto sequence = element.GetValueAsSQ()) {
       for (const gdcm::Item& item : sequence->Items) {
         field["items"].push_back(nlohmann::json::object());

@@ -70,7 +70,8 @@ class DicomFields {
     return values;
   }
 
-  /// Numbers stored as text or in binary. Throws if one is not finite.
+  /// Numbers stored as text or in binary. Throws if one is not finite. A binary field must be among
+  /// `binary_dicom_fields`, for the files that do not state types.
   std::vector<double> numbers(DicomTag tag) const {
     std::vector<double> values = unchecked_numbers(tag);
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {

@@ -149,7 +149,7 @@ class Hdf5File {
       return value.substr(0, value.find('\0'));
     }
     char* value = nullptr;
-    checked(read(&value));
+    checked(read(static_cast<void*>(&value)));
     const std::unique_ptr<char, herr_t (*)(void*)> owner(value, H5free_memory);
     return value != nullptr ? value : "";
   }

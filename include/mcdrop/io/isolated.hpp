@@ -116,7 +116,8 @@ class ChildProcess {
     std::array<int, 2> sockets{}, pipe{};
     check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()));
     check(pipe2(pipe.data(), O_CLOEXEC | O_NONBLOCK));
-    if (check(id_ = fork()) == 0) {
+    id_ = check(fork());
+    if (id_ == 0) {
       constexpr int own = STDERR_FILENO + 1;
       for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(pipe[1], stream);
       dup2(sockets[1], own);

@@ -91,7 +91,7 @@ inline ScanFile open_fastmri(const std::filesystem::path& path) {
                     " axes");
   }
   const Shape shape = checked_shape(path, {dims[2], dims[1], dims[0], 1});
-  const PlaneReader read = [path, shape, image = header.image](Index first, Index count) {
+  const auto read = [path, shape, image = header.image](Index first, Index count) {
     Tensor<float> planes(shape.with_batch(count));
     const std::array<hsize_t, 3> start{static_cast<hsize_t>(first), 0, 0};
     const std::array size{static_cast<hsize_t>(count), static_cast<hsize_t>(shape[2]), static_cast<hsize_t>(shape[3])};
@@ -99,7 +99,13 @@ inline ScanFile open_fastmri(const std::filesystem::path& path) {
     Hdf5File(path).read(image, start, size, planes.data());
     return planes;
   };
-  return {path, shape, 1, detail::ismrmrd_geometry(header.xml), header.patient, {}, [read](Index) { return read; }};
+  return {path,
+          shape,
+          1,
+          detail::ismrmrd_geometry(header.xml),
+          header.patient,
+          {},
+          [read](Index) { return PlaneReader(read); }};
 }
 
 }  // namespace mcdrop::mri
