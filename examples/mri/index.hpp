@@ -52,7 +52,8 @@ class ScanIndex {
     return csv;
   }
 
-  std::string page(const Run& run) const {
+  /// `description` is HTML.
+  std::string page(const std::string& description) const {
     std::string rows;
     for (const auto& [name, record] : scans_) rows += row(name, record);
     std::string body(embedded::mri_index_html);
@@ -60,7 +61,7 @@ class ScanIndex {
     body.replace(body.find(slot), slot.size(), rows);
     return report::render({title,
                            text("<p>", counted(std::ssize(scans_), "scan"),
-                                ", mapped with one model and the same settings.</p>\n", describe(run), body),
+                                ", mapped with one model and the same settings.</p>\n", description, body),
                            embedded::mri_index_css, embedded::mri_index_js});
   }
 

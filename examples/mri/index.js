@@ -58,4 +58,4 @@ function plot(svg) {
 }
 
 headings.forEach((heading, column) => heading.querySelector("button")?.addEventListener("click", () => sortBy(column)));
-plot(document.getElementById("plot"));
+if (body.rows.length > 0) plot(document.getElementById("plot"));

@@ -39,7 +39,6 @@ void add_scan_choice(CLI::App& app, ScanChoice& scans, const std::vector<CLI::Op
   };
   app.add_flag_callback("--list", list, "Only list the scans among the inputs, with their names");
   app.add_option("--series", scans.series, "Take only these DICOM series: numbers, names or descriptions, with commas")
-      ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--axis", scans.axis, "The voxel axis along which the slices lie (default: 2, the third)")
       ->check(CLI::Range(0, 2).description(""))

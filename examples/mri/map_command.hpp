@@ -24,6 +24,7 @@ inline std::vector<Source> scans_to_map(const MapArguments& arguments, const Sca
   for (const report::Input& file : files_of(masks.sources())) paths.protect(file.path);
   paths.protect(arguments.model);
   std::erase_if(sources, [&](const Source& source) { return masks.includes(source); });
+  arguments.scans.check_series(sources);
   for (Source& source : arguments.scans.choose(std::move(sources), console)) {
     console.attempt([&] {
       for (const std::filesystem::path& file : mapper.results_of(source).files()) paths.claim(file);
@@ -58,13 +59,20 @@ inline void map_together(const ScanMapper& mapper, const Source& source, const T
   if (team.leads()) voice.attempt([&] { mapper.finish(std::move(*job), std::move(maps), voice); });
 }
 
-inline void write_index(const std::filesystem::path& folder, const ScanMapper& mapper, const report::Console& console) {
-  const auto records = records_in(folder, mapper.settings());
-  if (records.empty()) return;
-  const ScanIndex index(records);
+/// A run on several scans makes the index one of its own settings. A run on one keeps an index up to date, whatever
+/// settings that is of. DIR/.mcdrop/index holds them, and on the next lines their description.
+inline void write_index(const std::filesystem::path& folder, const ScanMapper& mapper, bool several,
+                        const report::Console& console) {
+  const std::filesystem::path subject = Results(folder, "").record.replace_filename("index");
   const std::string path = ScanIndex::path_in(folder).string();
+  if (!several && !(exists(subject) && std::filesystem::exists(path + ".html"))) return;
+  const std::string about = several ? text(mapper.settings(), '\n', describe(mapper.run())) : read_file(subject);
+  const auto records = records_in(folder, about.substr(0, about.find('\n')));
+  if (several && records.empty()) return;
+  const ScanIndex index(records);
+  write_file(subject, about);
   write_file(path + ".csv", index.table());
-  write_file(path + ".html", index.page(mapper.run()));
+  write_file(path + ".html", index.page(about.substr(about.find('\n') + 1)));
   console.say("Wrote ", path, ".html and .csv, which compare ", counted(std::ssize(records), "scan"));
 }
 
@@ -97,7 +105,7 @@ inline void map_command(MapArguments arguments, const report::CommonOptions& com
     }
   }
   team.total(0);  // Waits for the others' records.
-  if (team.leads() && sources.size() > 1) write_index(arguments.out, mapper, console);
+  if (team.leads()) write_index(arguments.out, mapper, sources.size() > 1, console);
 }
 
 }  // namespace mcdrop::mri::tool

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "mcdrop/mri/mask.hpp"
 #include "mri/scans.hpp"
 
 namespace mcdrop::mri::tool {
@@ -21,21 +23,29 @@ class TissueMasks {
 
   const std::vector<Source>& sources() const { return masks_; }
 
-  /// Null without --mask.
-  const Source* of(const Source& scan) const {
-    if (masks_.empty()) return nullptr;
-    if (!is_directory(argument_)) return masks_.data();
-    for (const std::string& name : {scan.name + "_mask", scan.name}) {
-      const auto found = std::ranges::find(masks_, name, &Source::name);
-      if (found != masks_.end() && !same_file(*found, scan)) return &*found;
+  /// The mask of `source`, voxel for voxel on its `scan`. None without --mask.
+  std::optional<Scan> read(const Source& source, const Scan& scan, std::optional<int> axis,
+                           const report::Console& console) const {
+    if (masks_.empty()) return std::nullopt;
+    const Source& mask = is_directory(argument_) ? in_folder(source) : masks_[0];
+    const bool is_array = format_of(mask.path) == Format::npy;
+    if (format_of(source.path) == Format::fastmri) axis = 0;
+    if (format_of(source.path) == Format::nifti) axis = 2;
+    const ScanFile file = mask.open(axis);
+    if (source.series && (is_array || (scan.geometry.placement().code > 0 && file.geometry.placement().code == 0))) {
+      fail<FileError>(mask.path.string(), ": has no orientation, so it cannot be laid on the DICOM series in ",
+                      source.path.string(), "; save it as NIfTI with the scan's affine");
     }
-    fail<FileError>(scan.path.string(), ": ", argument_.string(), " holds no mask named ", scan.name, "_mask or ",
-                    scan.name);
+    if (is_array && format_of(source.path) == Format::nifti) {
+      console.warn(mask.path.string(), ": has no orientation; its axes are taken as those of ", source.path.string(),
+                   " in nibabel");
+    }
+    return mask_on(scan, read_scan(file));
   }
 
   /// Whether a scan among the inputs is a mask.
   bool includes(const Source& scan) const {
-    if (is_directory(argument_) && !scan.name.ends_with("_mask")) return false;
+    if (is_directory(argument_) && !scan.own_name.ends_with("_mask")) return false;
     return std::ranges::any_of(masks_, [&](const Source& mask) { return same_file(mask, scan); });
   }
 
@@ -43,6 +53,24 @@ class TissueMasks {
   static bool same_file(const Source& a, const Source& b) {
     std::error_code missing;
     return equivalent(a.path, b.path, missing);
+  }
+
+  /// A mask in subfolders serves only a scan in folders of the same names. The one with the most of them is taken.
+  const Source& in_folder(const Source& scan) const {
+    const std::string place = text(absolute(scan.path).lexically_normal().parent_path().string(), '/');
+    for (const std::string& name : {scan.name + "_mask", scan.own_name + "_mask", scan.name, scan.own_name}) {
+      const Source* best = nullptr;
+      std::size_t longest = 0;
+      for (const Source& mask : masks_) {
+        if (mask.own_name != name || same_file(mask, scan)) continue;
+        const std::string folders = ("/" / mask.path.lexically_relative(argument_)).remove_filename().string();
+        if (place.ends_with(folders) && folders.size() > longest)
+          std::tie(best, longest) = std::pair(&mask, folders.size());
+      }
+      if (best != nullptr) return *best;
+    }
+    fail<FileError>(scan.path.string(), ": ", argument_.string(), " holds no mask named ", scan.own_name, "_mask or ",
+                    scan.own_name, ", at its top or in folders named as the scan's are");
   }
 
   std::filesystem::path argument_;

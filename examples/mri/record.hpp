@@ -9,6 +9,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -26,7 +27,7 @@ namespace tool {
 
 struct Record {
   std::string settings;  ///< The model and the options: scans can be compared if these are the same.
-  std::string input;     ///< A checksum of the path, which tells a changed scan from another of its name.
+  std::string input;     ///< Tells a changed scan from another of its name.
   std::string content;   ///< The scan and its mask.
   Extents extents{};
   Summary summary{};
@@ -72,14 +73,20 @@ struct Results {
   }
 };
 
-/// By name, the scans in `folder` that were mapped with these settings, in any run.
+/// By name, the scans in `folder` that were mapped with these settings, in any run. Of a scan whose name has changed
+/// because a namesake came or went, the latest.
 inline std::map<std::string, Record> records_in(const std::filesystem::path& folder, const std::string& settings) {
-  std::map<std::string, Record> records;
+  std::multimap<std::filesystem::file_time_type, std::string, std::greater<>> latest_first;
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator(Results(folder, "").record.parent_path(), none)) {
-    const std::string name = entry.path().stem().string();
+    latest_first.emplace(entry.last_write_time(none), entry.path().stem());
+  }
+  std::map<std::string, Record> records;
+  std::set<std::string> inputs;
+  for (const auto& [time, name] : latest_first) {
     std::optional<Record> record = Results(folder, name).read_record();
-    if (record && record->settings == settings) records.emplace(name, std::move(*record));
+    if (record && record->settings == settings && inputs.insert(record->input).second)
+      records.emplace(name, std::move(*record));
   }
   return records;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,25 @@ struct ScanChoice {
   std::optional<int> axis;
   bool list = false;
 
+  /// Throws unless each entry of --series stands for a series in one of the lists.
+  void check_series(const std::vector<Source>& sources, const std::vector<Source>& more = {}) const {
+    for (const std::string& entry : series) {
+      if (!matches(entry, sources).empty() || !matches(entry, more).empty()) continue;
+      for (const std::string& word : between_commas(entry)) {
+        if (!matches(word, sources).empty() || !matches(word, more).empty()) continue;
+        fail<ArgumentError>("--series ", word, ": there is no such DICOM series among the inputs; --list shows them");
+      }
+    }
+  }
+
   /// Those of `sources` to work on. It says which it passes over.
   std::vector<Source> choose(std::vector<Source> sources, const report::Console& console) const {
     std::set<std::string> wanted;
-    for (const std::string& word : series) wanted.merge(matches(word, sources));
+    for (const std::string& entry : series) {
+      const bool whole = !matches(entry, sources).empty();  // A description may hold a comma.
+      for (const std::string& word : whole ? std::vector{entry} : between_commas(entry))
+        wanted.merge(matches(word, sources));
+    }
     std::erase_if(sources, [&](const Source& source) {
       if (!series.empty()) return source.series && !wanted.contains(source.name);
       if (source.kind() == ImageKind::magnitude) return false;
@@ -42,14 +58,14 @@ struct ScanChoice {
 
   /// A line for each scan, separated by tabs.
   void print_list(report::Console& console) const {
-    *console.output << "name\tseries\tvoxels\timages\tdescription\tpath\n";
+    *console.output << "name\tseries\tvoxels\timages\tdescription\tfile\n";
     for (const Source& source : find_sources(inputs, console)) {
       std::string voxels = "-";
       if (source.kind() == ImageKind::magnitude) console.attempt([&] { voxels = size_text(source.open(axis)); });
       *console.output << text(source.name, '\t', source.series ? text(source.series->number()) : "-", '\t', voxels,
                               '\t', name_of(source.kind()), '\t',
-                              source.series ? printable(source.series->description()) : "-", '\t', source.path.string(),
-                              '\n');
+                              source.series ? printable(source.series->description()) : "-", '\t',
+                              source.files().begin()->string(), '\n');
     }
   }
 
@@ -63,10 +79,14 @@ struct ScanChoice {
         (source.kind() == ImageKind::magnitude ? scans : others).insert(source.name);
       }
     }
-    if (scans.empty() && others.empty()) {
-      fail<ArgumentError>("--series ", word, ": there is no such DICOM series among the inputs; --list shows them");
-    }
     return scans.empty() ? others : scans;
+  }
+
+  static std::vector<std::string> between_commas(const std::string& entry) {
+    std::vector<std::string> words;
+    std::istringstream stream(entry);
+    for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
+    return words;
   }
 
   static std::string size_text(const ScanFile& file) {

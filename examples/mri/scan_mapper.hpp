@@ -63,10 +63,10 @@ class ScanMapper : MapArguments {
   /// None if the scan is already done.
   std::optional<Job> prepare(const Source& source, const report::Console& console) const {
     Scan scan = read_whole(scans.open(source, console), console);
-    std::optional<Scan> tissue = mask_for(source, scan);
+    std::optional<Scan> tissue = naming(source, [&] { return tissue_masks_.read(source, scan, scans.axis, console); });
     const std::string voxels = checksum(scan), provenance = text(signature, voxels);
     const Record record{.settings = settings_,
-                        .input = checksum(canonical(source.path).string()),
+                        .input = source.identity(),
                         .content = text(voxels, ' ', checksum(scan.voxels.shape(), scan.volumes, scan.geometry), ' ',
                                         source.slice_axis(scans.axis), ' ', tissue ? checksum(*tissue) : "")};
     if (!force && is_done(results_of(source), record, provenance, console)) return std::nullopt;
@@ -121,12 +121,6 @@ class ScanMapper : MapArguments {
 
   std::string slices_suffix() const {
     return options.slices ? text('_', options.slices->begin, '-', options.slices->end) : "";
-  }
-
-  std::optional<Scan> mask_for(const Source& source, const Scan& scan) const {
-    const Source* tissue = tissue_masks_.of(source);
-    if (tissue == nullptr) return std::nullopt;
-    return naming(source, [&] { return mask_on(scan, read_scan(tissue->open(scans.axis))); });
   }
 
   /// Whether the results are those that `wanted` would give. If not, they may be replaced, or this throws: another

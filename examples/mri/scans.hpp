@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding the user's scans among their files, naming them, and telling them from the tool's own results.
+// The scans among the user's files, each with a name for its results.
 
 #include <algorithm>
 #include <array>
@@ -9,32 +9,24 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "mcdrop/mri/formats/read.hpp"
-#include "report/console.hpp"
-#include "report/inputs.hpp"
+#include "mri/checksum.hpp"
+#include "mri/scan_files.hpp"
 
 namespace mcdrop::mri::tool {
-
-/// How the description in the header of each map begins.
-inline constexpr std::string_view signature = "mcdrop map of scan ";
-
-/// The description in a file's header; empty if it has no header that can be read.
-inline std::string description_of(const std::filesystem::path& path) try {
-  return NiftiFile(path).header().descrip;
-} catch (const FileError&) {
-  return {};
-}
 
 /// A scan among the inputs: a file, or a DICOM series.
 struct Source : report::Input {
   std::optional<DicomSeries> series{};
+  std::string own_name{};  ///< Before the folders that tell it from its namesakes.
 
   ImageKind kind() const { return series ? series->kind : ImageKind::magnitude; }
   std::set<std::filesystem::path> files() const { return series ? series->files() : std::set{path}; }
+
+  /// Stays the same when the voxels change, and differs from that of any other scan.
+  std::string identity() const { return checksum(canonical(path).string() + (series ? series->identity() : "")); }
 
   /// Reads the header. For an array, `axis` counts the array's axes.
   ScanFile open(std::optional<int> axis) const {
@@ -51,25 +43,6 @@ struct Source : report::Input {
 };
 
 namespace detail {
-
-/// The second file of a pair, and our own maps.
-inline bool is_no_input(const std::filesystem::path& path) {
-  if (format_of(path) != Format::nifti) return false;
-  return extension_of(path)->ending.starts_with(".img") || description_of(path).starts_with(signature);
-}
-
-/// A file's name without its format's extension.
-inline std::string name_of_file(const std::filesystem::path& path) {
-  const std::string name = path.filename().string();
-  return name.substr(0, name.size() - extension_of(path).value_or(Extension{}).ending.size());
-}
-
-inline std::vector<report::Input> list_files(const std::vector<std::string>& arguments, report::Console& console) {
-  report::InputRules rules{
-      {}, is_no_input, [](const auto& path) { return format_of(path).has_value(); }, "DICOM files"};
-  for (const Extension& extension : extensions) rules.extensions.emplace_back(extension.ending);
-  return report::list_inputs(arguments, rules, console);
-}
 
 /// Adds to the name of each source that has namesakes what `suffix` gives, where that tells some of them apart.
 void add_suffixes(std::vector<Source>& sources, const auto& suffix) {
@@ -106,6 +79,7 @@ inline std::vector<Source> name_series(std::vector<DicomSeries> all, const std::
   for (Source& other : others) other.name += text(number(other), '_', name_of(other.kind()));
   std::ranges::move(others, std::back_inserter(scans));
   std::map<std::pair<std::filesystem::path, std::string>, Index> seen;
+  add_suffixes(scans, [](const Source& source) { return text('_', checksum(source.series->uid())); });
   add_suffixes(scans, [](const Source& source) { return text("_e", source.series->echo); });
   add_suffixes(scans, [&](const Source& source) { return text("_i", ++seen[{source.path, source.name}]); });
   return scans;
@@ -118,12 +92,12 @@ inline std::vector<Source> find_sources(const std::vector<std::string>& argument
   std::vector<Source> sources;
   DicomIndex dicom;
   std::vector<std::filesystem::path> imageless;
-  for (const report::Input& file : detail::list_files(arguments, console)) {
-    if (format_of(file.path) != Format::dicom) {
-      sources.push_back({{file.path, detail::name_of_file(file.path)}});
+  for (const std::filesystem::path& path : scan_files(arguments, console)) {
+    if (format_of(path) != Format::dicom) {
+      sources.push_back({{path, name_of_file(path)}});
     } else {
       console.attempt([&] {
-        if (!dicom.add(file.path)) imageless.push_back(file.path);
+        if (!dicom.add(path)) imageless.push_back(path);
       });
     }
   }
@@ -135,6 +109,7 @@ inline std::vector<Source> find_sources(const std::vector<std::string>& argument
   detail::add_suffixes(sources, [](const Source& source) -> std::string {
     return std::array{"", "_h5", "_npy", "_dicom"}[static_cast<int>(format_of(source.path).value_or(Format::dicom))];
   });
+  for (Source& source : sources) source.own_name = source.name;
   report::tell_namesakes_apart(sources);
   return sources;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <ostream>
+#include <exception>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -10,19 +11,27 @@
 
 namespace mcdrop::mri::tool {
 
-/// The console for what every member of a team does alike: only the leader's is heard.
+/// The console for what every member of a team does alike. Only the leader's is heard, unless another's command fails.
 class OneVoice {
  public:
-  OneVoice(report::Console& console, const Team& team) : heard_(team.leads() ? console : muted_) {}
+  OneVoice(report::Console& console, const Team& team)
+      : muted_{.program = console.program, .output = &nowhere_, .errors = &unheard_, .quiet = true},
+        errors_(*console.errors),
+        heard_(team.leads() ? console : muted_) {}
   OneVoice(const OneVoice&) = delete;
   OneVoice& operator=(const OneVoice&) = delete;
+  ~OneVoice() {
+    if (muted_.failed && std::uncaught_exceptions() > 0) errors_ << unheard_.str() << std::flush;
+  }
 
   report::Console& operator*() const { return heard_; }
   report::Console* operator->() const { return &heard_; }
 
  private:
   std::ostream nowhere_{nullptr};
-  report::Console muted_{.program = {}, .output = &nowhere_, .errors = &nowhere_, .quiet = true};
+  std::ostringstream unheard_;
+  report::Console muted_;
+  std::ostream& errors_;
   report::Console& heard_;
 };
 

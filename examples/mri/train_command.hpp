@@ -39,13 +39,12 @@ class TrainCommand {
 
  private:
   TrainingScans find_scans(const Team& team, report::Console& console) const {
-    const auto chosen = [&](const std::vector<std::string>& arguments) {
-      if (arguments.empty()) return std::vector<Source>();
-      std::vector<Source> sources = find_sources(arguments, console);
-      training.check(report::ResultPaths(files_of(sources)), team);
-      return scans.choose(std::move(sources), console);
-    };
-    return {scans, chosen(scans.inputs), chosen(validation), memory_mib, settings.seed, console};
+    std::vector<Source> sources = find_sources(scans.inputs, console), held = find_sources(validation, console);
+    for (const auto* some : {&sources, &held}) training.check(report::ResultPaths(files_of(*some)), team);
+    scans.check_series(sources, held);
+    std::optional<std::vector<Source>> held_out;
+    if (!validation.empty()) held_out = scans.choose(std::move(held), console);
+    return {scans, scans.choose(std::move(sources), console), held_out, memory_mib, settings.seed, console};
   }
 
   Model<> train(const TrainingScans& found, const report::CommonOptions& common, report::Console& console,

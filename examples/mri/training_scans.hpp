@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -18,9 +19,10 @@ namespace mcdrop::mri::tool {
 /// The scans of a training, with every header checked, and split for validation. Those that cannot serve are reported.
 class TrainingScans {
  public:
-  /// `validation` may be empty. Scans of more than `memory_mib` in all, at 4 bytes a voxel, are left in their files.
-  TrainingScans(const ScanChoice& choice, std::vector<Source> sources, const std::vector<Source>& validation,
+  /// Scans of more than `memory_mib` in all, at 4 bytes a voxel, are left in their files.
+  TrainingScans(const ScanChoice& choice, std::vector<Source> sources, const std::optional<std::vector<Source>>& given,
                 Index memory_mib, std::uint64_t seed, report::Console& console) {
+    const std::vector<Source> validation = given.value_or(std::vector<Source>());
     std::set<std::filesystem::path> held_files;
     for (const report::Input& file : files_of(validation)) held_files.insert(weakly_canonical(file.path));
     std::erase_if(sources,
@@ -39,7 +41,8 @@ class TrainingScans {
     }
 
     if (std::ranges::all_of(entries_, &Entry::held)) fail("there is no scan to train on");
-    if (std::ranges::none_of(entries_, &Entry::held)) hold_out(seed);
+    if (!given) hold_out(seed);
+    if (given && std::ranges::none_of(entries_, &Entry::held)) fail("--validation gives no scan");
     warn_of_weak_validation(console);
   }
 
@@ -47,7 +50,7 @@ class TrainingScans {
     std::string name;
     ScanSlices slices;
     bool held;           ///< Out, for validation.
-    std::string sample;  ///< A checksum of the voxels if they are in memory, and otherwise of part of a file.
+    std::string sample;  ///< A checksum of the voxels if they are in memory, and otherwise of some of them.
   };
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -69,13 +72,28 @@ class TrainingScans {
   }
 
  private:
+  /// Of the middle slice of an HDF5 file, which is mostly k-space. Otherwise of each file's size and of some of its
+  /// bytes, the last among them, where gzip has a checksum of all.
+  static std::string sample_of(const Source& source, const ScanFile& file) {
+    if (format_of(source.path) == Format::fastmri) return checksum(Scan{file.reader(0)(file.planes() / 2, 1)});
+    std::set<std::filesystem::path> paths = source.files();
+    if (format_of(source.path) == Format::nifti) paths = {NiftiFile(source.path).data_path()};
+    const Index parts = paths.size() == 1 ? 8 : 2, length = 2048;
+    std::string all;
+    for (const std::filesystem::path& path : paths) {
+      const auto size = static_cast<Index>(file_size(path));
+      all += text(size);
+      for (Index part = 1; part <= parts; ++part)
+        all += read_part(path, std::max<Index>(size * part / parts - length, 0), length);
+    }
+    return checksum(all);
+  }
+
   void open(const ScanChoice& choice, const Source& source, bool held, report::Console& console) {
     console.attempt([&] {
-      ScanFile file = slices_along(source.slice_axis(choice.axis), choice.open(source, console));
-      const std::filesystem::path first = *source.files().begin();
-      const auto size = static_cast<Index>(file_size(first));
+      const ScanFile file = choice.open(source, console);
       entries_.push_back(
-          {source.name, streamed(std::move(file)), held, checksum(text(size, read_part(first, size / 2, 4096)))});
+          {source.name, streamed(slices_along(source.slice_axis(choice.axis), file)), held, sample_of(source, file)});
     });
   }
 
@@ -103,15 +121,17 @@ class TrainingScans {
     if (std::ranges::none_of(entries_, &Entry::held)) {
       console.warn("there is no validation: it takes a second scan. Training on every slice of this one.");
     }
-    std::set<std::string> trained_on;
+    std::set<std::string> patients, samples;
     for (const Entry& entry : entries_) {
-      if (!entry.held && !entry.slices.file.patient.empty()) trained_on.insert(entry.slices.file.patient);
+      if (entry.held) continue;
+      samples.insert(entry.sample);
+      if (!entry.slices.file.patient.empty()) patients.insert(entry.slices.file.patient);
     }
-    const auto shared = std::ranges::find_if(
-        entries_, [&](const Entry& entry) { return entry.held && trained_on.contains(entry.slices.file.patient); });
-    if (shared != entries_.end()) {
-      console.warn(shared->name,
-                   " is held out, but its patient has scans in the training too, which flatters the validation");
+    for (const Entry& entry : entries_) {
+      const bool copied = samples.contains(entry.sample);
+      if (!entry.held || !(copied || patients.contains(entry.slices.file.patient))) continue;
+      return console.warn(entry.name, " is held out, but ", copied ? "a copy of it" : "another scan of its patient",
+                          " is trained on, which flatters the validation");
     }
   }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
@@ -43,17 +44,18 @@ inline std::optional<std::string> without_extension(const std::filesystem::path&
 
 namespace detail {
 
-/// The inputs at any depth in a folder, sorted, without those that are hidden.
+/// The inputs at any depth in a folder, sorted, without those that are hidden. A link is followed unless it leads back.
 inline std::set<std::filesystem::path> inputs_in(const std::filesystem::path& folder, const InputRules& rules) {
-  std::set<std::filesystem::path> files;
-  for (std::filesystem::recursive_directory_iterator walk(folder), end; walk != end; ++walk) {
+  std::set<std::filesystem::path> files, entered;
+  for (auto above = canonical(folder); entered.insert(above).second;) above = above.parent_path();
+  constexpr auto links = std::filesystem::directory_options::follow_directory_symlink;
+  for (std::filesystem::recursive_directory_iterator walk(folder, links), end; walk != end; ++walk) {
     const std::filesystem::path& path = walk->path();
-    if (path.filename().string().starts_with('.')) {
-      walk.disable_recursion_pending();
-    } else if (!walk->is_directory() && (without_extension(path, rules.extensions) || rules.also(path)) &&
-               !rules.pass_over(path)) {
-      files.insert(path);
-    }
+    std::error_code broken;
+    const bool is_folder = walk->is_directory(broken), hidden = path.filename().string().starts_with('.');
+    if (hidden || !is_folder || !entered.insert(canonical(path)).second) walk.disable_recursion_pending();
+    if (hidden || is_folder) continue;
+    if ((without_extension(path, rules.extensions) || rules.also(path)) && !rules.pass_over(path)) files.insert(path);
   }
   if (files.empty()) {
     std::string wanted;
@@ -102,7 +104,8 @@ inline std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
   for (const std::filesystem::path argument : arguments) {
     console.attempt([&] {
       for (const auto& file : is_directory(argument) ? detail::inputs_in(argument, rules) : std::set{argument}) {
-        if (!seen.insert(weakly_canonical(absolute(file))).second) continue;
+        std::error_code broken;
+        if (!seen.insert(weakly_canonical(absolute(file), broken)).second && !broken) continue;
         inputs.push_back({file, without_extension(file, rules.extensions).value_or(file.stem().string())});
       }
     });

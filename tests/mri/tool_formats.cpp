@@ -86,6 +86,73 @@ TEST_CASE_FIXTURE(Study, "a name planted in a DICOM, fastMRI or NumPy file reach
   }
 }
 
+TEST_CASE_FIXTURE(ScannerExport, "another series of the same name replaces no result, and namesakes keep their names") {
+  const auto series = [&](const char* file, int k, const char* uid) {
+    return scratch.write(text("export/", file),
+                         DicomFixture::slice(k).with(0x0020'000E, uid).with(0x0008'103E, "LOT2, ax").bytes());
+  };
+  series("a", 1, "UI1.5");
+  REQUIRE(map({scratch / "export", "--series", "T2, ax"}).status == 0);
+  series("a", 2, "UI1.6");
+  check_fails(map({scratch / "export"}), 1, "not a map of this scan");
+  series("b", 3, "UI1.7");
+  REQUIRE(map({scratch / "export"}).status == 0);
+  const Names before = results();
+  series("c", 4, "UI1.1");
+  CHECK(map({scratch / "export"}).status == 0);
+  CHECK(results().size() == before.size() + 4);
+}
+
+TEST_CASE_FIXTURE(Study, "links are followed but not in circles, and what is no scan is passed over with a word") {
+  add("elsewhere/b.nii", 1);
+  create_directory_symlink(scratch / "elsewhere", scratch / "in/linked");
+  create_directory_symlink(scratch.path(), scratch / "in/up");
+  create_symlink(scratch / "in/loop", scratch / "in/loop");
+  add("unwanted.nii", 2);
+  const Words strays{FastMriFixture{.image = "transform"}.write(scratch / "in/xfm.h5", phantom(9, 9, 1)),
+                     scratch.write("in/motion.npy", npy_file(phantom(6, 200, 1))), scratch.write("in/IM0011"),
+                     scratch.write("in/lone.img", "?")};
+  const Outcome outcome = map({scratch / "in"});
+  for (const std::string& stray : strays) check_fails(outcome, 0, stray + ": ");
+  CHECK(results() == results_of({"a", "b"}));
+  check_fails(map({strays[0]}), 1, "not a fastMRI file");
+  clib_write(clib_ramp<std::int16_t>(DT_INT16), scratch / "pair.hdr");
+  CHECK(map({scratch / "pair.hdr", scratch / "pair.img"}).status == 0);
+}
+
+TEST_CASE_FIXTURE(Study, "the index follows a scan that is mapped again alone, and lists a renamed one once") {
+  const std::string other = add("in/b.nii", 1);
+  const auto index = [&](const Words& arguments) {
+    REQUIRE(map(arguments).status == 0);
+    return read_file(out + "/index.csv");
+  };
+  const std::string first = index({scratch / "in"});
+  add("in/b.nii", 2);
+  CHECK(index({other}) != first);
+  add("in/more/b.nii", 3);
+  add("in/more/a.nii", 4);
+  CHECK(std::ranges::count(index({scratch / "in"}), '\n') == 1 + 4);
+  CHECK(std::ranges::count(index({scan, "--seed", "1"}), '\n') == 1 + 3);
+}
+
+TEST_CASE_FIXTURE(ScannerExport,
+                  "a mask is that of the scan's own folder, and one without orientation is not guessed at") {
+  write_nifti(scratch.write("masks/out/a_mask.nii"), phantom(20, 18, 4));
+  check_fails(map({scan, "--mask", scratch / "masks"}), 1, "holds no mask");
+  write_nifti(scratch.write("masks/in/a_mask.nii"), phantom(20, 18, 4));
+  CHECK(map({scan, "--mask", scratch / "masks"}).status == 0);
+  check_fails(map({folder, "--series", "3", "--mask", scratch.write("m.npy", npy_file(phantom(6, 4, 2)))}), 1,
+              "no orientation");
+}
+
+TEST_CASE_FIXTURE(Study, "train stops if --validation gives no scan, and warns of a leak into the validation") {
+  const Outcome typo = train({scan, add("in/b.nii", 1), "--validation", scratch / "absent"});
+  check_fails(typo, 1, "--validation gives no scan");
+  CHECK_FALSE(contains(typo.output, "epoch"));
+  check_fails(train({scan, "--validation", add("copy.nii", 0)}), 0, "a copy of it");
+  check_fails(train({add("sub-1/anat/t1.nii", 1), "--validation", add("sub-1/anat/t2.nii", 2)}), 0, "its patient");
+}
+
 TEST_CASE_FIXTURE(Study, "--axis maps other slices, and the maps still lie on the input") {
   Scan turned = phantom(20, 18, 4);
   turned.geometry.sform = {1, Eigen::Vector4d(1, 2, 3, 1).asDiagonal()};

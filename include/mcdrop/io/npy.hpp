@@ -23,6 +23,11 @@ struct NumberType {
   bool operator==(const NumberType&) const = default;
 };
 
+/// An array of something other than numbers.
+struct NpyTypeError : FileError {
+  using FileError::FileError;
+};
+
 struct NpyHeader {
   NumberType type;
   bool fortran_order = false;  ///< Whether the first axis runs fastest, and not the last.
@@ -100,7 +105,7 @@ inline NumberType npy_type(PythonLiterals& header) {
                                                 "u4", "u8", "f2", "f4", "f8", "c8", "c16"};
   const std::string_view name = header.accept("[") ? "" : header.string();
   if (name.find_first_of("<>|=") != 0 || !known.contains(name.substr(1))) {
-    fail<FileError>("the array holds objects, records, text or long doubles; save it with .astype('float32')");
+    fail<NpyTypeError>("the array holds objects, records, text or long doubles; save it with .astype('float32')");
   }
   return {name[1], PythonLiterals(name.substr(2)).integer(), name[0] == '>'};
 }

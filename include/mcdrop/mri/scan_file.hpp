@@ -16,6 +16,11 @@ namespace mcdrop::mri {
 /// The most voxels along one axis, which is what NIfTI-1 can hold, in one slice, and in one scan.
 inline constexpr Index max_extent = 32767, max_slice_voxels = 4096 * 4096, max_voxels = Index{1} << 31;
 
+/// A sound file of a format that can hold scans, which holds something else.
+struct NotAScan : FileError {
+  using FileError::FileError;
+};
+
 /// Gives planes first, ..., first + count - 1 in the scan's units, or throws a FileError. For one thread at a time.
 using PlaneReader = std::function<Tensor<float>(Index first, Index count)>;
 

@@ -25,6 +25,17 @@ struct DicomSeries {
   Index number() const { return slices[0].image->series_number; }
   const std::string& description() const { return slices[0].image->description; }
 
+  /// Tells the series from others of its number. It names the patient, so it is not for results.
+  const std::string& uid() const { return slices[0].image->series; }
+
+  /// The same, and tells these images from the rest of their series.
+  std::string identity() const {
+    const detail::DicomSlice& any = slices[0];
+    const Eigen::Vector3d normal = any.pose ? any.pose->normal : Eigen::Vector3d::Zero();
+    return text(uid(), name_of(kind), any.type, any.echo_ms, ' ', any.echo_number, ' ', any.width, ' ', any.height, ' ',
+                normal[0], ' ', normal[1]);
+  }
+
   std::set<std::filesystem::path> files() const {
     std::set<std::filesystem::path> paths;
     for (const detail::DicomSlice& slice : slices) paths.insert(slice.image->pixels.path());

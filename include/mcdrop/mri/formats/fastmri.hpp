@@ -37,12 +37,13 @@ inline std::string image_name(const Hdf5File& file) {
     file.refuse("holds k-space and no image (reconstruction_rss), as the files of fastMRI's test set do; ",
                 "use those of the training or validation set");
   }
-  file.refuse("not a fastMRI file: it has no data set reconstruction_rss");
+  return {};
 }
 
 inline std::string parse_fastmri_header(const std::filesystem::path& path, const IsolatedTask::Arguments& /*none*/) {
   const Hdf5File file(path);
   const std::string image = image_name(file);
+  if (image.empty()) return {};
   const FastMriHeader header{image, file.dimensions(image), file.string("ismrmrd_header"),
                              file.attribute("patient_id")};
   return nlohmann::json(header).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -53,6 +54,8 @@ inline FastMriHeader read_fastmri_header(const std::filesystem::path& path) {
   read_part(path, 0, 1);  // HDF5 does not say plainly why it cannot open a file.
   const Isolated header = run_isolated({parse_fastmri_header, 64 << 20}, path);
   if (!header.value) fail<FileError>(path.string(), ": ", Hdf5File::damaged);
+  if (header.value->empty())
+    fail<NotAScan>(path.string(), ": not a fastMRI file: it has no data set reconstruction_rss");
   return nlohmann::json::parse(*header.value).get<FastMriHeader>();
 }
 

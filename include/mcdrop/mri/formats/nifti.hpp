@@ -34,10 +34,13 @@ inline NumberType type_of(const NiftiFile& file) {
   file.refuse("voxels of type ", name, " are not supported; save the scan as FLOAT32");
 }
 
-/// The subject of a file that is named as BIDS asks, such as sub-01_T1w.nii.
+/// The subject of a file that is named or placed as BIDS asks, such as sub-01_T1w.nii or sub-01/anat/T1w.nii.
 inline std::string bids_subject(const std::filesystem::path& path) {
-  const std::string name = path.filename().string();
-  return name.starts_with("sub-") ? name.substr(0, name.find_first_of("_.")) : "";
+  std::string subject;
+  for (const std::filesystem::path& part : absolute(path).lexically_normal()) {
+    if (part.native().starts_with("sub-")) subject = part.native().substr(0, part.native().find_first_of("_."));
+  }
+  return subject;
 }
 
 inline Placement placement_of(int code, const nifti_dmat44& matrix) {

@@ -49,9 +49,10 @@ inline std::optional<Extension> extension_of(const std::filesystem::path& path) 
 /// By the extension, except that DICOM files have any name, .img among them.
 inline std::optional<Format> format_of(const std::filesystem::path& path) {
   const std::optional<Extension> extension = extension_of(path);
-  const bool half_of_pair =
-      extension && extension->ending == ".img" && exists(std::filesystem::path(path).replace_extension(".hdr"));
-  if ((!extension || (extension->ending == ".img" && !half_of_pair)) && is_regular_file(path) && is_dicom(path)) {
+  std::error_code unreadable;
+  const bool any_name = !extension || (extension->ending == ".img" &&
+                                       !exists(std::filesystem::path(path).replace_extension(".hdr"), unreadable));
+  if (any_name && is_regular_file(path, unreadable) && is_dicom(path)) {
     return Format::dicom;
   }
   return extension ? std::optional(extension->format) : std::nullopt;
