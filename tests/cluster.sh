@@ -81,8 +81,11 @@ two "$mrs" quantify simulated --out two-results --quiet
 agree 1e-3 one-results/results.csv two-results/results.csv
 
 echo "== A process that fails alone ends the job with its message"
-mkdir elsewhere
 status=0
-train=("$mri" train scans --out failing.safetensors "${small[@]}")
-timeout 120 mpirun -n 1 "${train[@]}" : -n 1 --wdir elsewhere "${train[@]}" 2>errors || status=$?
-((status == 1)) && grep -q 'process 1.*error: .*scans' errors || fail "status $status: $(cat errors)"
+two "$mri" train scans --out one.safetensors "${small[@]}" 2>errors || status=$?  # Only the first looks at the model.
+((status == 1)) && grep -q 'error: one.safetensors: a model is already there' errors || fail "status $status: $(cat errors)"
+
+echo "== Processes in different folders keep to their own jobs"
+for rank in 0 1; do mkdir subject$rank && cp scans/scan$((rank + 1)).npy subject$rank/t1.npy; done
+two bash -c 'cd subject$OMPI_COMM_WORLD_RANK && exec "$@"' - "$mri" map t1.npy --model ../one.safetensors --axis 2 --passes 8 --out maps --quiet
+agree 1e-3 one/scan2.csv subject1/maps/t1.csv

@@ -20,7 +20,8 @@
 
 namespace mcdrop::report {
 
-/// The processes that `mpirun` or `srun` started with one command line. Without a launcher MPI is never started.
+/// The processes that `mpirun` or `srun` started with one command line in one folder. Without a launcher MPI is never
+/// started.
 class Launch {
  public:
   Launch([[maybe_unused]] const std::string& command_line, const Console& console) {
@@ -29,19 +30,21 @@ class Launch {
         (several("SLURM_STEP_NUM_TASKS") && std::getenv("PMIX_RANK"))) {
       int provided = 0;
       MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-      if (count_like(world_.emplace(), command_line) == world_->size()) team_ = &*world_;
-      return;
+      const std::string job = text(std::filesystem::current_path(), command_line);
+      if (count_like(world_.emplace(), job) == world_->size()) team_ = &*world_;
+      if (world_->size() > 1) return;
     }
 #endif
     if (several("OMPI_COMM_WORLD_SIZE") || several("PMI_SIZE") || several("SLURM_STEP_NUM_TASKS")) {
-      console.warn("each task works alone; sharing a job takes a build with MPI, and mpirun or srun --mpi=pmix");
+      console.warn(
+          "each task works alone; sharing a job takes a build with MPI, and its own mpirun or srun --mpi=pmix");
     }
   }
 
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
-  /// Tasks with different command lines have jobs of their own.
+  /// Other tasks have jobs of their own.
   const Team& team() const { return *team_; }
 
   /// By default; 0 stands for all cores. Members that are not bound to cores of their own divide the machine's.

@@ -28,12 +28,12 @@ class TrainingRun {
 
   /// Call it before any long work. It throws if the run would replace an input or a finished model.
   void check(ResultPaths paths, const Team& team) const {
-    for (const auto& path : {out_, checkpoint(), beside(".loss.csv"), beside(".loss.html")}) paths.claim(path);
+    for (const auto& path : results()) paths.claim(path);
     if (!team.leads() || !exists(out_)) return;
     if (out_.extension() != ".safetensors") {
       fail<FileError>(out_.string(), ": exists and is not named as a model; choose an --out that ends in .safetensors");
     }
-    if (!force_ && !(resume_ && exists(checkpoint()))) {
+    if (!force_ && !(resume_ && has_progress())) {
       fail<FileError>(out_.string(), ": a model is already there; choose another --out, or replace it with --force");
     }
   }
@@ -45,8 +45,7 @@ class TrainingRun {
     const bool leads = common.team->leads();
     if (leads) {
       make_folder_for(out_);
-      for (const auto& path : {out_, checkpoint(), beside(".loss.csv"), beside(".loss.html")})
-        PendingFile::discard_leftovers(path);
+      for (const auto& path : results()) PendingFile::discard_leftovers(path);
     }
     ProgressBar bar(console, "training");
     std::optional<Index> resumed_at;
@@ -88,6 +87,14 @@ class TrainingRun {
   }
 
   std::filesystem::path checkpoint() const { return beside(".checkpoint"); }
+
+  std::array<std::filesystem::path, 4> results() const {
+    return {out_, checkpoint(), beside(".loss.csv"), beside(".loss.html")};
+  }
+
+  bool has_progress() const {
+    return exists(checkpoint()) && to_checkpoint(read_safetensors(checkpoint())).history.steps > 0;
+  }
 
   std::filesystem::path out_;
   bool resume_ = false, force_ = false;

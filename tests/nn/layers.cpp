@@ -15,6 +15,12 @@ TEST_CASE("a number may stand on either side of an operator") {
   CHECK(evaluate(f, Tensor<float>({1, 1}, {4}))[0] == 32);
 }
 
+TEST_CASE("the mean of a large plane loses no digits") {
+  Tensor<float> flat({1, 1, 96, 96, 96});
+  std::ranges::fill(flat.values(), 0.3F);
+  CHECK(evaluate(AnyLayer<>(GlobalAveragePool{}), flat)[0] == doctest::Approx(0.3).epsilon(1e-6));
+}
+
 TEST_CASE("a copy of a network has weights of its own") {
   Random random(0);
   const Sequential<> original{Linear<>(3, 2, random), Relu{}};

@@ -14,7 +14,7 @@ Job job_with_checkpoint(const std::filesystem::path& path, IfPresent if_present 
 TEST_CASE("a training that is stopped at any step, and resumed, ends with the bits of an unbroken one") {
   Job unbroken;
   const auto expected = unbroken.run();
-  for (Index steps = 2; steps < 18; ++steps) {
+  for (Index steps = 1; steps < 18; ++steps) {
     INFO("stopped after step ", steps);
     const Scratch scratch;
     Job first = job_with_checkpoint(scratch / "state"), second = first;
@@ -28,6 +28,19 @@ TEST_CASE("a training that is stopped at any step, and resumed, ends with the bi
     for (std::size_t i = 0; i < 3; ++i) CHECK(history[i].training == expected[i].training);
     CHECK(history.back().validation == expected.back().validation);
   }
+}
+
+TEST_CASE("a validation that a stop cuts short is made up for") {
+  const Scratch scratch;
+  Job unbroken, first = job_with_checkpoint(scratch / "state"), second = first;
+  const std::stop_source source;
+  first.options.stop = source.get_token();
+  const auto held_out = first.data(10, 3);
+  const Batches<float> stopping{
+      held_out.count, [&](Index epoch, Index step) { return source.request_stop(), held_out.at(epoch, step); }};
+  CHECK_THROWS_AS(train(first.net, squared_loss, first.data(24, 1), stopping, first.options), Cancelled);
+  CHECK(!to_checkpoint(read_safetensors(scratch / "state")).history.epochs.at(0).validation);
+  CHECK(second.run()[0].validation == unbroken.run()[0].validation);
 }
 
 TEST_CASE("checkpoints come at the start, after each epoch, and when their time is up") {

@@ -35,7 +35,7 @@ struct Job {
     const std::stop_source source;
     options.stop = source.get_token();
     options.progress = [=](const Progress& now) {
-      if (now.epoch * now.steps + now.step == steps - 1) source.request_stop();
+      if (now.epoch * now.steps + now.step == steps) source.request_stop();
     };
   }
 

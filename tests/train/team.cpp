@@ -50,4 +50,13 @@ TEST_CASE("a team that one member stops, and that resumes, trains as one process
   CHECK(scratch.list() == std::set<std::string>{"state"});
 }
 
+TEST_CASE("every member hears of one whose settings differ") {
+  ThreadTeam::run(3, [](const Team& team) {
+    Job job;
+    job.options.team = &team;
+    job.options.epochs += team.rank() == 2 ? 1 : 0;
+    CHECK_THROWS_WITH(job.run(), "training: process 2 differs from process 0:\n  epochs: was 3, now 4");
+  });
+}
+
 }  // namespace mcdrop::test

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "mcdrop/core/team.hpp"
 #include "mcdrop/train/checkpoint.hpp"
 
 namespace mcdrop {
@@ -14,8 +15,9 @@ class Checkpointer {
       : options_(options), settings_(std::move(settings)), team_(team) {
     settings_.insert(options.settings.begin(), options.settings.end());
     const auto all = team.gather(nlohmann::json(settings_).dump());
-    if (const std::string lines = differences(nlohmann::json::parse(all.front()), settings_); !lines.empty()) {
-      fail<ArgumentError>("training: process ", team.rank(), " has other data or settings than process 0:", lines);
+    for (int rank = 1; rank < team.size(); ++rank) {
+      const std::string lines = differences(nlohmann::json::parse(all.front()), nlohmann::json::parse(all[rank]));
+      if (!lines.empty()) fail<ArgumentError>("training: process ", rank, " differs from process 0:", lines);
     }
   }
 

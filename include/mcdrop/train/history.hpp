@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "mcdrop/core/team.hpp"
+#include "mcdrop/core/shape.hpp"
 
 namespace mcdrop {
 

@@ -57,6 +57,11 @@ inline Settings settings_of(const TrainOptions& options, Index batches) {
           {"seed", text(options.seed)}};
 }
 
+/// By any member.
+inline bool asked_to_stop(const TrainOptions& options) {
+  return options.team->total(options.stop.stop_requested() ? 1 : 0) > 0;
+}
+
 template <class T>
 std::optional<double> validation_loss(auto& trainer, const Batches<T>& validation, const TrainOptions& options) {
   const Team& team = *options.team;
@@ -65,8 +70,8 @@ std::optional<double> validation_loss(auto& trainer, const Batches<T>& validatio
     const Batch<T> batch = validation.at(0, i);
     loss.add(trainer.score(batch), batch.input.shape().batch());
   }
-  // A stop does not wait for the validation, and the epoch then has none.
-  if (team.total(options.stop.stop_requested() ? 1 : 0) > 0) return {};
+  // A stop does not wait for the validation. The run that resumes makes up for it.
+  if (asked_to_stop(options)) return {};
   return MeanLoss{team.total(loss.sum), team.total(loss.examples)}.value();
 }
 
@@ -87,9 +92,16 @@ std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& 
   History history{.steps_per_epoch = steps, .steps_per_point = divide_up(all_steps, most_points)};
   Checkpointer checkpointer(options.checkpoints, detail::settings_of(options, training.count), team);
   checkpointer.resume(trainer, history);
+  if (history.steps > 0 && history.steps % steps == 0 && !history.epochs.back().validation) {
+    history.epochs.back().validation = detail::validation_loss(trainer, validation, options);
+  }
   checkpointer.save(trainer, history);  // A path that cannot be written fails now, and not after hours.
 
   while (history.steps < all_steps) {
+    if (detail::asked_to_stop(options)) {
+      if (history.steps % steps > 0) checkpointer.save(trainer, history);
+      fail<Cancelled>("training: stopped after step ", history.steps, " of ", all_steps);
+    }
     const Index epoch = history.steps / steps, step = history.steps % steps;
     const double done = (static_cast<double>(history.steps) + 0.5) / static_cast<double>(all_steps);
     const Index seen = trainer.examples_seen();
@@ -99,10 +111,8 @@ std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& 
     Progress now{epoch, options.epochs, step + 1, steps, *history.this_epoch.value()};
     if (now.step == steps)
       history.end_epoch(now.validation_loss = detail::validation_loss(trainer, validation, options));
-    const bool stops = team.total(options.stop.stop_requested() ? 1 : 0) > 0 && history.steps < all_steps;
-    if (now.step == steps || stops || checkpointer.due()) checkpointer.save(trainer, history);
+    if (now.step == steps || checkpointer.due()) checkpointer.save(trainer, history);
     if (options.progress) options.progress(now);
-    if (stops) fail<Cancelled>("training: stopped in epoch ", epoch + 1, " after step ", now.step, " of ", steps);
   }
   return std::move(history.epochs);
 }

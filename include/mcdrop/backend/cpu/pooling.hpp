@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
@@ -76,7 +78,7 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
       for (Index i = 0; i < width; ++i) {
         const Index first = i * window.stride[2] - window.padding[2];
         const float *begin = line + std::max<Index>(first, 0), *end = line + std::min(first + window.kernel[2], length);
-        out[i] = maximum ? *std::max_element(begin, end) : std::accumulate(begin, end, 0.0F) * share;
+        out[i] = maximum ? *std::max_element(begin, end) : static_cast<float>(std::accumulate(begin, end, 0.0)) * share;
       }
     }
   });
