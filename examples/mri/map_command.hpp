@@ -11,7 +11,7 @@
 
 #include "mri/index.hpp"
 #include "mri/scan_mapper.hpp"
-#include "mri/teamwork.hpp"
+#include "report/teamwork.hpp"
 #include "report/tool.hpp"
 
 namespace mcdrop::mri::tool {
@@ -55,6 +55,7 @@ inline void map_together(const ScanMapper& mapper, const Source& source, const T
   refusal = std::ranges::max(team.gather(refusal));
   if (!refusal.empty()) return voice.attempt([&] { fail(refusal); });
   if (team.total(job ? 0 : 1) > 0) return;
+  report::require_same_inputs(team, job->record.content);
   Maps maps = mapper.map(*job, team, voice);
   if (team.leads()) voice.attempt([&] { mapper.finish(std::move(*job), std::move(maps), voice); });
 }
@@ -78,7 +79,7 @@ inline void write_index(const std::filesystem::path& folder, const ScanMapper& m
 
 inline void map_command(MapArguments arguments, const report::CommonOptions& common, report::Console& console) {
   const Team& team = *common.team;
-  const OneVoice voice(console, team);
+  const report::OneVoice voice(console, team);
   if (arguments.scans.list) return arguments.scans.print_list(*voice);
   PredictOptions& sampling = arguments.options.sampling;
   sampling.masks = arguments.masks == "orthogonal" ? Masks::orthogonal : Masks::independent;
@@ -93,7 +94,7 @@ inline void map_command(MapArguments arguments, const report::CommonOptions& com
   const std::vector<Source> sources = scans_to_map(arguments, mapper, masks, *voice);
   std::string names;
   for (const Source& source : sources) names += source.name + '/';
-  require_same_scans(team, checksum(names));
+  report::require_same_inputs(team, checksum(names));
 
   // Whole scans also share out the reading and writing, but a few of them divide unevenly.
   const bool by_slices = team.size() > 1 && std::ssize(sources) < std::min(4 * team.size(), 16);

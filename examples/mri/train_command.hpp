@@ -9,8 +9,8 @@
 #include "mcdrop/mri/mri.hpp"
 #include "mri/run.hpp"
 #include "mri/runner.hpp"
-#include "mri/teamwork.hpp"
 #include "mri/training_scans.hpp"
+#include "report/teamwork.hpp"
 #include "report/training.hpp"
 
 namespace mcdrop::mri::tool {
@@ -25,12 +25,12 @@ class TrainCommand {
   report::TrainingRun training;
 
   void operator()(const report::CommonOptions& common, report::Console& console) {
-    const OneVoice voice(console, *common.team);
+    const report::OneVoice voice(console, *common.team);
     if (scans.list) return scans.print_list(*voice);
     settings.seed = common.seed;
     validate(settings);
     const TrainingScans found = find_scans(*common.team, *voice);
-    require_same_scans(*common.team, found.digest());
+    report::require_same_inputs(*common.team, found.digest());
     const Model<> model = train(found, common, console, *voice);
     if (common.team->leads()) save_model(training.out(), model);
     voice->say("Wrote ", training.out().string());

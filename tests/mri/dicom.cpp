@@ -164,6 +164,9 @@ TEST_CASE("a series that goes on in another folder is one scan, and a copy in an
   write_series(scratch, "split/a", {axial(0), axial(2)});
   write_series(scratch, "split/b", {axial(1)});
   CHECK(read_folder(scratch / "split").slices() == 3);
+  write_series(scratch, "echoes/a", {axial(0), axial(1), axial(0).with(0x0018'0081, "DS20")});
+  write_series(scratch, "echoes/b", {axial(1).with(0x0018'0081, "DS20")});
+  CHECK(series_in(scratch / "echoes").size() == 2);
   write_series(scratch, "twice/a", {axial(0), axial(1)});
   write_series(scratch, "twice/b", {axial(0), axial(1)});
   CHECK(series_in(scratch / "twice").size() == 2);
@@ -198,6 +201,25 @@ TEST_CASE("a DICOM file that is cut anywhere is refused, and one with changed by
       CHECK(contains(error.what(), "changed.dcm"));
     }
   }
+}
+
+TEST_CASE("a deflated file is read, and refused if it holds less than its header promises") {
+  const Scratch scratch;
+  const auto deflated = [&](const DicomFixture& fixture) {
+    const std::string file = fixture.with(0x0002'0010, "UI1.2.840.10008.1.2.1.99").bytes();
+    const std::size_t meta = 144 + 8 + 22;
+    std::string packed(4096, '\0');
+    uLongf size = packed.size();
+    compress(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(&file[meta]),
+             file.size() - meta);
+    return scratch.write("deflated.dcm", file.substr(0, meta) + packed.substr(2, size - 6));  // Without zlib's wrapper.
+  };
+  CHECK(std::ranges::max(read_scan(deflated(axial(1))).plane(0)) == 123);
+  const std::string whole = read_file(scratch / "deflated.dcm");
+  check_refused(read_folder, scratch.write("cut.dcm", whole.substr(0, whole.size() - 10)), "cut short");
+  const DicomFixture tall = axial(1).with(0x0028'0010, "US" + DicomFixture::word(4096));
+  check_refused(read_folder, deflated(tall), "cut short");
+  check_refused(open_scan, deflated(tall.with(0x0028'0008, "IS1000")), "cut short");
 }
 
 TEST_CASE("compressed pixel data that is cut short or damaged is refused" * needs_data()) {

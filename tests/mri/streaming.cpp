@@ -67,4 +67,12 @@ TEST_CASE_FIXTURE(StreamedScans, "damage is named once, and a batch does not dep
   CHECK_THROWS_AS(train_on({files}, settings), FileError);
 }
 
+TEST_CASE_FIXTURE(StreamedScans, "a scan of zeros is named, and training goes on though no other has its size") {
+  std::ranges::fill(scans[2].voxels.values(), 0);
+  std::string findings;
+  CHECK_NOTHROW(
+      train_on({write(), {}, [&](const Finding& finding) { findings += finding.message; }}, settings, {.threads = 1}));
+  CHECK(findings == (scratch / "c.npy").string() + ": every slice is constant");
+}
+
 }  // namespace mcdrop::mri::test

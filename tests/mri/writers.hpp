@@ -47,6 +47,7 @@ struct DicomFixture {
              {0x0028'0030, "DS2\\0.5"},
              {0x0028'0100, "US" + word(16)},
              {0x0028'0101, "US" + word(12)},
+             {0x0028'0102, "US" + word(11)},
              {0x0028'0103, "US" + word(0)},
              {0x7FE0'0010, "OW" + bytes_of(pixels)}}};
   }

@@ -16,6 +16,8 @@
 
 namespace mcdrop {
 
+inline constexpr Index best_deflate_ratio = 1032;
+
 /// Up to `size` bytes from `offset` on, as they are stored.
 inline std::string read_part(const std::filesystem::path& path, Index offset, Index size) {
   std::error_code error;
@@ -106,10 +108,9 @@ class ByteFile {
   void check_size() {
     const auto stored = static_cast<Index>(file_size(path_));
     if (!gzipped_) return require_size(stored);
-    constexpr Index best_ratio = 1032;
     std::uint32_t trailer = 0;
     read_part(path_, std::max<Index>(stored - 4, 0), 4).copy(reinterpret_cast<char*>(&trailer), sizeof trailer);
-    if (trailer != static_cast<std::uint32_t>(size_) || size_ / best_ratio > stored) read(0, 0);
+    if (trailer != static_cast<std::uint32_t>(size_) || size_ / best_deflate_ratio > stored) read(0, 0);
   }
 
   /// Memory grows only as far as the file goes.

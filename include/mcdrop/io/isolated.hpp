@@ -4,6 +4,7 @@
 // from one file to the next, since starting it takes longer than reading a header.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -109,7 +110,8 @@ inline void limit_this_process(Index more_bytes) {
   _exit(0);
 }
 
-/// It ends with its parent, and after the first task that fails, since that may have left its memory in disorder.
+/// It ends with the thread that started it, and after the first task that fails, since that may have left its memory in
+/// disorder.
 class ChildProcess {
  public:
   ChildProcess() {
@@ -118,6 +120,7 @@ class ChildProcess {
     check(pipe2(pipe.data(), O_CLOEXEC | O_NONBLOCK));
     id_ = check(fork());
     if (id_ == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
       constexpr int own = STDERR_FILENO + 1;
       for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(pipe[1], stream);
       dup2(sockets[1], own);

@@ -72,22 +72,26 @@ class SliceStream {
   Index size() const { return std::ssize(slices_); }
   Shape shape(Index i) const { return padded_shape(scans_[slices_[i].scan].file.shape, depth_); }
 
-  /// Slice i as the network sees it. One that is constant or damaged gives way to another of its size, chosen by the
-  /// seed and i alone, so that the result does not depend on what was read before.
+  /// Slice i as the network sees it. One that is constant or damaged gives way to one of its size from another scan, or
+  /// else to any other, cut to that size. The seed and i alone choose it, and not what was read before.
   Tensor<float> operator()(Index i) {
-    const std::vector<Index>& alike = alike_.at(size_of(slices_[i].scan));
+    const Slice own = slices_[i];
+    const std::vector<Index>& alike = alike_.at(size_of(own.scan));
     Random random = random_.fork(i);
-    for (Index tries = 0, chosen = i; tries < max_tries; ++tries, chosen = alike[random.below(std::ssize(alike))]) {
-      if (const std::optional<Scan> slice = read(slices_[chosen])) {
-        return SliceBatch(*slice, std::array<Index, 1>{0}, depth_).input();
-      }
+    std::optional<Scan> slice = read(own);
+    for (Index tries = 0; !slice && tries < tries_alike; ++tries) {
+      const Slice other = slices_[alike[random.below(std::ssize(alike))]];
+      if (other.scan != own.scan) slice = read(other);
     }
-    fail<FileError>(scans_[slices_[i].scan].file.path.string(),
-                    ": its slices are damaged or constant, and so are the others of their size; leave it out");
+    for (Index tries = 0; !slice && tries < tries_any; ++tries) slice = read(slices_[random.below(size())]);
+    if (!slice)
+      fail<FileError>(scans_[own.scan].file.path.string(),
+                      ": no slice can be found that is neither damaged nor constant");
+    return SliceBatch(centred_in(scans_[own.scan].file.shape, *slice), std::array<Index, 1>{0}, depth_).input();
   }
 
  private:
-  static constexpr Index max_bookmarks = 4096, max_tries = 256;
+  static constexpr Index max_bookmarks = 4096, tries_alike = 32, tries_any = 256;
 
   struct Slice {
     std::size_t scan;
@@ -102,6 +106,19 @@ class SliceStream {
 
   std::pair<Index, Index> size_of(std::size_t scan) const {
     return {scans_[scan].file.shape[2], scans_[scan].file.shape[3]};
+  }
+
+  /// The slice, cropped or padded with its edges to the size of a plane of `shape`.
+  static Scan centred_in(const Shape& shape, const Scan& slice) {
+    Scan fitted{Tensor<float>(shape.with_batch(1))};
+    const auto from = [](Index at, Index size, Index old) {
+      return std::clamp<Index>(at + (old - size) / 2, 0, old - 1);
+    };
+    for (Index j = 0; j < shape[2]; ++j) {
+      const float* row = slice.voxels.data() + from(j, shape[2], slice.height()) * slice.width();
+      for (Index i = 0; i < shape[3]; ++i) fitted.voxels[j * shape[3] + i] = row[from(i, shape[3], slice.width())];
+    }
+    return fitted;
   }
 
   std::optional<Scan> read(Slice slice) {

@@ -58,17 +58,25 @@ namespace detail {
 
 using DicomSlices = std::vector<DicomSlice>;
 
-/// One series may go on in another folder. But where numbers repeat, each folder holds a copy or a version of its own.
+/// The same for a slice and its copy.
+inline auto copy_key(const DicomSlice& slice) {
+  const Eigen::Vector3d at = slice.pose ? slice.pose->corner : Eigen::Vector3d::Zero();
+  return std::tuple(slice.kind, slice.type, slice.echo_ms, slice.echo_number, slice.time, slice.frame, at[0], at[1],
+                    at[2]);
+}
+using CopyKey = decltype(copy_key({}));
+
+/// One series may go on in another folder. But where slices repeat, each folder holds a copy or a version of its own.
 inline std::vector<DicomSlices> join_folders(const std::map<std::filesystem::path, DicomSlices>& folders) {
   std::vector<DicomSlices> apart;
   DicomSlices joined;
-  std::map<double, const std::filesystem::path*> folder_of;
+  std::map<CopyKey, const std::filesystem::path*> folder_of;
   bool repeats = false;
   for (const auto& [folder, slices] : folders) {
     apart.push_back(slices);
     for (const DicomSlice& slice : slices) {
       joined.push_back(slice);
-      repeats |= folder_of.emplace(slice.instance_number, &folder).first->second != &folder;
+      repeats |= folder_of.emplace(copy_key(slice), &folder).first->second != &folder;
     }
   }
   return repeats ? apart : std::vector<DicomSlices>{joined};
@@ -86,15 +94,12 @@ inline bool same_stack(const DicomSlice& a, const DicomSlice& b) {
 /// A file that is there twice counts once.
 inline std::vector<DicomSeries> stacks_of(const DicomSlices& slices) {
   std::vector<DicomSeries> stacks;
-  std::vector<std::set<std::tuple<std::string, Index, std::array<double, 3>, std::array<double, 3>>>> seen;
+  std::set<std::tuple<std::size_t, std::string, CopyKey>> seen;
   for (const DicomSlice& slice : slices) {
     const auto fits = [&](const DicomSeries& stack) { return same_stack(stack.slices[0], slice); };
     const std::size_t index = std::ranges::find_if(stacks, fits) - stacks.begin();
     if (index == stacks.size()) stacks.push_back({{}, slice.kind});
-    seen.resize(stacks.size());
-    const Eigen::Vector3d at = slice.pose ? slice.pose->corner : Eigen::Vector3d::Zero();
-    const bool is_new =
-        seen[index].insert({slice.image->instance, slice.frame, slice.time, {at[0], at[1], at[2]}}).second;
+    const bool is_new = seen.emplace(index, slice.image->instance, copy_key(slice)).second;
     if (is_new || slice.image->instance.empty()) stacks[index].slices.push_back(slice);
   }
   return stacks;

@@ -39,6 +39,8 @@ inline std::string decompress_frames(const std::filesystem::path& path, const Is
   if (!reader.Read()) return {};
   gdcm::Pixmap& image = reader.GetPixmap();
   if (image.GetRows() != rows || image.GetColumns() != columns) return {};
+  const gdcm::ByteValue* plain = image.GetDataElement().GetByteValue();
+  if (plain != nullptr && plain->GetLength() < frames * frame_bytes) return {};
   const Index skipped = first - narrow(image, first, count, frames);
   std::string bytes(image.GetBufferLength(), '\0');
   if (!image.GetBuffer(bytes.data()))
@@ -81,7 +83,10 @@ class DicomPixels {
   void check() const {
     if (!grey_) refuse("it is in colour, and only grey images can be read");
     if (bits_ != 8 && bits_ != 16 && bits_ != 32) refuse("expected pixels of 8, 16 or 32 bits, got ", bits_);
-    if (!offset_) return;
+    if (!offset_) {
+      if (frames_ * frame_bytes() / best_deflate_ratio > static_cast<Index>(file_size(path_))) refuse(damaged);
+      return;
+    }
     const Index stated = length_before(*offset_), promised = frames_ * frame_bytes();
     if (stated == undefined_length) return check_fragments();
     const Index held = std::min(stated, static_cast<Index>(file_size(path_)) - *offset_);
@@ -139,12 +144,19 @@ class DicomPixels {
     if (items <= frames_ || read_part(path_, at, 4) != "\xFE\xFF\xDD\xE0") refuse(damaged);
   }
 
+  /// A few frames at a time, so that memory grows only as far as the data goes.
   std::string decompress(Index first, Index count) const {
-    const IsolatedTask task{
-        decompress_frames, 16 * frames_ * frame_bytes(), {first, count, frames_, rows_, columns_, frame_bytes()}};
-    Isolated decoded = mcdrop::detail::with_gdcm(task, path_);
-    if (decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);  // libjpeg warns, and carries on.
-    return std::move(*decoded.value);
+    const Index most = std::max<Index>((64 << 20) / frame_bytes(), 1);
+    std::string bytes;
+    for (Index done = 0; done < count && std::ssize(bytes) == done * frame_bytes(); done += most) {
+      const IsolatedTask task{decompress_frames,
+                              16 * frames_ * frame_bytes(),
+                              {first + done, std::min(most, count - done), frames_, rows_, columns_, frame_bytes()}};
+      const Isolated decoded = mcdrop::detail::with_gdcm(task, path_);
+      if (decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);  // libjpeg warns, and carries on.
+      bytes += *decoded.value;
+    }
+    return bytes;
   }
 
   /// The bits above those that are stored may hold an overlay, and need not repeat the sign.
