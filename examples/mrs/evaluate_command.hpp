@@ -2,14 +2,16 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "mcdrop/mrs/evaluate.hpp"
+#include "mcdrop/mrs/study/find.hpp"
+#include "mrs/degradation_report.hpp"
 #include "mrs/evaluation_page.hpp"
-#include "mrs/evaluation_tables.hpp"
 #include "mrs/model_source.hpp"
 #include "mrs/replacing.hpp"
+#include "mrs/spectrum_inputs.hpp"
 #include "mrs/supplied.hpp"
-#include "report/progress.hpp"
 #include "report/tool.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -17,58 +19,128 @@ namespace mcdrop::mrs::tool {
 class EvaluateCommand {
  public:
   explicit EvaluateCommand(report::Tool& tool) {
-    CLI::App& command = tool.command("evaluate", "Score a model on simulated spectra that it has not seen.",
-                                     "mcdrop-mrs evaluate --prior healthy --snr 10,60 --out scores",
-                                     [this](const auto& common, const auto& console) { run(common, console); });
-    command.add_option("--out", out_, "The folder for evaluation.html, evaluation.csv and estimates.csv")
-        ->type_name("DIR")
-        ->required();
+    CLI::App& command =
+        tool.command("evaluate", "Score a model on simulated spectra, or on real ones that are made worse.",
+                     "mcdrop-mrs evaluate --prior healthy --snr 10,60 --out scores",
+                     [this](const auto& common, auto& console) { run(common, console); });
+    command.add_option("--out", out_, "The folder for the page and the tables")->type_name("DIR")->required();
     replacing_.add_option(command);
-    CLI::Option* model = models_.add_option(command);
-    command.add_option("--te", supplied_.te_ms, "The echo time of the shipped model, in ms (default: 30)")
-        ->excludes(model);
+    models_.add_option(command);
+    add_estimator(command, options_.estimator);
+    add_passes(command, options_.passes);
+    CLI::Option* degrade =
+        command.add_option("--degrade", inputs_, "Add noise and broadening to these spectra, in ten steps")
+            ->type_name("INPUT");
     command.add_option("--count", options_.spectra, "Test spectra")
         ->check(count_between(2, 1'000'000))
-        ->capture_default_str();
-    add_passes(command, options_.passes);
+        ->capture_default_str()
+        ->excludes(degrade);
     add_choice<Prior>(command, "--prior", options_.prior, prior_names,
-                      "What the simulated brains are like (default: as in training)");
-    add_snr(command, options_.snr);
+                      "What the simulated brains are like (default: as in training)")
+        ->excludes(degrade);
+    add_snr(command, options_.snr)->excludes(degrade);
+
+    const std::string group = "To choose a shipped model (default: 30 ms), or for files that do not state them";
+    add_acquisition(command, supplied_, group);
+    command.add_option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz")->group(group)->needs(degrade);
   }
 
  private:
-  void run(const report::CommonOptions& common, const report::Console& console) {
-    const std::filesystem::path folder = out_;
-    report::ResultPaths paths({});
-    models_.prepare(paths);
-    const auto page = paths.claim(folder / "evaluation.html");
-    const auto scores = paths.claim(folder / "evaluation.csv"), estimates = paths.claim(folder / "estimates.csv");
-    replacing_.check(page, "estimate against truth");
-    replacing_.check(scores, "metabolite,mape,mid_range_mape");
-    replacing_.check(estimates, "spectrum,snr,metabolite,truth");
+  void run(const report::CommonOptions& common, report::Console& console) {
+    if (!common.team->leads()) return;
+    validate(supplied_);
+    const Cpu::ThreadLimit limit(common.threads);
+    options_.seed = common.seed;
+    inputs_.empty() ? on_simulations(common.device, console) : on_degraded(common.device, console);
+  }
+
+  /// `mark` is text that tells an earlier file of this kind from one of the user's.
+  std::filesystem::path claim(const std::string& name, std::string_view mark) {
+    const auto path = paths_.claim(std::filesystem::path(out_) / name);
+    replacing_.check(path, mark);
+    return path;
+  }
+
+  void on_simulations(const report::Device& device, const report::Console& console) {
+    models_.prepare(paths_);
+    const auto page = claim("evaluation.html", "estimate against truth");
+    const auto scores = claim("evaluation.csv", "metabolite,mape,mid_range_mape");
+    const auto estimates = claim("estimates.csv", "spectrum,snr,metabolite,truth");
     const Model& model = models_.model_for(or_defaults(supplied_));
+    const Coverage& own = model.info.coverage;
+    check_covered(own, supplied_.completed_by({.mhz = own.low_mhz, .te_ms = own.te_ms, .sequence = own.sequence}));
 
     report::ProgressBar bar(console, "Evaluating");
-    options_.seed = common.seed;
-    options_.threads = common.threads;
-    options_.progress = [&bar](Index done, Index total) { bar.update(done, total); };
-    const Evaluation evaluation = evaluate_model(model, options_);
+    options_.progress = shown_on(bar);
+    const Evaluation evaluation =
+        report::with_device(device, [&]<class B>() { return evaluate_model<B>(model, options_); });
     bar.clear();
 
     const std::string setting =
         text("Model ", model.hash, " (", describe(model.info.coverage), ") on ", options_.spectra,
              " simulated spectra of the ", name_of(options_.prior.value_or(model.info.training.simulation.prior)),
              " prior, with SNR ", report::decimals(evaluation.snr.minCoeff(), 0), " to ",
-             report::decimals(evaluation.snr.maxCoeff(), 0), " and ", options_.passes, " passes.");
+             report::decimals(evaluation.snr.maxCoeff(), 0), ", ", describe_estimator());
     report::make_folder_for(page);
     write_file(scores, scores_csv(evaluation));
     write_file(estimates, estimates_csv(evaluation));
     write_file(page, evaluation_page(evaluation, setting));
-    console.say(setting, "\n\n", scores_table(evaluation).plain(), "\nWrote ", page.string());
+    console.say(setting, "\n\n", scores_table(evaluation).plain(), '\n', subsets_table(evaluation).plain(), '\n',
+                agreement_table(evaluation.by_uncertainty, evaluation.by_interval).plain(), "\nWrote ", page.string());
+  }
+
+  void on_degraded(const report::Device& device, report::Console& console) {
+    const Study study = find_study({inputs_.begin(), inputs_.end()});
+    for (const std::string& note : study.notes) console.warn(note);
+    for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
+    for (const std::string& input : inputs_) paths_.protect(input);
+    models_.prepare(paths_);
+    const auto page = claim("degradation.html", "change against uncertainty");
+    const auto table = claim("degradation.csv", "file,step,snr,linewidth_hz");
+
+    report::ProgressBar bar(console, "Degrading");
+    std::vector<std::string> names;
+    std::vector<Degraded> series;
+    Index done = 0;
+    for (const SpectrumInput& input : name_spectra(study.entries)) {
+      console.attempt([&] {
+        series.push_back(asking_for_settings([&] { return degrade(input.entry, device); }));
+        names.push_back(input.name);
+      });
+      bar.update(++done, std::ssize(study.entries));
+    }
+    bar.clear();
+    if (series.empty()) fail<ArgumentError>("--degrade: no spectrum could be used");
+
+    const Changes changes = changes_in(series);
+    const std::string setting = text(series.size(), series.size() == 1 ? " spectrum" : " spectra",
+                                     ", each made worse in ", degradation_steps, " steps, with ", describe_estimator());
+    report::make_folder_for(page);
+    write_file(table, degradation_csv(names, series));
+    write_file(page, degradation_page(changes, setting));
+    console.say(setting, "\n\n", changes_table(changes).plain(), '\n',
+                agreement_table(changes.by_uncertainty, changes.by_interval).plain(), "\nWrote ", page.string());
+  }
+
+  Degraded degrade(const StudyEntry& entry, const report::Device& device) {
+    const Measurement scans = read_measurement(entry, supplied_);
+    const QuantifyOptions options{
+        .water = scans.water, .passes = options_.passes, .seed = options_.seed, .estimator = options_.estimator};
+    return formats::naming(entry.spectrum.front(), [&] {
+      const Model& model = models_.model_for(scans.spectrum.acquisition);
+      return report::with_device(device,
+                                 [&]<class B>() { return quantify_degraded<B>(model, scans.spectrum, options); });
+    });
+  }
+
+  std::string describe_estimator() const {
+    return text(options_.passes, " passes and the ", name_of(options_.estimator), " estimator.");
   }
 
   std::string out_;
+  std::vector<std::string> inputs_;
   Replacing replacing_;
+  report::ResultPaths paths_{{}};
   Acquisition supplied_;
   ModelSource models_;
   EvaluateOptions options_;

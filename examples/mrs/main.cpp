@@ -1,10 +1,12 @@
 #include <Eigen/Core>
 
 #include "mrs/basis_command.hpp"
+#include "mrs/calibrate_command.hpp"
 #include "mrs/evaluate_command.hpp"
 #include "mrs/quantify_command.hpp"
 #include "mrs/simulate_command.hpp"
 #include "mrs/train_command.hpp"
+#include "mrs/tune_command.hpp"
 #include "report/tool.hpp"
 
 int main(int argc, char** argv) {
@@ -14,6 +16,8 @@ int main(int argc, char** argv) {
                             "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results");
   QuantifyCommand quantify(tool);
   TrainCommand train(tool);
+  TuneCommand tune(tool);
+  CalibrateCommand calibrate(tool);
   EvaluateCommand evaluate(tool);
   SimulateCommand simulate(tool);
   BasisCommand basis(tool);

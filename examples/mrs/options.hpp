@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "mcdrop/mrs/fid.hpp"
+#include "mcdrop/mrs/intervals.hpp"
 #include "mcdrop/mrs/prior.hpp"
+#include "report/progress.hpp"
 
 /// Options that several commands share.
 namespace mcdrop::mrs::tool {
@@ -42,16 +44,30 @@ inline void add_acquisition(CLI::App& command, Acquisition& acquisition, const s
       ->group(group);
 }
 
-inline void add_snr(CLI::App& command, std::optional<Range>& snr) {
+inline CLI::Option* add_snr(CLI::App& command, std::optional<Range>& snr) {
   const auto set = [&snr](const std::pair<double, double>& range) {
     if (!is_within(range.first, 1, range.second) || range.second > 1e6) {
       throw CLI::ValidationError("--snr", "expected 1 <= LOW <= HIGH <= 1e6");
     }
     snr = Range{range.first, range.second};
   };
-  command.add_option_function<std::pair<double, double>>("--snr", set, "Range of SNR (default: the prior's)")
+  return command.add_option_function<std::pair<double, double>>("--snr", set, "Range of SNR (default: the prior's)")
       ->delimiter(',')
       ->type_name("LOW,HIGH");
+}
+
+inline void add_count(CLI::App& command, const std::string& flag, Index& count, const std::string& help) {
+  command.add_option(flag, count, help)->check(count_between(1, 10'000'000))->capture_default_str();
+}
+
+inline void add_estimator(CLI::App& command, Estimator& estimator) {
+  add_choice<Estimator>(command, "--estimator", estimator, estimator_names,
+                        "The network refined by a fit (default), or alone as Lee and Kim published it");
+}
+
+/// For an option `progress` of the library.
+inline auto shown_on(report::ProgressBar& bar) {
+  return [&bar](Index done, Index total) { bar.update(done, total); };
 }
 
 inline void add_passes(CLI::App& command, Index& passes) {

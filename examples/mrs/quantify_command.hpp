@@ -36,6 +36,7 @@ class QuantifyCommand {
         ->type_name("DIR")
         ->required();
     models_.add_option(command);
+    add_estimator(command, options_.estimator);
     add_passes(command, options_.passes);
     replacing_.add_option(command);
     add_water_options(command);
@@ -176,7 +177,8 @@ class QuantifyCommand {
             "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
       }
       const Model& model = models_.model_for(spectrum.acquisition);
-      Quantification result = quantify(model, spectrum, options);
+      Quantification result =
+          report::with_device(device_, [&]<class B>() { return quantify<B>(model, spectrum, options); });
       result.notes.insert(result.notes.begin(), measurement.notes.begin(), measurement.notes.end());
       for (const std::string& note : result.notes) console.warn(file, ": ", note);
       const char* correction = !options.water ? "" : options.scaling.tissue ? "tissue" : "white-matter";

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "mcdrop/mrs/result.hpp"
-#include "mrs/plot.hpp"
+#include "report/plot.hpp"
 
 namespace mcdrop::mrs::tool {
+
+using report::Scale;
 
 /// A plot over chemical shift, which runs from right to left.
 class SpectrumPlot {
@@ -44,7 +46,7 @@ class SpectrumPlot {
 
   Eigen::VectorXd ppm_;
   Scale x_;
-  Plot plot_;
+  report::Plot plot_;
 };
 
 /// The measurement, the fit and its background, under their residual on the same scale.

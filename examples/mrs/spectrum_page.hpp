@@ -10,16 +10,69 @@
 
 namespace mcdrop::mrs::tool {
 
-inline Table estimates_table(const Quantification& result) {
-  Table table{{{"Metabolite", "/tCr", "%uncertainty"}}};
-  if (result.millimolar) table.rows[0].insert(table.rows[0].begin() + 1, "mM");
+inline Table numbers_table(const Quantification& result) {
+  using report::decimals;
+  const int digits = result.millimolar ? 2 : 3;
+  Table table{{{"Metabolite", result.millimolar ? "mM" : "/tCr", "95 % interval", "%uncertainty", "Flag"}}};
+  if (result.millimolar) table.rows[0].insert(table.rows[0].begin() + 3, "/tCr");
   for (const Estimate& estimate : result.estimates) {
-    auto& row = table.rows.emplace_back(1, estimate.name);
-    if (result.millimolar) row.push_back(report::decimals(estimate.concentration, 2));
-    row.push_back(report::decimals(estimate.ratio_tcr, 3));
-    row.push_back(report::decimals(estimate.uncertainty_percent, 1));
+    table.rows.push_back({estimate.name, decimals(estimate.concentration, digits),
+                          text(decimals(estimate.low95, digits), " to ", decimals(estimate.high95, digits)),
+                          decimals(estimate.uncertainty_percent, 1), std::string(name_of(estimate.flag))});
+    if (result.millimolar) table.rows.back().insert(table.rows.back().begin() + 3, decimals(estimate.ratio_tcr, 3));
   }
   return table;
+}
+
+/// For the terminal.
+inline Table estimates_table(const Quantification& result) {
+  return result.misfit.empty() ? numbers_table(result) : Table{{{"No result: the spectrum is flagged as a misfit."}}};
+}
+
+inline Table prior_free_table(const Quantification& result) {
+  const int digits = result.millimolar ? 2 : 3;
+  Table table{{{"Metabolite", "Prior-free", "Cramér–Rao", "Shrinkage"}}};
+  for (const Estimate& estimate : result.estimates) {
+    table.rows.push_back({estimate.name, report::decimals(estimate.prior_free, digits),
+                          "± " + report::decimals(estimate.crlb, digits),
+                          report::decimals(100 * estimate.shrinkage, 0) + " %"});
+  }
+  return table;
+}
+
+/// What the flags mean for this spectrum.
+inline std::string prior_words(const Quantification& result) {
+  std::string names;
+  for (const Estimate& estimate : result.estimates) {
+    if (estimate.flag == Flag::prior) names += text(names.empty() ? "" : ", ", estimate.name);
+  }
+  if (names.empty()) return "<p>No number is flagged: this spectrum says something about each.</p>\n";
+  return text("<p><b>Flagged prior:</b> ", report::escape(names),
+              ". This spectrum says little about them. Their numbers "
+              "are mostly what is usual in the simulated brains, and would hardly change if the subject's did.</p>\n");
+}
+
+/// A misfit's numbers are folded away.
+inline std::string concentrations(const Quantification& result, std::string_view scaling) {
+  const std::string numbers =
+      text(numbers_table(result).html(), "<p class=\"muted\">", report::escape(scaling),
+           " The interval held the truth in 95 % of simulated spectra; it leaves out errors in water scaling and "
+           "relaxation. %uncertainty is Lee and Kim's figure, which is no interval. The estimator is ",
+           name_of(result.estimator), ".</p>\n");
+  if (!result.misfit.empty()) {
+    return text(
+        "<h2>No result</h2>\n<p>The model does not explain this spectrum, so no concentration or interval can be "
+        "trusted. Its rows in results.csv are flagged <code>misfit</code>: leave them out of any analysis.</p>\n"
+        "<details><summary>The numbers of the failed fit, for finding the fault</summary>\n",
+        numbers, "</details>\n");
+  }
+  return text("<h2>Concentrations</h2>\n", prior_words(result), numbers,
+              "<h2>For comparing groups</h2>\n"
+              "<p class=\"muted\">The numbers above lean on a prior, which hides the share of a true difference that "
+              "is given as "
+              "shrinkage. The prior-free fit hides none, but is noisier: average it over subjects, negative values "
+              "included.</p>\n",
+              prior_free_table(result).html());
 }
 
 inline std::string quality_list(const Quality& quality) {
@@ -44,14 +97,12 @@ inline std::string figure(std::string_view title, std::string_view svg, std::str
 inline std::string spectrum_page(std::string_view name, const Quantification& result, std::string_view setting,
                                  std::string_view scaling) {
   std::string notes;
-  for (const std::string& note : result.notes) notes += text("<p class=\"warning\">", report::escape(note), "</p>\n");
+  for (const std::string& note : result.notes) {
+    const bool misfit = !result.misfit.empty() && note.ends_with(result.misfit);
+    notes += text("<p class=\"warning", misfit ? " misfit" : "", "\">", report::escape(note), "</p>\n");
+  }
 
-  const std::string table =
-      text("<h2>Concentrations</h2>\n", estimates_table(result).html(), "<p class=\"muted\">", report::escape(scaling),
-           "</p>\n<p class=\"muted\">%uncertainty is Lee and Kim's figure: the 2 SD spectrum regressed on the basis, "
-           "as a share of "
-           "the concentration. It is not a confidence interval. Where the spectrum says little about a metabolite, the "
-           "network answers with what was usual in training: <code>mcdrop-mrs evaluate</code> shows for which.</p>\n");
+  const std::string table = concentrations(result, scaling);
   const std::string fit =
       figure("Spectrum and fit", fit_figure(result.curves),
              legend_key("measured", "Measured") + legend_key("fit", "Fit") +

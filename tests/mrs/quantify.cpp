@@ -113,14 +113,13 @@ TEST_CASE("what was assumed, corrected or is in doubt is noted") {
 
   Fid unknown = brain(philips());
   unknown.samples += philips().scan({}, philips().line(0.5, 25)).samples;
-  check_mentions(notes_of(quantify(shipped_model(), unknown)), {"does not explain"});
+  check_mentions(notes_of(quantify(shipped_model(), unknown)), {"does not explain", "near 0.5"});
 }
 
-TEST_CASE("a spectrum that lies beyond the alignment's reach is refused") {
+TEST_CASE("a spectrum that lies beyond the alignment's reach is a misfit") {
   for (const double ppm : {-1.0, -0.6, -0.45, -0.36, 0.36, 0.45, 0.6, 1.0}) {
     CAPTURE(ppm);
-    check_mentions(error_of([&] { quantify(shipped_model(), philips().shifted(brain(philips()), ppm)); }),
-                   {"not recognised"});
+    CHECK(quantify(shipped_model(), philips().shifted(brain(philips()), ppm)).at("tNAA").flag == Flag::misfit);
   }
 }
 

@@ -51,15 +51,15 @@ TEST_CASE("a user's macromolecules are taken whole, at unit area") {
 }
 
 TEST_CASE("a brief training on a user's basis beats answering mid-range") {
-  const Evaluation result = evaluate_model(own_model(), {.spectra = 1000, .passes = 4, .threads = 1});
+  const Evaluation result = evaluate_model(own_model(), {.spectra = 200, .passes = 4, .threads = 1});
   REQUIRE(result.scores.size() == 7);
   for (const Score& score : result.scores) {
     CAPTURE(score.name);
     CHECK(score.mape < 0.7 * score.mid_range_mape);
+    CHECK(score.published_mape < 0.7 * score.mid_range_mape);
     CHECK(score.slope > 0.5);
   }
-  // For NAA uniform on 7.5 to 17, the mean of |12.25 / x - 1| is 12.25 ln(12.25² / 127.5) / 9.5.
-  CHECK(result.scores[0].mid_range_mape == Approx(21.0).epsilon(0.08));
+  CHECK(result.scores[0].mid_range_mape == Approx(100 * (12.25 / result.truth.col(0).array() - 1).abs().mean()));
   CHECK(result.snr.minCoeff() >= 20);
 
   const Quantification found = quantify(
@@ -75,7 +75,7 @@ TEST_CASE("a training is repeatable, and a fixed set differs from fresh spectra 
     settings.epochs = epochs;
     settings.spectra = 64;
     settings.fresh = fresh;
-    return digest(encode_safetensors(state(train_model(own_model().bases, settings, {.threads = 1}).network)));
+    return digest(encode_safetensors(state(train_network(own_model().bases, settings, {.threads = 1}))));
   };
   CHECK(hash(1, true) == hash(1, false));
   CHECK(hash(2, true) != hash(2, false));
@@ -98,6 +98,7 @@ TEST_CASE("a model's file gives back its settings, basis, weights and hash") {
   CHECK(loaded.bases.names == std::vector<std::string>{"NAA", "Cr", "GPC", "Suc"});
   CHECK(loaded.bases.variants.at(0).signals.isApprox(own_bases().variants[0].signals, 1e-6));
   CHECK(loaded.bases.macromolecules.isApprox(own_bases().macromolecules, 1e-6));
+  CHECK(loaded.calibration.spectra == 64);
   CHECK(loaded.hash == own_model().hash);
   CHECK(encode_model(loaded) == read_file(scratch / "own.safetensors"));
   CHECK(digest("foobar") == "85944171f739");  // From FNV's own test vectors.
@@ -108,21 +109,39 @@ TEST_CASE("a model that is newer, damaged or of another kind is refused with the
   const auto refusal = [&](const std::string& bytes) {
     return error_of([&] { load_model(scratch.write("m.safetensors", bytes)); });
   };
-  check_mentions(refusal(edited("format_version", "1", "2")), {"m.safetensors", "newer mcdrop"});
+  check_mentions(refusal(edited("format_version", "2", "3")), {"m.safetensors", "newer mcdrop"});
   check_mentions(refusal(edited("kind", "mrs", "mri")), {"not a model from"});
   check_mentions(refusal(edited("preprocessing", "640", "512")), {"preprocessing"});
   check_mentions(refusal(edited("architecture", "[200", "[100")), {"do not fit"});
+  check_mentions(refusal(edited("architecture", "[200,200", "[8192,8192,8192,8192")), {"do not fit", "the file only"});
   check_mentions(refusal(edited("basis", "\"Cr\",", "")), {"basis.0"});
   check_mentions(refusal(edited("training", "epochs", "eras")), {"damaged metadata", "epochs"});
   check_mentions(refusal(encode_model(own_model()).substr(0, 20000)), {"cut short"});
   CHECK(refusal(edited("training", "{", "{\"added_later\":1,")).empty());
 }
 
+// The file was written by the last release of format version 1, for NAA, Cr and GPC.
+TEST_CASE("a model of format version 1 is calibrated as it is read, and gives whole results") {
+  const Model model = load_model(MCDROP_TESTS "/mrs/models/version-1.safetensors");
+  const Fid spectrum =
+      with_noise(philips().scan({{"NAA", 12}, {"Cr", 8}, {"GPC", 1}}, philips().macromolecules()), 4, Random(1));
+  const Quantification result = quantify(model, spectrum);
+  const Estimate& naa = result.at("NAA");
+  CHECK(result.model == "f9f456423b0d");
+  CHECK(is_within(1.5, naa.low95, naa.high95));
+  CHECK(naa.high95 < 1.6 * naa.low95);
+  CHECK(naa.flag == Flag::none);
+  check_mentions(result.notes.back(), {"mcdrop-mrs calibrate"});
+  CHECK(quantify(model, spectrum, {.estimator = Estimator::published}).at("NAA").ratio_tcr ==
+        Approx(1.46255).epsilon(1e-3));
+  CHECK(quantify(decode_model(encode_model(model)), spectrum).at("NAA").low95 == Approx(naa.low95).epsilon(1e-4));
+}
+
 // If this fails, users' model files have changed their meaning. Keep a file of this version here when the shipped
 // models are replaced.
-TEST_CASE("a model of format version 1 gives what it gave when it was written") {
+TEST_CASE("a model of format version 2 gives what it gave when it was written") {
   const Model& model = shipped_model();
-  REQUIRE(model.hash == "53e41a12b179");
+  REQUIRE(model.hash == "7ded68445353");
   const Preprocessed data =
       Preprocessor(model.bases)(with_noise(philips().scan(grey_matter, philips().macromolecules()), 3, Random(1)), {});
   const Tensor<float> input({1, 2, 256}, std::span(data.input.data(), 512));

@@ -57,13 +57,22 @@ inline void add_lipids(const Grid& grid, Complex amplitude, double shift_ppm, Ra
   }
 }
 
+/// Lipids in the voxel.
+inline void add_tissue_lipids(const Grid& grid, double amplitude, Random& random, Signal& fid) {
+  add_lipids(grid, amplitude, random.normal(0.02, 0.035), random, fid);
+}
+
 /// Fat from the scalp, which lies in another field and has another phase.
+inline void add_scalp_lipids(const Grid& grid, double size, Random& random, Signal& fid) {
+  const Complex amplitude = size * random_phase(random);
+  add_lipids(grid, amplitude, random.normal(0.1, 0.15), random, fid);
+}
+
+/// Up to two sources of scalp fat.
 inline void add_outer_lipids(const Grid& grid, double severity, Random& random, Signal& fid) {
   for (int source = 0; source < 2; ++source) {
     if (random.uniform() > 0.7 * severity) continue;
-    const double size = Range{5, 400}.log_uniform(random);
-    const Complex amplitude = size * random_phase(random);
-    add_lipids(grid, amplitude, random.normal(0.1, 0.15), random, fid);
+    add_scalp_lipids(grid, Range{5, 400}.log_uniform(random), random, fid);
   }
 }
 

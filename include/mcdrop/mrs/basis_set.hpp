@@ -41,6 +41,9 @@ struct BasisSet {
 
 inline void validate(const BasisSet& bases) {
   if (bases.variants.empty()) fail<ArgumentError>("expected at least one basis");
+  constexpr Index most = 100;
+  if (bases.size() > most)
+    fail<ArgumentError>("expected a basis of at most ", most, " metabolites, got ", bases.size());
   if (!index_of(bases.names, "Cr") && !index_of(bases.names, "PCr")) {
     fail<ArgumentError>("the basis has neither Cr nor PCr, so there would be no ratios to total creatine");
   }

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/core/tensor.hpp"
@@ -10,7 +14,28 @@
 namespace mcdrop::mrs {
 
 /// Each has spectra of its own, whatever the seed.
-enum class Split : std::uint64_t { training, validation, test };
+enum class Split : std::uint64_t { training, validation, test, calibration };
+
+/// job(0), ..., job(count - 1), each on whichever thread is free.
+inline void side_by_side(Index count, const std::function<void(Index)>& job) {
+  std::atomic<Index> next = 0;
+  cpu::run_workers(static_cast<int>(std::clamp<Index>(count, 1, cpu::threads())), [&](int) {
+    for (Index i = next++; i < count; i = next++) job(i);
+  });
+}
+
+/// A simulated spectrum, before and after preprocessing.
+struct Case {
+  Simulated simulated;
+  Preprocessed data;
+};
+
+/// For the network: (spectra, 2, window points).
+inline Tensor<float> inputs_of(const std::vector<Case>& cases) {
+  Tensor<float> inputs({std::ssize(cases), 2, cases.at(0).data.input.size() / 2});
+  for (Index i = 0; i < std::ssize(cases); ++i) std::ranges::copy(cases[i].data.input, inputs.example(i).begin());
+  return inputs;
+}
 
 /// Simulated spectra after preprocessing, with their truth.
 struct Examples {
@@ -20,7 +45,7 @@ struct Examples {
   Eigen::VectorXd snr;
 };
 
-/// An endless, numbered supply of examples.
+/// An endless, numbered supply of examples. The number of threads does not change them.
 class ExampleSource {
  public:
   ExampleSource(const BasisSet& bases, const SimulationOptions& options, std::uint64_t seed)
@@ -30,30 +55,35 @@ class ExampleSource {
         prior_(options.prior),
         random_(seed) {}
 
-  /// Examples first, ..., first + count - 1. The number of threads does not change them.
+  /// Numbers first, ..., first + count - 1, whole.
+  std::vector<Case> cases(Split split, Index first, Index count) const {
+    std::vector<Case> result(count);
+    side_by_side(count, [&](Index i) { result[i] = make(split, first + i); });
+    return result;
+  }
+
+  /// The same, with only what a network needs.
   Examples operator()(Split split, Index first, Index count) const {
     Examples examples{Tensor<float>({count, 2, points_}), Eigen::MatrixXd(simulate_.names().size(), count),
                       Eigen::VectorXd(count), Eigen::VectorXd(count)};
-
-    cpu::run_parts(static_cast<int>(std::min<Index>(cpu::threads(), count)), count, [&](int, Index begin, Index end) {
-      for (Index i = begin; i < end; ++i) {
-        const Simulated simulated = simulate(split, first + i);
-        const Preprocessed preprocessed = preprocess_(simulated.fid.samples);
-        std::ranges::copy(preprocessed.input, examples.inputs.example(i).begin());
-        examples.concentrations.col(i) = simulated.concentrations;
-        examples.scales[i] = preprocessed.scale;
-        examples.snr[i] = simulated.snr;
-      }
+    side_by_side(count, [&](Index i) {
+      const auto [simulated, data] = make(split, first + i);
+      std::ranges::copy(data.input, examples.inputs.example(i).begin());
+      examples.concentrations.col(i) = simulated.concentrations;
+      examples.scales[i] = data.scale;
+      examples.snr[i] = simulated.snr;
     });
     return examples;
   }
 
  private:
   /// A clinical model also learns from some phantoms, since they are what sites check their tools with.
-  Simulated simulate(Split split, Index number) const {
+  Case make(Split split, Index number) const {
     const Random random = random_.fork(static_cast<std::uint64_t>(split)).fork(number);
     const bool phantom = prior_ == Prior::clinical && split == Split::training && number % 32 == 31;
-    return phantom ? simulate_.phantom(random) : simulate_(random);
+    Case result{phantom ? simulate_.phantom(random) : simulate_(random), {}};
+    result.data = preprocess_(result.simulated.fid.samples);
+    return result;
   }
 
   Simulator simulate_;

@@ -17,6 +17,14 @@ inline Eigen::VectorXd stacked(const Signal& values) {
   return parts;
 }
 
+/// The inverse of `stacked`.
+inline Signal unstacked(const Eigen::VectorXd& parts) {
+  Signal values(parts.size() / 2);
+  values.real() = parts.head(values.size());
+  values.imag() = parts.tail(values.size());
+  return values;
+}
+
 /// A Voigt line. Position and widths (FWHM) are in ppm; the amplitude is its signal at t = 0.
 struct Line {
   double ppm = centre_ppm;

@@ -39,6 +39,13 @@ class MacromoleculeFamily {
     return fid;
   }
 
+  /// The signal of a brain that departs from the tables by `variety`, from 0 to 1.
+  Signal in_tissue(double variety, Random& random) const {
+    constexpr double usual_area = 330;  // In mM of protons.
+    const double area = usual_area * std::exp(random.normal(0, 0.12 + 0.25 * variety));
+    return area * draw(0.02 + 0.2 * variety, random);
+  }
+
  private:
   const MacromoleculeTable& pick(Random& random) const {
     double rest = random.uniform(0, total_weight_);

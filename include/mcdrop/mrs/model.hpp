@@ -2,17 +2,27 @@
 
 #include <string>
 
+#include "mcdrop/mrs/background.hpp"
+#include "mcdrop/mrs/brain_prior.hpp"
+#include "mcdrop/mrs/intervals.hpp"
 #include "mcdrop/mrs/model_info.hpp"
 #include "mcdrop/mrs/network.hpp"
+#include "mcdrop/mrs/preprocessing.hpp"
 
 namespace mcdrop::mrs {
 
-/// All that quantification needs, and all that a model file holds.
+/// All that quantification needs.
 struct Model {
   ModelInfo info;
   BasisSet bases;
   SpectrumNetwork network;
   std::string hash{};  ///< Twelve hexadecimal digits, from the file's bytes.
+  Background background{};
+  Calibration calibration{};
+
+  // These follow from the rest, and are not in the file.
+  Preprocessor preprocess{bases};
+  BrainPrior prior{bases.names, info.training.simulation.prior};
 
   /// Whether models made this way have been compared with LCModel on real subjects.
   bool validated_in_vivo() const {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "mcdrop/io/safetensors.hpp"
+#include "mcdrop/mrs/calibration.hpp"
 #include "mcdrop/mrs/digest.hpp"
 #include "mcdrop/mrs/model.hpp"
 #include "mcdrop/mrs/model_metadata.hpp"
@@ -19,7 +20,7 @@ namespace mcdrop::mrs {
 namespace detail {
 
 inline const std::string model_kind = "mcdrop-mrs";
-inline const std::string model_version = "1";
+inline const std::string model_version = "2";
 
 /// Shape (signals, points, 2): real and imaginary parts.
 inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
@@ -30,13 +31,18 @@ inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
 }
 
 /// Takes the tensor out of the archive.
-inline Eigen::MatrixXcd take_signals(Archive& archive, const std::string& key, Index count, Index points) {
-  const auto entry = archive.tensors.extract(key);
-  const Shape shape{count, points, 2};
+inline Tensor<float> take(Archive& archive, const std::string& key, const Shape& shape) {
+  auto entry = archive.tensors.extract(key);
   if (!entry || entry.mapped().shape() != shape) fail<FileError>("expected a tensor ", key, " of shape ", shape);
-  const auto* values = reinterpret_cast<const std::complex<float>*>(entry.mapped().data());
+  if (!all_finite(entry.mapped())) fail<FileError>(key, " holds NaN or infinity");
+  return std::move(entry.mapped());
+}
+
+inline Eigen::MatrixXcd take_signals(Archive& archive, const std::string& key, Index count, Index points) {
+  const Tensor<float> tensor = take(archive, key, {count, points, 2});
+  const auto* values = reinterpret_cast<const std::complex<float>*>(tensor.data());
   Eigen::MatrixXcd signals = Eigen::MatrixXcf::Map(values, points, count).cast<Complex>();
-  if (!signals.allFinite()) fail<FileError>(key, " holds NaN or infinity");
+  if (!(signals.colwise().norm().minCoeff() > 0)) fail<FileError>(key, " holds a signal of zeros: the file is damaged");
   return signals;
 }
 
@@ -50,8 +56,8 @@ inline void check_kind(const Archive& archive) {
     return archive.metadata.contains(key) ? archive.metadata.at(key) : "";
   };
   if (says("kind") != model_kind) fail<FileError>("not a model from `mcdrop-mrs train`");
-  if (says("format_version") != model_version) {
-    fail<FileError>("expected format version ", model_version, ", got ", says("format_version"),
+  if (says("format_version") != model_version && says("format_version") != "1") {
+    fail<FileError>("expected format version 1 or ", model_version, ", got ", says("format_version"),
                     ": this model needs a newer mcdrop");
   }
 }
@@ -71,6 +77,37 @@ inline BasisSet take_bases(Archive& archive) {
   }
   validate(bases);
   return bases;
+}
+
+inline Background take_background(Archive& archive, const Grid& grid) {
+  constexpr Index rank = Background::rank;
+  return {take_signals(archive, "background.macromolecules", 1 + Background::macromolecule_components, grid.points),
+          tensor_to_columns(take(archive, "background.directions", {rank, 2 * grid.window_points})),
+          tensor_to_columns(take(archive, "background.roots", {Background::sources * rank, rank}))};
+}
+
+inline Calibration take_calibration(Archive& archive, const BasisSet& bases) {
+  const Shape shape{Calibration::columns, std::ssize(Reported(bases.names).names)};
+  const Json json = entry(archive, "calibration");
+  return {tensor_to_columns(take(archive, "calibration.limits", shape)), json.at("spectra"), json.at("most_uncertain")};
+}
+
+/// Metadata can name a network of any size, so the file must be seen to hold its weights before they are allocated.
+inline void check_size(const ResNetOptions& options, const Grid& grid, const Archive& archive) {
+  validate(options);
+  Index width = options.stem.channels, length = divide_up(grid.window_points, options.stem.stride), needed = 0;
+  for (const auto& [channels, stride] : options.blocks) {
+    needed += (std::exchange(width, channels) + channels) * channels * options.kernel;
+    length = divide_up(length, stride);
+  }
+  width *= length;
+  for (const Index units : options.hidden) needed += std::exchange(width, units) * units;
+  needed += 16 * width;
+  Index held = 0;
+  for (const auto& [key, tensor] : archive.tensors) held += tensor.size();
+  if (needed > held) {
+    fail<FileError>("the weights do not fit the network: it has over ", needed, ", and the file only ", held);
+  }
 }
 
 auto decode_file(const std::filesystem::path& path, const auto& decode) {
@@ -97,6 +134,10 @@ inline std::string encode_model(const Model& model) {
   }
   if (bases.macromolecules.size() > 0)
     archive.tensors["basis.macromolecules"] = detail::encode_signals(bases.macromolecules);
+  archive.tensors["background.macromolecules"] = detail::encode_signals(model.background.macromolecules);
+  archive.tensors["background.directions"] = columns_to_tensor(model.background.directions);
+  archive.tensors["background.roots"] = columns_to_tensor(model.background.roots);
+  archive.tensors["calibration.limits"] = columns_to_tensor(model.calibration.limits);
   archive.metadata = {
       {"kind", detail::model_kind},
       {"format_version", detail::model_version},
@@ -104,19 +145,33 @@ inline std::string encode_model(const Model& model) {
       {"basis", detail::Json{{"built_in", bases.built_in}, {"names", bases.names}, {"mhz", fields}}.dump()},
       {"preprocessing", encode(bases.grid).dump()},
       {"architecture", encode(model.network.architecture()).dump()},
+      {"calibration",
+       detail::Json{{"spectra", model.calibration.spectra}, {"most_uncertain", model.calibration.most_uncertain}}
+           .dump()},
       {"training", encode(model.info.training).dump()}};
   return encode_safetensors(archive);
 }
 
+/// A file of format version 1 has no background and no calibration. They are made now, which takes some seconds.
 inline Model decode_model(std::string_view bytes) {
   Archive archive = decode_safetensors(bytes);
   detail::check_kind(archive);
   BasisSet bases = detail::take_bases(archive);
   const ModelInfo info{bases.coverage, detail::decode_training(detail::entry(archive, "training"),
                                                                detail::entry(archive, "architecture"))};
+  const bool calibrated = archive.metadata.at("format_version") != "1";
+  Background background = calibrated ? detail::take_background(archive, bases.grid) : Background{};
+  Calibration calibration = calibrated ? detail::take_calibration(archive, bases) : Calibration{};
+  detail::check_size(info.training.architecture, bases.grid, archive);
   SpectrumNetwork network(info.training.architecture, bases, Random(0));
   load_state(network, archive);
-  return {info, std::move(bases), std::move(network), digest(bytes)};
+  if (!(network.units().minCoeff() > 0)) fail<FileError>("units holds zeros: the file is damaged");
+  Model model{info, std::move(bases), std::move(network), digest(bytes), std::move(background), std::move(calibration)};
+  if (!calibrated) {
+    calibrate(model, {.spectra = 128});
+    model.calibration.stored = false;
+  }
+  return model;
 }
 
 inline void save_model(const std::filesystem::path& path, const Model& model) { write_file(path, encode_model(model)); }

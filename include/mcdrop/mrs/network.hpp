@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <concepts>
 
 #include "mcdrop/backend/cpu/cpu.hpp"
 #include "mcdrop/models/resnet.hpp"
@@ -8,6 +9,7 @@
 #include "mcdrop/mrs/prior.hpp"
 #include "mcdrop/mrs/sums.hpp"
 #include "mcdrop/mrs/whitening.hpp"
+#include "mcdrop/nn/weights.hpp"
 #include "mcdrop/train/loss.hpp"
 
 namespace mcdrop::mrs {
@@ -16,13 +18,14 @@ namespace mcdrop::mrs {
 ///
 /// The spectrum is tied to the basis: the ResNet gives amplitudes, each relative to a usual one, and the spectrum is
 /// their mixture. An output row is that spectrum, its log variance, the amplitudes, and the log of the mean absolute
-/// error of each reported quantity. The last is not calibrated; it weights the loss.
-class SpectrumNetwork {
-  using V = Var<float, Cpu>;
+/// error of each reported quantity. The last weights the loss, and calibration makes an interval of it.
+template <class B>
+class SpectrumNetworkOn {
+  using V = Var<float, B>;
 
  public:
   /// The inputs, length and outputs of `architecture` follow from the bases.
-  SpectrumNetwork(const ResNetOptions& architecture, const BasisSet& bases, Random random)
+  SpectrumNetworkOn(const ResNetOptions& architecture, const BasisSet& bases, Random random)
       : metabolites_(bases.size()),
         points_(bases.grid.fine_points()),
         reported_(bases.names),
@@ -32,10 +35,9 @@ class SpectrumNetwork {
         variance_(variance_rank, points_, random) {
     constexpr double usual_scale = 90;  // Of a spectrum in mM, as preprocessing finds it.
     const Signal lineshape = bases.grid.signal({.lorentzian = 2 * hz_at_3t, .gaussian = 3 * hz_at_3t});
-    Eigen::VectorXd units(metabolites_);
+    const Eigen::VectorXd units = usual_concentrations(bases.names) / usual_scale;
     Eigen::MatrixXd patterns(points_, metabolites_);
     for (Index k = 0; k < metabolites_; ++k) {
-      units[k] = metabolite_prior(bases.names[k]).healthy.middle() / usual_scale;
       patterns.col(k) = units[k] * bases.grid.absorption(bases.variants.front().signals.col(k).cwiseProduct(lineshape));
     }
     units_ = columns_to_tensor(units);
@@ -105,10 +107,24 @@ class SpectrumNetwork {
   Index metabolites_, points_;
   Reported reported_;
   Whitening whiten_;
-  ResNet<> body_;
-  Linear<> direct_;  // A linear estimate straight from the input, which the ResNet corrects.
-  Linear<> variance_;
+  ResNet<float, B> body_;
+  Linear<float, B> direct_;  // A linear estimate straight from the input, which the ResNet corrects.
+  Linear<float, B> variance_;
   Tensor<float> units_, patterns_;  // Fixed: they enter the graph as constants.
 };
+
+using SpectrumNetwork = SpectrumNetworkOn<Cpu>;
+
+/// The network on the back end To: itself if it is there already, and otherwise a copy.
+template <class To, class From>
+decltype(auto) network_on(const SpectrumNetworkOn<From>& network, const BasisSet& bases) {
+  if constexpr (std::same_as<To, From>) {
+    return network;
+  } else {
+    SpectrumNetworkOn<To> copy(network.architecture(), bases, Random(0));
+    load_state(copy, state(network));
+    return copy;
+  }
+}
 
 }  // namespace mcdrop::mrs

@@ -21,7 +21,8 @@ struct Preprocessed {
   bool mirrored = false;    ///< Whether the input had the opposite sign convention.
   Eigen::VectorXf input{};  ///< For the network: the window's real part, then its imaginary part, over `scale`.
   double scale = 0;
-  double water = 0;  ///< The amplitude of the water that was removed.
+  double water = 0;    ///< The amplitude of the water that was removed.
+  Index recorded = 0;  ///< How many samples of `fid` were measured. The rest are padding.
 };
 
 /// Everything between a signal and the network, for simulated and measured spectra alike.
@@ -36,6 +37,7 @@ class Preprocessor {
     const Signal dry = remove_water_(aligned);
     const double phase = aligner_.phase(dry);
     Preprocessed result{dry * std::polar(1.0, -phase), shift_ppm, phase};
+    result.recorded = recorded_points(fid);
     result.water = std::sqrt((aligned - dry).cwiseAbs2().maxCoeff());
 
     // Receivers and bandwidths differ in the first samples, which set the spectrum's offset and slope.
@@ -59,8 +61,11 @@ class Preprocessor {
     const bool mirrored = mirror_energy > 1.5 * energy;
     Preprocessed result = (*this)(mirrored ? mirror : as_read);
     result.mirrored = mirrored;
+    result.recorded = recorded_points(spectrum, grid_);
     return result;
   }
+
+  Signal remove_water(const Signal& fid) const { return remove_water_(fid); }
 
  private:
   static Signal detrended(Signal values) {

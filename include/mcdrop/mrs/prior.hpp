@@ -1,5 +1,6 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -53,6 +54,12 @@ inline MetabolitePrior metabolite_prior(std::string_view name) {
   return found != metabolite_priors.end() ? *found : MetabolitePrior{name, {0.05, 2}, {0.05, 5}};
 }
 
+/// The middle of each healthy range.
+inline Eigen::VectorXd usual_concentrations(const std::vector<std::string>& names) {
+  return Eigen::VectorXd::NullaryExpr(std::ssize(names),
+                                      [&](Index k) { return metabolite_prior(names[k]).healthy.middle(); });
+}
+
 /// A change that disease makes, with the chance that a diseased brain shows it.
 struct Finding {
   std::array<std::string_view, 2> names;
@@ -81,14 +88,22 @@ struct Voxel {
   bool tissue = true;  ///< If not, it has no macromolecules and no fat.
 };
 
-inline Voxel draw_brain(const std::vector<std::string>& names, Prior prior, Random& random) {
-  constexpr double healthy_share = 0.45;
-  constexpr double diseased_share = 0.2;
-  const double kind = prior == Prior::healthy ? 0 : random.uniform();
-  Voxel brain{.concentrations = {}, .diseased = kind > 1 - diseased_share};
+/// Concentrations from the healthy ranges, from the wide ones, or from the wide ones with findings.
+enum class Brain { healthy, varied, diseased };
+
+/// How often each kind of `Brain` is drawn.
+constexpr std::array<double, 3> brain_shares(Prior prior) {
+  return prior == Prior::healthy ? std::array{1.0, 0.0, 0.0} : std::array{0.45, 0.35, 0.2};
+}
+
+/// How far tissue departs from the basis, and a scan from a good one, at most: from 0 to 1.
+constexpr double worst_case(Prior prior) { return prior == Prior::healthy ? 0.15 : 1; }
+
+inline Voxel draw_brain(const std::vector<std::string>& names, Brain kind, Random& random) {
+  Voxel brain{.concentrations = {}, .diseased = kind == Brain::diseased};
   for (const std::string& name : names) {
     const MetabolitePrior ranges = metabolite_prior(name);
-    brain.concentrations.push_back((kind < healthy_share ? ranges.healthy : ranges.wide).uniform(random));
+    brain.concentrations.push_back((kind == Brain::healthy ? ranges.healthy : ranges.wide).uniform(random));
   }
   if (!brain.diseased) return brain;
 
@@ -101,6 +116,13 @@ inline Voxel draw_brain(const std::vector<std::string>& names, Prior prior, Rand
     }
   }
   return brain;
+}
+
+inline Voxel draw_brain(const std::vector<std::string>& names, Prior prior, Random& random) {
+  const auto [healthy, varied, diseased] = brain_shares(prior);
+  const double drawn = prior == Prior::healthy ? 0 : random.uniform();
+  const Brain kind = drawn < healthy ? Brain::healthy : drawn < healthy + varied ? Brain::varied : Brain::diseased;
+  return draw_brain(names, kind, random);
 }
 
 inline Voxel draw_phantom(const std::vector<std::string>& names, Random& random) {

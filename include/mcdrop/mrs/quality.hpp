@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <optional>
 
 #include "mcdrop/mrs/grid.hpp"
 
 namespace mcdrop::mrs {
 
-/// The SD of the noise in the real spectrum, from second differences between 8.4 and 5.4 ppm, where little else is.
-inline double noise_sd(const Signal& fid, const Grid& grid) {
-  const Signal spectrum = grid.spectrum(fid);
+/// The SD of the noise in the real spectrum, from between 8.4 and 5.4 ppm, where little else is, and from 30 ms on,
+/// when the tails of other lines have gone. If only `recorded` samples were measured, it is what a whole signal would
+/// have. Where line broadening has damped the noise, it is that of the start, where the metabolites' signal is.
+inline double noise_sd(const Signal& fid, const Grid& grid, std::optional<Index> recorded = {}) {
   const Index first = grid.bin(8.4), count = grid.bin(5.4) - first;
-  const Signal differences =
-      spectrum.segment(first - 1, count) - 2 * spectrum.segment(first, count) + spectrum.segment(first + 1, count);
-  return differences.norm() / std::sqrt(6 * 2 * count);
+  const Eigen::ArrayXd taper = Eigen::ArrayXd::LinSpaced(count, 0, std::numbers::pi).sin().square();
+  const Eigen::ArrayXd power = inverse_fft(taper * grid.spectrum(fid).segment(first, count).array()).array().abs2();
+  const Index start = count / 16,
+              end = std::max(count * recorded.value_or(grid.points) / grid.points - start / 2, count / 4);
+  const double whole = power.segment(start, end - start).mean(), early = power.segment(start, count / 4 - start).mean();
+  return std::sqrt((early > 2 * whole ? early : whole) * count / (2 * taper.square().mean()));
 }
 
 /// The full width at half maximum, in ppm, of the tallest line in the real spectrum.

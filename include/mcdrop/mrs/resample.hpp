@@ -8,6 +8,19 @@
 
 namespace mcdrop::mrs {
 
+/// How many samples come before any zeros that pad the signal.
+inline Index recorded_points(const Signal& samples) {
+  Index count = samples.size();
+  while (count > 0 && samples[count - 1] == 0.0) --count;
+  return count;
+}
+
+/// The same, once the signal is on the grid.
+inline Index recorded_points(const Fid& fid, const Grid& grid) {
+  const double points = recorded_points(fid.samples) * grid.bandwidth_hz(fid.mhz()) / fid.bandwidth_hz();
+  return std::lround(std::min<double>(points, grid.points));
+}
+
 /// `fid` on the grid, in its own units. What lies outside the grid's band is dropped, and a short signal is padded.
 inline Signal resample(const Fid& fid, const Grid& grid) {
   constexpr double least_span_ppm = 7.5;  // Reaches the macromolecules at 0.9 ppm.

@@ -2,14 +2,21 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <optional>
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "mcdrop/core/shape.hpp"
+#include "mcdrop/mrs/intervals.hpp"
 
 namespace mcdrop::mrs {
+
+/// `prior`: the spectrum says little about this metabolite. `misfit`: the model does not explain the spectrum.
+enum class Flag { none, prior, misfit };
+
+constexpr std::string_view name_of(Flag flag) {
+  return std::array<std::string_view, 3>{"", "prior", "misfit"}[static_cast<int>(flag)];
+}
 
 /// One metabolite, or one of the sums tNAA, tCr, tCho and Glx.
 struct Estimate {
@@ -17,6 +24,14 @@ struct Estimate {
   double concentration = 0;  ///< In mM with a water reference; otherwise equal to `ratio_tcr`.
   double ratio_tcr = 0;
   double uncertainty_percent = 0;  ///< Lee and Kim's figure. It is not a confidence interval.
+  double low95 = 0, high95 = 0;    ///< The calibrated interval of `concentration`.
+  double ratio_low95 = 0, ratio_high95 = 0;
+  /// The fit with no prior on concentrations, and its Cramér-Rao bound, in the unit of `concentration`. It is noisier,
+  /// and may be negative, but does not shrink differences: compare groups by it.
+  double prior_free = 0, crlb = 0;
+  double prior_free_ratio_tcr = 0;
+  double shrinkage = 0;  ///< The share of a true change that the prior hides: 0 to 1.
+  Flag flag = Flag::none;
 };
 
 struct Quality {
@@ -43,36 +58,19 @@ struct Curves {
 struct Quantification {
   std::vector<Estimate> estimates;  ///< The model's metabolites, then the sums.
   bool millimolar = false;          ///< Whether `concentration` is in mM, or a ratio to total creatine.
-  Quality quality;
-  Curves curves;
-  std::string model;               ///< The model's hash.
-  std::vector<std::string> notes;  ///< Sentences for the user: what was assumed, corrected or is in doubt.
+  Quality quality{};
+  Curves curves{};
+  std::string model{};               ///< The model's hash.
+  std::vector<std::string> notes{};  ///< Sentences for the user: what was assumed, corrected or is in doubt.
+  std::string
+      misfit{};  ///< Why the model does not explain the spectrum. If it is not empty, the estimates are no result.
+  Estimator estimator = Estimator::refined;
 
   const Estimate& at(std::string_view name) const {
     const auto found = std::ranges::find(estimates, name, &Estimate::name);
     if (found == estimates.end()) fail<ArgumentError>("the result has no ", name);
     return *found;
   }
-};
-
-/// How well one metabolite, or one sum, is recovered from simulated spectra.
-struct Score {
-  std::string name;
-  double mape = 0;                 ///< The mean absolute percent error.
-  double mid_range_mape = 0;       ///< That of always answering the middle of the prior's range.
-  double slope = 0;                ///< Of estimate on truth: near 0 where the network only repeats its prior.
-  double uncertainty_percent = 0;  ///< The mean of Lee and Kim's figure.
-  /// The least SNR from which the MAPE is at most 10 % in every step of 10 in SNR, if there is one.
-  std::optional<double> snr_for_10_percent{};
-};
-
-struct Evaluation {
-  std::vector<Score> scores;  ///< The model's metabolites, then the sums.
-  double mean_mape = 0;       ///< Over the metabolites, without the sums.
-  double mean_mid_range_mape = 0;
-  /// A row per spectrum and a column per score. `truth` and `estimate` are in mM.
-  Eigen::MatrixXd truth, estimate, uncertainty_percent;
-  Eigen::VectorXd snr;
 };
 
 }  // namespace mcdrop::mrs

@@ -63,7 +63,7 @@ class Simulator {
  private:
   Simulated scan(const Voxel& voxel, Random& random) const {
     const Grid& grid = bases_.grid;
-    const double worst = options_.prior == Prior::healthy || !voxel.tissue ? 0.15 : 1;
+    const double worst = worst_case(voxel.tissue ? options_.prior : Prior::healthy);
     const double variety = random.uniform(0, worst);   // How far the tissue departs from the basis and the tables.
     const double severity = random.uniform(0, worst);  // How poor the scan is.
     const Index variant = random.below(std::ssize(bases_.variants));
@@ -99,9 +99,7 @@ class Simulator {
   /// All that comes from the head and is not reported.
   Signal background(const Voxel& voxel, double variety, double severity, Random& random) const {
     const Grid& grid = bases_.grid;
-    constexpr double usual_macromolecules = 330;  // In mM of protons.
-    const double area = usual_macromolecules * std::exp(random.normal(0, 0.12 + 0.25 * variety));
-    Signal fid = area * macromolecules_.draw(0.02 + 0.2 * variety, random);
+    Signal fid = macromolecules_.in_tissue(variety, random);
     for (const auto& [name, ppm, protons] : minor_singlets) {
       const Index k = *index_of(compounds_, name);
       if (k >= bases_.size()) grid.add({ppm, protons * voxel.concentrations[k] * variety}, fid);
@@ -111,7 +109,7 @@ class Simulator {
     const double lipids =
         necrotic ? Range{20, 1500}.log_uniform(random) : 40 * severity * std::pow(random.uniform(), 2);
     const double lipid_decay = std::exp((30 - bases_.coverage.te_ms) / 80);
-    add_lipids(grid, lipids * lipid_decay, random.normal(0.02, 0.035), random, fid);
+    add_tissue_lipids(grid, lipids * lipid_decay, random, fid);
     add_outer_lipids(grid, severity, random, fid);
     add_baseline(grid, severity, random, fid);
     return fid;

@@ -24,10 +24,12 @@ struct Reported {
       if (rows.row(std::ssize(names)).any()) names.emplace_back(sum);
     }
     weights = rows.topRows(std::ssize(names));
+    creatine = index_of(names, "tCr").value_or(0);
   }
 
   std::vector<std::string> names;
   Eigen::MatrixXd weights;  ///< A row per name and a column per metabolite.
+  Index creatine = 0;       ///< The row of tCr.
 };
 
 }  // namespace mcdrop::mrs

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <utility>
-#include <vector>
 
-#include "mcdrop/mrs/examples.hpp"
+#include "mcdrop/mrs/calibration.hpp"
 #include "mcdrop/mrs/model_file.hpp"
 #include "mcdrop/train/train.hpp"
 
 namespace mcdrop::mrs {
 
-struct RunOptions {
-  int threads = 0;
-  std::function<void(const Progress&)> progress{};
-};
+/// How to run: threads, progress, checkpoints and team. `TrainingSettings` overrule what it says about learning.
+using RunOptions = TrainOptions;
 
 inline void validate(const TrainingSettings& settings) {
   if (settings.batch < 2 || settings.spectra < 1 || settings.validation_spectra < 0) {
@@ -24,14 +22,15 @@ inline void validate(const TrainingSettings& settings) {
   }
 }
 
-/// Trains a new network on spectra that are simulated as it goes.
-inline Model train_model(const BasisSet& bases, const TrainingSettings& settings = {}, const RunOptions& run = {}) {
+/// Trains a new network on the back end B, on spectra that are simulated as it goes. A batch is a pure function of the
+/// seed and its position.
+template <class B = Cpu>
+SpectrumNetwork train_network(const BasisSet& bases, const TrainingSettings& settings, RunOptions run = {}) {
   validate(bases);
   validate(settings);
   const Cpu::ThreadLimit limit(run.threads);
   const ExampleSource source(bases, settings.simulation, settings.seed);
-  Model model{{bases.coverage, settings}, bases, {settings.architecture, bases, Random(settings.seed)}};
-  SpectrumNetwork& network = model.network;
+  SpectrumNetworkOn<B> network(settings.architecture, bases, Random(settings.seed));
   network.adapt_to(source(Split::training, 0, std::min<Index>(settings.spectra, 8192)).inputs);
 
   const auto batch = [&, units = network.units()](Split split, Index number) {
@@ -43,20 +42,33 @@ inline Model train_model(const BasisSet& bases, const TrainingSettings& settings
   const Batches<float> training{steps, [&](Index epoch, Index step) {
                                   return batch(Split::training, (settings.fresh ? epoch * steps : 0) + step);
                                 }};
-  std::vector<Batch<float>> held_out;  // Simulated when first asked for, and kept.
+  std::map<Index, Batch<float>> held_out;  // Simulated when first asked for, and kept.
   const Batches<float> validation{divide_up(settings.validation_spectra, settings.batch), [&](Index, Index step) {
-                                    if (step == std::ssize(held_out))
-                                      held_out.push_back(batch(Split::validation, step));
+                                    if (!held_out.contains(step)) held_out[step] = batch(Split::validation, step);
                                     return held_out[step];
                                   }};
 
-  train(network, std::bind_front(&SpectrumNetwork::loss, &network), training, validation,
-        {.epochs = settings.epochs,
-         .learning_rate = settings.learning_rate,
-         .weight_decay = settings.weight_decay,
-         .seed = settings.seed,
-         .progress = run.progress});
-  return decode_model(encode_model(model));  // As its file will give it back: with a hash, and the basis in floats.
+  run.epochs = settings.epochs;
+  run.learning_rate = settings.learning_rate;
+  run.weight_decay = settings.weight_decay;
+  run.seed = settings.seed;
+  train(network, std::bind_front(&SpectrumNetworkOn<B>::loss, &network), training, validation, run);
+  return network_on<Cpu>(network, bases);
+}
+
+/// Calibrates a trained network, on no more spectra than validated it. The model is as its file will give it back: with
+/// a hash, and in floats.
+inline Model complete_model(const BasisSet& bases, const TrainingSettings& settings, SpectrumNetwork network,
+                            CalibrateOptions options = {}) {
+  Model model{{bases.coverage, settings}, bases, std::move(network)};
+  options.spectra = std::max(std::min(settings.validation_spectra, options.spectra), CalibrateOptions::least_spectra);
+  calibrate(model, options);
+  return decode_model(encode_model(model));
+}
+
+template <class B = Cpu>
+Model train_model(const BasisSet& bases, const TrainingSettings& settings = {}, const RunOptions& run = {}) {
+  return complete_model(bases, settings, train_network<B>(bases, settings, run), {.threads = run.threads});
 }
 
 }  // namespace mcdrop::mrs

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <Eigen/Eigenvalues>
-
 #include "mcdrop/graph/ops/arithmetic.hpp"
 #include "mcdrop/graph/ops/convolution.hpp"
 #include "mcdrop/graph/ops/layout.hpp"
 #include "mcdrop/mrs/tensors.hpp"
+#include "mcdrop/stats/principal_components.hpp"
 
 namespace mcdrop::mrs {
 
@@ -21,11 +20,10 @@ class Whitening {
     Eigen::MatrixXd centred = tensor_to_columns(examples);
     const Eigen::VectorXd mean = centred.rowwise().mean();
     centred.colwise() -= mean;
-    const Eigen::MatrixXd covariance = centred * Eigen::MatrixXd(centred.transpose() / centred.cols());
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> components(covariance);
-    const Eigen::ArrayXd variances = components.eigenvalues().tail(rank).array() + least_variance;
+    const PrincipalComponents components = principal_components(centred, rank);
+    const Eigen::ArrayXd variances = components.variances.array() + least_variance;
     const Eigen::VectorXd weights = (1 - (variances[0] / variances).sqrt()).sqrt();
-    const Eigen::MatrixXd directions = components.eigenvectors().rightCols(rank) * weights.asDiagonal();
+    const Eigen::MatrixXd directions = components.directions * weights.asDiagonal();
     directions_ = columns_to_tensor(directions);
     Eigen::VectorXf::Map(bias_.data(), mean.size()) =
         (mean - directions * (directions.transpose() * mean)).cast<float>();

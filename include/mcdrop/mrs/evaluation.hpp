@@ -1,0 +1,71 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mcdrop/stats/calibration.hpp"
+
+namespace mcdrop::mrs {
+
+/// How well one metabolite, or one sum, is recovered from simulated spectra. Shares run from 0 to 1.
+struct Score {
+  std::string name;
+  double mape = 0;                 ///< The mean absolute percent error.
+  double mid_range_mape = 0;       ///< That of always answering the middle of the prior's range.
+  double slope = 0;                ///< Of estimate on truth: near 0 where the estimate only repeats its prior.
+  double uncertainty_percent = 0;  ///< The mean of Lee and Kim's figure.
+  /// The least SNR from which the MAPE is at most 10 % in every step of 10 in SNR, if there is one.
+  std::optional<double> snr_for_10_percent{};
+  double published_mape = 0;                ///< That of the network alone.
+  double coverage = 0, ratio_coverage = 0;  ///< The share of the 95 % intervals that hold the truth.
+  double flagged_prior = 0;
+};
+
+/// The share of all metabolites' intervals that hold the truth, and of the spectra that are flagged, in a subset.
+struct Subset {
+  std::string name;
+  Index spectra = 0;
+  double coverage = 0, misfits = 0;
+};
+
+/// Pearson's r between percent error and a percent uncertainty: its mean over the metabolites.
+struct Agreement {
+  double per_spectrum = 0, binned = 0;
+};
+
+/// Both have a row per spectrum and a column per metabolite. The bins are tenths of the uncertainty.
+inline Agreement agreement(const Eigen::MatrixXd& uncertainties, const Eigen::MatrixXd& errors) {
+  Agreement mean;
+  for (Index k = 0; k < errors.cols(); ++k) {
+    mean.per_spectrum += correlation(uncertainties.col(k), errors.col(k)) / errors.cols();
+    mean.binned +=
+        binned_correlation(uncertainties.col(k), errors.col(k), std::min<Index>(errors.rows(), 10)) / errors.cols();
+  }
+  return mean;
+}
+
+struct Evaluation {
+  struct AtPasses {
+    Index passes;
+    double mape;
+  };
+
+  std::vector<Score> scores;  ///< The model's metabolites, then the sums.
+  double mean_mape = 0;       ///< Over the metabolites, without the sums.
+  double mean_mid_range_mape = 0, mean_published_mape = 0;
+  /// A row per spectrum and a column per score. Concentrations are in mM.
+  Eigen::MatrixXd truth, estimate, uncertainty_percent, low95, high95, prior_free, published;
+  Eigen::VectorXd snr;
+  Eigen::ArrayXi diseased, misfit;
+
+  std::vector<Subset> subsets;  ///< All spectra, each third of the SNR range, and the diseased.
+  std::vector<ReliabilityPoint> reliability;
+  Agreement by_uncertainty;         ///< Of the published estimator's error with Lee and Kim's figure.
+  Agreement by_interval;            ///< Of the chosen estimator's error with the width of its interval.
+  std::vector<AtPasses> by_passes;  ///< The published estimator's mean MAPE, on at most 1,000 of the spectra.
+};
+
+}  // namespace mcdrop::mrs

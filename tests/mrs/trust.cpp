@@ -1,0 +1,127 @@
+// Intervals, flags and the prior-free fit, on scans that the library's simulator did not make.
+
+#include <doctest/doctest.h>
+
+#include "mcdrop/mrs/degradation.hpp"
+#include "mrs/scans.hpp"
+
+namespace mcdrop::test::trust {
+
+using namespace mrs;
+using doctest::Approx;
+
+Fid scan_of(const Amounts& amounts, const Signal& others = Signal::Zero(2048), const Scanner& scanner = philips()) {
+  return scanner.scan(amounts, scanner.macromolecules() + others);
+}
+
+Quantification in_mm(const Fid& spectrum, Estimator estimator = Estimator::refined) {
+  return quantify(shipped_model(), spectrum, {.water = philips().water(), .estimator = estimator});
+}
+
+TEST_CASE("the signal model's derivatives match finite differences, but for what water removal takes") {
+  const SignalModel signal(shipped_model(), 127.75, usual_concentrations(shipped_model().bases.names), 500);
+  Random random(1);
+  const Eigen::VectorXd x = Eigen::VectorXd::NullaryExpr(signal.size(), [&](Index p) {
+    return random.normal(signal.parameters()[p].mean, 0.2 * signal.parameters()[p].sd);
+  });
+  const SignalModel::State state = signal.at(x);
+  const Eigen::MatrixXd slopes = signal.jacobian(state, true), coarse = signal.jacobian(state, false);
+  CHECK(coarse == slopes.leftCols(coarse.cols()));
+  for (Index p = 0; p < x.size(); ++p) {
+    const Eigen::VectorXd difference =
+        (signal.at(x + 1e-6 * Eigen::VectorXd::Unit(x.size(), p)).window - state.window) / 1e-6;
+    CAPTURE(p);
+    CHECK((difference - slopes.col(p)).norm() < 0.3 * difference.norm());
+  }
+}
+
+TEST_CASE("intervals hold the truth in random healthy brains, with either estimator") {
+  for (const Estimator estimator : {Estimator::refined, Estimator::published}) {
+    Random random(2);
+    int held = 0, ratios_held = 0;
+    for (int brain = 0; brain < 12; ++brain) {
+      Amounts truth = grey_matter;
+      for (auto& [name, amount] : truth) amount = metabolite_prior(name).healthy.uniform(random);
+      const Quantification result =
+          in_mm(with_noise(scan_of(truth), random.uniform(2, 12), random.fork(brain)), estimator);
+      CHECK(result.misfit.empty());
+      for (const auto& [name, amount] : truth) {
+        const Estimate& found = result.at(name);
+        CHECK(is_within(found.concentration, found.low95, found.high95));
+        held += is_within(amount, found.low95, found.high95) ? 1 : 0;
+        ratios_held += is_within(amount / (truth["Cr"] + truth["PCr"]), found.ratio_low95, found.ratio_high95) ? 1 : 0;
+      }
+      CHECK(result.at("tNAA").high95 < 2.2 * result.at("tNAA").low95);
+    }
+    CHECK(held >= 0.9 * 12 * 17);
+    CHECK(ratios_held >= 0.9 * 12 * 17);
+  }
+}
+
+TEST_CASE("noise widens intervals and bounds, and leaves the weak metabolites to the prior") {
+  const Quantification good = in_mm(with_noise(scan_of(grey_matter), 0.7, Random(1)));
+  const Quantification poor = in_mm(with_noise(scan_of(grey_matter), 15, Random(1)));
+  for (const char* name : {"Glu", "Tau", "GABA"}) {
+    CHECK(poor.at(name).high95 - poor.at(name).low95 > good.at(name).high95 - good.at(name).low95);
+    CHECK(poor.at(name).crlb > 1.5 * good.at(name).crlb);
+    CHECK(poor.at(name).shrinkage > good.at(name).shrinkage);
+  }
+  CHECK(good.at("Tau").flag == Flag::none);
+  CHECK(poor.at("GABA").flag == Flag::prior);
+  CHECK(poor.at("tNAA").flag == Flag::none);
+}
+
+TEST_CASE("the prior-free fit gives a 10 % difference as 8-12 %, also in noise") {
+  // Each noise is added and subtracted, so that a few scans do for a group.
+  const auto group = [](const Amounts& amounts, const char* name) {
+    double sum = 0;
+    for (const double noise : {6, -6})
+      sum += in_mm(with_noise(philips().scan(amounts), noise, Random(3))).at(name).prior_free;
+    return sum;
+  };
+  for (const auto& [name, members] : std::map<std::string, std::vector<std::string>>{
+           {"tNAA", {"NAA", "NAAG"}}, {"mI", {"mI"}}, {"Glx", {"Glu", "Gln"}}}) {
+    Amounts raised = grey_matter;
+    for (const std::string& member : members) raised[member] *= 1.1;
+    CHECK(std::abs(group(raised, name.c_str()) / group(grey_matter, name.c_str()) - 1.1) <= 0.02);
+  }
+}
+
+TEST_CASE("noise alone, a wrong echo time, an unknown peak and a spurious echo are misfits") {
+  Fid late = scan_of(grey_matter, Signal::Zero(2048), Scanner({.te_ms = 68, .points = 2048}));
+  late.acquisition.te_ms = 30;
+  const Signal echo = philips().line(3.3, 2000).array() * (-((philips().seconds() - 0.2) / 0.02).square()).exp();
+  for (const Fid& spectrum :
+       {philips().scan({}), late, scan_of(grey_matter, philips().line(2.85, 25)), scan_of(grey_matter, echo)}) {
+    const Quantification result = quantify(shipped_model(), with_noise(spectrum, 2, Random(4)));
+    REQUIRE_FALSE(result.misfit.empty());
+    check_mentions(result.notes.at(0), {"no result"});
+    for (const Estimate& estimate : result.estimates) CHECK(estimate.flag == Flag::misfit);
+  }
+}
+
+TEST_CASE("line broadening, a short signal and no noise at all are not misfits") {
+  const Fid clean = scan_of(grey_matter), noisy = with_noise(clean, 3, Random(5));
+  Fid broadened = noisy, cut = noisy, padded = noisy;
+  broadened.samples.array() *= (-3 * std::numbers::pi * philips().seconds()).exp();
+  cut.samples.conservativeResize(512);
+  padded.samples.tail(1536).setZero();
+  const double expected = in_mm(noisy).at("tNAA").ratio_tcr;
+  for (const Fid& spectrum : {clean, broadened, cut, padded}) {
+    const Quantification result = in_mm(spectrum);
+    CHECK(result.misfit == "");
+    CHECK(result.at("tNAA").ratio_tcr / expected == Approx(1).epsilon(0.04));
+  }
+}
+
+TEST_CASE("the last step of degradation has four times the noise, early and late, and lines 10 Hz wider") {
+  const Fid clean = scan_of(grey_matter),
+            worse = degraded(with_noise(clean, 2, Random(6)), degradation_steps, Random(7));
+  const Signal noise =
+      worse.samples.array() - clean.samples.array() * (-10.22 * std::numbers::pi * philips().seconds()).exp();
+  const double before = (with_noise(clean, 2, Random(6)).samples - clean.samples).norm();
+  CHECK(noise.norm() / before == Approx(4).epsilon(0.1));
+  CHECK(noise.head(256).norm() / noise.tail(256).norm() == Approx(1).epsilon(0.07));
+}
+
+}  // namespace mcdrop::test::trust
