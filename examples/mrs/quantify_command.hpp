@@ -17,6 +17,7 @@
 #include "mrs/study_folder.hpp"
 #include "mrs/supplied.hpp"
 #include "report/progress.hpp"
+#include "report/teamwork.hpp"
 #include "report/tool.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -79,20 +80,19 @@ class QuantifyCommand {
     validate(supplied_);
     device_ = common.device;
     const Team& team = *common.team;
-    std::ostringstream unheard;
-    report::Console silent{.program = console.program, .errors = &unheard, .quiet = true};
-    const std::vector<SpectrumInput> inputs = find_inputs(team.leads() ? console : silent);
+    const report::OneVoice voice(console, team);
+    const std::vector<SpectrumInput> inputs = find_inputs(*voice);
+    std::string names;
+    for (const SpectrumInput& input : inputs) names += text(input.name, '/', input.water_name, '/');
+    report::require_same_inputs(team, digest(names));
     if (inputs.empty()) return;
-    if (team.total(std::ssize(inputs)) != team.size() * static_cast<double>(inputs.size())) {
-      fail<FileError>("the MPI ranks do not all see the same spectra; put the inputs on a shared file system");
-    }
     report::ResultPaths paths = protected_files(inputs);
     std::optional<StudyFolder> folder;
     if (team.leads()) folder.emplace(out_, millimolar_, replacing_, std::move(paths), inputs.front().name);
 
     const int workers = common.threads > 0 ? common.threads : Cpu::threads();
     const auto batch_size = static_cast<std::size_t>(team.total(team.size() == 1 ? 32 * workers : 8 * workers));
-    report::ProgressBar bar(team.leads() ? console : silent, "Quantifying");
+    report::ProgressBar bar(*voice, "Quantifying");
     for (std::size_t done = 0; done < inputs.size();) {
       const auto batch = std::span(inputs).subspan(done, std::min(batch_size, inputs.size() - done));
       std::vector<Outcome> outcomes = quantify_share(batch, team, workers, console);

@@ -95,7 +95,7 @@ class StudyFolder {
 
  private:
   static bool is_index(const std::filesystem::path& page) {
-    return is_regular_file(page) && read_start(page, 1 << 16).find(study_page_mark) != std::string::npos;
+    return is_regular_file(page) && read_part(page, 0, 1 << 16).find(study_page_mark) != std::string::npos;
   }
 
   void add(const std::string& name, const Outcome& outcome, const report::Console& console) {

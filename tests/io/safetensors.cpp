@@ -67,13 +67,16 @@ TEST_CASE("a model file that is empty, all zeros or past the limit is refused be
   const Scratch folder;
   const auto check = [&](const std::string& start, std::uintmax_t size, const char* cause) {
     std::filesystem::resize_file(folder.write("model", start), size);
-    CHECK_THROWS_WITH_AS(read_safetensors(folder / "model"), doctest::Contains(cause), FileError);
+    CHECK_THROWS_WITH_AS(read_model_bytes(folder / "model"), doctest::Contains(cause), FileError);
   };
   check("", 0, "model: the file is empty");
   check("", std::uintmax_t{1} << 36, "model: not a safetensors file");
   check(safetensors_bytes("{}", ""), 100, "model: the tensors are all zeros");
   check("PK\3\4", 100, "st.save_file");
   check(safetensors_bytes("{}", ""), std::uintmax_t{1} << 36, "model: larger than the limit");
+
+  write_safetensors(folder / "zeros", {{{"bias", Tensor<float>({3})}}, {}});
+  CHECK(read_safetensors(folder / "zeros").tensors.at("bias").size() == 3);
 }
 
 TEST_CASE("a file that is not committed leaves the old one and nothing else") {

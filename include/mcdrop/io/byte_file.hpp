@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
-#include <fstream>
 #include <limits>
 #include <string>
 #include <utility>
@@ -17,17 +16,6 @@
 namespace mcdrop {
 
 inline constexpr Index best_deflate_ratio = 1032;
-
-/// Up to `size` bytes from `offset` on, as they are stored.
-inline std::string read_part(const std::filesystem::path& path, Index offset, Index size) {
-  std::error_code error;
-  const auto held = static_cast<Index>(file_size(path, error));
-  if (error) fail<FileError>(path.string(), ": cannot read: ", error.message());
-  std::string bytes(std::clamp<Index>(held - offset, 0, size), '\0');
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream.seekg(offset).read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
-  return bytes;
-}
 
 namespace detail {
 

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/core/shape.hpp"
 
 namespace mcdrop {
 
@@ -31,6 +32,17 @@ inline std::string read_file(const std::filesystem::path& path) {
   std::string bytes(size, '\0');
   std::ifstream stream(path, std::ios::binary);
   if (!stream.read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
+  return bytes;
+}
+
+/// Up to `size` bytes from `offset` on, as they are stored.
+inline std::string read_part(const std::filesystem::path& path, Index offset, Index size) {
+  std::error_code error;
+  const auto held = static_cast<Index>(file_size(path, error));
+  if (error) fail<FileError>(path.string(), ": cannot read: ", error.message());
+  std::string bytes(std::clamp<Index>(held - offset, 0, size), '\0');
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream.seekg(offset).read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
   return bytes;
 }
 

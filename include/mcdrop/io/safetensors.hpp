@@ -16,7 +16,6 @@
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/io/archive.hpp"
 #include "mcdrop/io/file.hpp"
-#include "mcdrop/io/file_start.hpp"
 
 namespace mcdrop {
 
@@ -103,6 +102,18 @@ inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json&
   fail<FileError>("tensor '", key, "': expected F32, F64, F16 or BF16, got ", type);
 }
 
+auto naming_file(const std::filesystem::path& path, const auto& work) try {
+  return work();
+} catch (const FileError& error) {
+  fail<FileError>(path.string(), ": ", error.what());
+}
+
+/// Where the tensors start. It reads 9 bytes, so a file of another kind or past the limits is refused at once.
+inline std::size_t safetensors_data_offset(const std::filesystem::path& path) {
+  const std::string start = read_part(path, 0, 9);
+  return sizeof(std::uint64_t) + naming_file(path, [&] { return safetensors_header_length(start, file_size(path)); });
+}
+
 }  // namespace detail
 
 inline Archive decode_safetensors(std::string_view bytes) try {
@@ -144,20 +155,19 @@ inline std::string encode_safetensors(const Archive& archive) {
 }
 
 inline Archive read_safetensors(const std::filesystem::path& path) {
-  const auto named = [&path](const auto& work) {
-    try {
-      return work();
-    } catch (const FileError& error) {
-      fail<FileError>(path.string(), ": ", error.what());
-    }
-  };
-  const std::string start = read_start(path, 9);
-  const std::size_t data = 8 + named([&] { return detail::safetensors_header_length(start, file_size(path)); });
+  detail::safetensors_data_offset(path);
   const std::string bytes = read_file(path);
+  return detail::naming_file(path, [&] { return decode_safetensors(bytes); });
+}
+
+/// The bytes of a safetensors file that is to be a trained model, and so cannot be all zeros.
+inline std::string read_model_bytes(const std::filesystem::path& path) {
+  const std::size_t data = detail::safetensors_data_offset(path);
+  std::string bytes = read_file(path);
   if (data < bytes.size() && bytes.find_first_not_of('\0', data) == std::string::npos) {
     fail<FileError>(path.string(), ": the tensors are all zeros; copy or download the file again");
   }
-  return named([&] { return decode_safetensors(bytes); });
+  return bytes;
 }
 
 inline void write_safetensors(const std::filesystem::path& path, const Archive& archive) {

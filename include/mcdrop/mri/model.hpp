@@ -98,9 +98,9 @@ Model<To> copy_to(const Model<From>& model) {
 /// architecture follows from the keys and shapes.
 template <class B = Cpu>
 Model<B> load_model(const std::filesystem::path& path) {
-  const Archive archive = read_safetensors(path);
+  const std::string bytes = read_model_bytes(path);
   try {
-    return detail::model_of<B>(archive);
+    return detail::model_of<B>(decode_safetensors(bytes));
   } catch (const Error& error) {
     fail<FileError>(path.string(), ": not usable as an MRI model: ", error.what());
   }

@@ -111,7 +111,7 @@ inline void check_size(const ResNetOptions& options, const Grid& grid, const Arc
 }
 
 auto decode_file(const std::filesystem::path& path, const auto& decode) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_model_bytes(path);
   try {
     return decode(bytes);
   } catch (const Error& error) {

@@ -2,8 +2,12 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
+#include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/study/find.hpp"
 #include "mrs/formats/folder.hpp"
+#include "mrs/scans.hpp"
 #include "mrs/tool/workplace.hpp"
 #include "support/data.hpp"
 
@@ -39,6 +43,20 @@ TEST_CASE_FIXTURE(WithStudy, "a study gives one table and an index, and says whi
 
   succeed({"quantify", "study", "--no-water", "--out", "ratios"});
   CHECK(rows("ratios/results.csv").front().at("unit") == "/tCr");
+}
+
+TEST_CASE_FIXTURE(WithStudy, "the library quantifies a study as the tool does") {
+  using namespace mrs;
+  const std::filesystem::path folder = path() / "study";
+  const Model& model = shipped_model();
+  std::vector<Quantification> results;
+  const Study study = find_study({folder});  // With its errors and notes.
+  for (const StudyEntry& entry : study.entries) {
+    const Measurement scans = read_measurement(entry);  // Throws for an ambiguous pairing.
+    results.push_back(quantify(model, scans.spectrum, {.water = scans.water, .scaling = {.tissue = entry.tissue}}));
+  }
+  succeed({"quantify", "study", "--out", "out"});
+  CHECK(results.at(1).at("tNAA").concentration == Approx(mm("2_a")).epsilon(1e-3));
 }
 
 TEST_CASE_FIXTURE(WithStudy, "a spectrum whose water is ambiguous or missing is an error, and the rest are done") {

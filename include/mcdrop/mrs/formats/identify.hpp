@@ -13,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "mcdrop/io/file_start.hpp"
 #include "mcdrop/mrs/formats/dicom_mrs.hpp"
 #include "mcdrop/mrs/formats/jmrui.hpp"
 #include "mcdrop/mrs/formats/nifti_mrs.hpp"
@@ -73,7 +72,7 @@ inline bool holds_spectrum(const std::filesystem::path& path) try {
   if (format == Format::nifti) return is_meant_as_mrs(NiftiFile(path));
   if (format != Format::jmrui && format != Format::dicom) return format != Format::unknown;
   constexpr std::size_t enough = 1024;
-  std::string start = read_start(path, enough);
+  std::string start = read_part(path, 0, enough);
   if (format == Format::jmrui) {
     std::erase(start, '\0');  // UTF-16 is then refused by name, and not passed over.
     return start.find(jmrui_title) != std::string::npos;
