@@ -60,6 +60,15 @@ TEST_CASE("work that is split over threads gives what one thread gives" * doctes
   }
 }
 
+TEST_CASE("a pooled average does not drift over a large window" * needs_device()) {
+  const Tensor<float> flat({2, 2, 320, 320}, std::vector<float>(4 * 320 * 320, 0.3F));
+  const auto global = [](const Var<float, Tested>& x) { return GlobalAveragePool{}(x); };
+  const auto nearly_global = [](const Var<float, Tested>& x) { return pool(x, Reduction::average, 319); };
+  for (const Tensor<float>& means : {evaluate(global, flat), evaluate(nearly_global, flat)}) {
+    for (const float mean : means.values()) CHECK(std::abs(mean - 0.3F) < 3e-5);
+  }
+}
+
 TEST_CASE("a channel's statistics survive a mean far above its spread" * needs_device()) {
   auto x = noise({1, 1, 150, 150});
   for (float& value : x.values()) value = std::round(value * 8) / 8;

@@ -54,9 +54,9 @@ TEST_CASE("a divisor divides as the operator does") {
 TEST_CASE("the last thread of the largest grids finds the last position") {
   for (const Index size : {Index{1}, Index{17}, Index{1000}, cuda::max_elements}) {
     const cuda::Grid grid = cuda::make_grid(cuda::max_elements / size, size);
-    const cuda::Team team(grid, unsigned((cuda::team_count(grid) << grid.lane_bits) - 1));
-    CHECK(team.plane == grid.planes - 1);
-    CHECK(team.end == size);
+    const cuda::Thread thread(grid, unsigned((cuda::group_count(grid) << grid.lane_bits) - 1));
+    CHECK(thread.plane == grid.planes - 1);
+    CHECK(thread.end == size);
   }
   CHECK_THROWS_AS(Cuda::Memory::allocate<float>(cuda::max_elements + 1), ShapeError);
 }

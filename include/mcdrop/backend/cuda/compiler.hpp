@@ -22,6 +22,7 @@ inline constexpr std::string_view math_functions = R"(
 namespace std {
 using ::abs, ::fmin, ::fmax, ::floor, ::ceil, ::copysign, ::sqrt, ::pow, ::exp, ::expm1, ::log, ::log1p;
 using ::sin, ::cos, ::tanh, ::erf;
+static_assert(sizeof(abs(1.0)) == 8 && decltype(abs(1.0F))(0.5) == 0.5 && sizeof(sqrt(1.0F)) == 4);
 }
 )";
 
@@ -30,18 +31,18 @@ inline constexpr std::string_view thread_main = R"(
 namespace mcdrop::cuda {
 template <class Body>
 void run_thread(const Grid& grid, const Body& body) {
-  const Team team(grid, blockIdx.x * block_size + threadIdx.x);
-  const bool has_work = team.plane < grid.planes;
-  if constexpr (requires { body.sums(team); }) {
+  const Thread thread(grid, blockIdx.x * block_size + threadIdx.x);
+  const bool has_work = thread.plane < grid.planes;
+  if constexpr (requires { body.sums(thread); }) {
     __shared__ Sums shared[block_size];
-    shared[threadIdx.x] = has_work ? body.sums(team) : Sums{};
+    shared[threadIdx.x] = has_work ? body.sums(thread) : Sums{};
     __syncthreads();
-    if (!has_work || team.lane != 0) return;
+    if (!has_work || thread.lane != 0) return;
     Sums total{};
-    for (int lane = 0; lane < team.lanes; ++lane) total += shared[threadIdx.x + lane];
-    body.store(team, total);
+    for (int lane = 0; lane < thread.lanes; ++lane) total += shared[threadIdx.x + lane];
+    body.store(thread, total);
   } else if (has_work) {
-    body(team);
+    body(thread);
   }
 }
 }
@@ -90,8 +91,10 @@ struct Program {
                              "--diag-suppress=1097"};
     const nvrtcResult status = api::nvrtcCompileProgram.unchecked(program, int(options.size()), options.data());
     if (status != NVRTC_SUCCESS) {
-      fail<DeviceError>("cannot compile ", body, " for sm_", architecture, ": ", describe(status),
-                        ". A function of your own needs MCDROP_PORTABLE and Cuda::define.\n",
+      const char* advice = status == NVRTC_ERROR_COMPILATION
+                               ? "A function of your own needs MCDROP_PORTABLE and Cuda::define"
+                               : "NVRTC may be older than this GPU";
+      fail<DeviceError>("cannot compile ", body, " for sm_", architecture, ": ", describe(status), ". ", advice, ".\n",
                         fetch(api::nvrtcGetProgramLogSize, api::nvrtcGetProgramLog).c_str());
     }
     return fetch(api::nvrtcGetCUBINSize, api::nvrtcGetCUBIN);

@@ -21,9 +21,9 @@ MCDROP_PORTABLE(
         Divisor taps;
         Dense<float> to;
 
-        void operator()(const Team& team) const {
-          const int row = team.plane;
-          team.fill(to.plane(rows.start + row, columns.start), [&](int i) {
+        void operator()(const Thread& thread) const {
+          const int row = thread.plane;
+          thread.fill(to.plane(rows.start + row, columns.start), [&](int i) {
             const int column = i / taps;
             return rows.blank(row) || columns.blank(column) ? 0 : from.plane(rows[row], columns[column])[i % taps];
           });

@@ -49,7 +49,7 @@ struct Descriptors {
   }
 };
 
-/// cuDNN's calls for one unknown. `plain` is the deterministic algorithm that takes the most shapes.
+/// cuDNN's calls for one unknown. `plain` takes the most shapes, and is the last resort.
 template <Unknown>
 struct Calls;
 
@@ -124,7 +124,7 @@ class Cudnn {
     for (; !choice.algorithms.empty(); choice.algorithms.pop_front()) {
       if (attempt<C>(choice, arrays)) return;
     }
-    fail<DeviceError>("cuDNN has no deterministic algorithm for a convolution of shape ", problem.x, " to ", problem.y);
+    fail<DeviceError>("cuDNN has no algorithm for a convolution of shape ", problem.x, " to ", problem.y);
   }
 
   template <class C>

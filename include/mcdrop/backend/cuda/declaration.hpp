@@ -48,8 +48,8 @@ MCDROP_PORTABLE(
         F f;
         Arrays<Elements...> arrays;
 
-        void operator()(const Team& team) const {
-          team.for_each([&](int i) { arrays.call(f, i); });
+        void operator()(const Thread& thread) const {
+          thread.for_each([&](int i) { arrays.call(f, i); });
         }
       };
     })
@@ -105,8 +105,8 @@ class Memory {
   static void copy_bytes(const void* from, void* to, std::size_t bytes, Route route);
 };
 
-/// A struct of plain data, compiled for the GPU. Each thread of a grid runs `body(team)`; or, in a reduction, each
-/// runs `body.sums(team)`, and then the first of each team runs `body.store(team, the team's total)`.
+/// A struct of plain data, compiled for the GPU. Each thread of a grid runs `body(thread)`; or, in a reduction, each
+/// runs `body.sums(thread)`, and then the first of each group runs `body.store(thread, the group's total)`.
 class Kernel {
  public:
   /// `source` is the portable code that defines the body.

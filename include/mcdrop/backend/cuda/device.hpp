@@ -42,6 +42,11 @@ class Device {
                         "); nvidia-smi shows what this machine has");
     }
     number_ = local_rank() % count;
+    architecture_ = 10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
+    if (architecture_ < 75) {
+      fail<DeviceError>("CUDA 13 needs a GPU of compute capability 7.5 or later, and this one has ",
+                        architecture_ / 10.0);
+    }
     select();
     stream_ = own(api::cudaStreamDestroy, api::cudaStreamCreateWithFlags, cudaStreamNonBlocking);
 
@@ -98,9 +103,7 @@ class Device {
   cudaKernel_t load(std::string_view source, const std::type_info& body, std::size_t size) {
     const std::lock_guard lock(mutex_);
     const Program program(text(definitions_, source), body, size);
-    const int architecture =
-        10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
-    const std::string code = program.compile(architecture);
+    const std::string code = program.compile(architecture_);
     libraries_.push_back(
         own(api::cudaLibraryUnload, api::cudaLibraryLoadData, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
     cudaKernel_t kernel{};
@@ -115,7 +118,7 @@ class Device {
     return value;
   }
 
-  int number_ = 0;
+  int number_ = 0, architecture_ = 0;
   Owned<cudaStream_t> stream_;
   Owned<cudaMemPool_t> pool_;
 

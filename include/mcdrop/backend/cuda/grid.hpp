@@ -30,12 +30,11 @@ MCDROP_PORTABLE(
         friend int operator%(int n, const Divisor& d) { return n - n / d * d.value; }
       };
 
-      /// Each of `planes` planes of `size` positions is cut into `parts` of `span`, and a team of threads takes each
-      /// part.
+      /// Each of `planes` of `size` positions is cut into `parts` of `span`. A group of threads takes each part.
       struct Grid {
         int planes, size, span;
         Divisor parts;
-        int lane_bits;  ///< A team has 2^lane_bits threads, and at most a warp.
+        int lane_bits;  ///< A group has 2^lane_bits threads, and at most a warp.
       };
 
       /// What a reduction adds up.
@@ -48,13 +47,12 @@ MCDROP_PORTABLE(
         }
       };
 
-      /// One thread's place in its team. Neighbouring lanes take neighbouring positions, so that their accesses
-      /// coalesce.
-      struct Team {
+      /// A thread's place in its group. Neighbouring lanes take neighbouring positions, so that loads coalesce.
+      struct Thread {
         int lanes, lane, plane, part, first, end;
 
-        Team(const Grid& grid, unsigned thread) : lanes(1 << grid.lane_bits), lane(int(thread) & (lanes - 1)) {
-          const int number = int(thread >> grid.lane_bits);
+        Thread(const Grid& grid, unsigned index) : lanes(1 << grid.lane_bits), lane(int(index) & (lanes - 1)) {
+          const int number = int(index >> grid.lane_bits);
           plane = number / grid.parts;
           part = number % grid.parts;
           first = part * grid.span + lane;
@@ -107,7 +105,7 @@ inline Grid make_grid(Index planes, Index size, Index each = 8) {
   return {int(planes), int(size), int(span), divide_up(size, span), lane_bits};
 }
 
-inline Index team_count(const Grid& grid) { return Index{grid.planes} * grid.parts.value; }
-inline Index block_count(const Grid& grid) { return divide_up(team_count(grid) << grid.lane_bits, block_size); }
+inline Index group_count(const Grid& grid) { return Index{grid.planes} * grid.parts.value; }
+inline Index block_count(const Grid& grid) { return divide_up(group_count(grid) << grid.lane_bits, block_size); }
 
 }  // namespace mcdrop::cuda

@@ -90,9 +90,7 @@ MCDROP_CUDA_OPERATION void Cuda::norm_gradient(In x, const Norm<float>& norm, bo
 
 MCDROP_CUDA_OPERATION void Cuda::average(In x, float* result) { cuda::average(x, result); }
 
-MCDROP_CUDA_OPERATION void Cuda::pool(In x, const Pooling& pooling, Out y) {
-  cuda::pool(x, pooling, y.shape, cuda::dense(y));
-}
+MCDROP_CUDA_OPERATION void Cuda::pool(In x, const Pooling& pooling, Out y) { cuda::pool(x, pooling, y); }
 
 MCDROP_CUDA_OPERATION void Cuda::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
   cuda::pool_gradient(x, pooling, dy, dx);

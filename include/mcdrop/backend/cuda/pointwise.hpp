@@ -16,10 +16,10 @@ MCDROP_PORTABLE(
         Piece x;
         Dense<float> y;
 
-        void operator()(const Team& team) const {
-          const Plane in = x[team.plane];
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
           float* out = y.plane(in.example, in.rank);
-          in.data ? team.fill(out, [&](int i) { return in[i]; }) : team.for_each([&](int i) { out[i] = 0; });
+          in.data ? thread.fill(out, [&](int i) { return in[i]; }) : thread.for_each([&](int i) { out[i] = 0; });
         }
       };
 
@@ -29,12 +29,12 @@ MCDROP_PORTABLE(
         Dense<const float> base;
         Dense<float> y;
 
-        void operator()(const Team& team) const {
-          const Plane in = x[team.plane];
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
           float* out = y.plane(in.example, in.channel);
-          if (!base.data) return team.fill(out, [&](int i) { return in[i]; });
+          if (!base.data) return thread.fill(out, [&](int i) { return in[i]; });
           const float* other = base.plane(in.example, in.channel);
-          team.fill(out, [&](int i) { return in[i] + other[i]; });
+          thread.fill(out, [&](int i) { return in[i] + other[i]; });
         }
       };
 
@@ -58,15 +58,15 @@ MCDROP_PORTABLE(
         bool whole_channels;
         Draw draws[capacity];
 
-        void operator()(const Team& team) const {
-          const Plane in = x[first_example * x.channels.count + team.plane];
+        void operator()(const Thread& thread) const {
+          const Plane in = x[first_example * x.channels.count + thread.plane];
           const Draw draw = draws[(in.example - first_example) / examples_per_draw];
           float* out = y.plane(in.example, in.rank);
           if (whole_channels) {
-            if (!draw.keeps(in.channel)) return team.for_each([&](int i) { out[i] = 0; });
-            return team.fill(out, [&](int i) { return gain * in[i]; });
+            if (!draw.keeps(in.channel)) return thread.for_each([&](int i) { out[i] = 0; });
+            return thread.fill(out, [&](int i) { return gain * in[i]; });
           }
-          team.fill(out, [&](int i) {
+          thread.fill(out, [&](int i) {
             const float value = gain * in[i];
             return draw.keeps(unsigned(in.channel) * y.size + i) ? value : 0;
           });
@@ -79,10 +79,10 @@ MCDROP_PORTABLE(
         Dense<const float> dy;
         Dense<float> dx;
 
-        void operator()(const Team& team) const {
-          const Plane in = x[team.plane];
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
           const float* from = dy.plane(in.example, in.channel);
-          team.fill(dx.plane(in.example, in.channel), [&](int i) { return from[i] * (in[i] > 0 ? 1 : slope); });
+          thread.fill(dx.plane(in.example, in.channel), [&](int i) { return from[i] * (in[i] > 0 ? 1 : slope); });
         }
       };
     })

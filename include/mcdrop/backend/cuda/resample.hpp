@@ -8,6 +8,7 @@
 
 #include "mcdrop/backend/cuda/device.hpp"
 #include "mcdrop/backend/cuda/pieces.hpp"
+#include "mcdrop/backend/cuda/statistics.hpp"
 
 MCDROP_PORTABLE(
     cuda_resample, namespace mcdrop::cuda {
@@ -66,11 +67,12 @@ MCDROP_PORTABLE(
         Dense<float> y;
         Dense<int> winners;
 
-        void operator()(const Team& team) const {
-          const Plane in = x[team.plane];
-          team.for_each([&](int o) {
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
+          thread.for_each([&](int o) {
             const Point at = windows.output.point(o);
-            float total = 0, best = 0;
+            double total = 0;
+            float best = 0;
             int winner = -1;
             for_each_index(windows.input, windows.z.read_by(at.z), windows.y.read_by(at.y), windows.x.read_by(at.x),
                            [&](int i) {
@@ -83,7 +85,7 @@ MCDROP_PORTABLE(
             if (winners.data) {
               winners.plane(in.example, in.rank)[o] = winner;
             } else {
-              y.plane(in.example, in.rank)[o] = windows.maximum ? best : windows.share * total;
+              y.plane(in.example, in.rank)[o] = windows.maximum ? best : windows.share * float(total);
             }
           });
         }
@@ -95,16 +97,16 @@ MCDROP_PORTABLE(
         Dense<const float> dy;
         Dense<float> dx;
 
-        void operator()(const Team& team) const {
-          const float* from = dy.plane(0, team.plane);
-          team.for_each([&](int i) {
+        void operator()(const Thread& thread) const {
+          const float* from = dy.plane(0, thread.plane);
+          thread.for_each([&](int i) {
             const Point at = windows.input.point(i);
             float total = 0;
             for_each_index(windows.output, windows.z.readers_of(at.z), windows.y.readers_of(at.y),
                            windows.x.readers_of(at.x), [&](int o) {
-                             if (!windows.maximum || winners.plane(0, team.plane)[o] == i) total += from[o];
+                             if (!windows.maximum || winners.plane(0, thread.plane)[o] == i) total += from[o];
                            });
-            dx.plane(0, team.plane)[i] = windows.maximum ? total : windows.share * total;
+            dx.plane(0, thread.plane)[i] = windows.maximum ? total : windows.share * total;
           });
         }
       };
@@ -138,9 +140,9 @@ MCDROP_PORTABLE(
         Sparse depth, height, width;
         Dense<float> y;
 
-        void operator()(const Team& team) const {
-          const Plane in = x[team.plane];
-          team.for_each([&](int o) {
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
+          thread.for_each([&](int o) {
             const Point at = output.point(o);
             y.plane(in.example, in.rank)[o] = depth.mix(at.z, [&](int k) {
               return height.mix(
@@ -173,11 +175,21 @@ inline Windows windows_of(const Pooling& pooling, const Shape& x, const Shape& y
           1 / float(volume(window.kernel))};
 }
 
-inline void pool(In x, const Pooling& pooling, const Shape& pooled, const Dense<float>& y,
-                 const Dense<int>& winners = {}) {
+inline void pool_windows(In x, const Pooling& pooling, const Shape& pooled, const Dense<float>& y,
+                         const Dense<int>& winners = {}) {
   for (const Piece& piece : pieces(x)) {
     launch_on_pieces(portable::cuda_resample, grid_over(piece, pooled, stencil_positions),
                      Pool{piece, windows_of(pooling, x.shape, pooled), y, winners});
+  }
+}
+
+/// One thread takes a whole window, which would be slow for the mean of a whole plane.
+inline void pool(In x, const Pooling& pooling, Out y) {
+  const bool global = pooling.window.kernel == x.shape.extent() && pooling.window.padding == Extent{};
+  if (global && pooling.reduction == Reduction::average && y.planes() == y.shape.channels()) {
+    summarise(x, Scope::example, Summary::means, y.data(), nullptr);
+  } else {
+    pool_windows(x, pooling, y.shape, dense(y));
   }
 }
 
@@ -185,7 +197,7 @@ inline void pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
   const Windows windows = windows_of(pooling, x.shape, dy.shape);
   const auto buffer = Memory::allocate<int>(windows.maximum ? dy.shape.size() : 0);
   const Dense<int> winners = dense(buffer.get(), dy.shape.channels(), dy.shape);
-  if (windows.maximum) pool(x, pooling, dy.shape, {}, winners);
+  if (windows.maximum) pool_windows(x, pooling, dy.shape, {}, winners);
   const Grid grid = make_grid(x.shape.batch() * x.shape.channels(), x.shape.plane_size(), stencil_positions);
   launch_on_pieces(portable::cuda_resample, grid, PoolGradient{windows, winners, dense(dy), dense(dx)});
 }

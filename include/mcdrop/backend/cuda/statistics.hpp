@@ -1,6 +1,6 @@
 #pragma once
 
-// Sums over channels, in two launches: one leaves a partial sum for each team, and the next adds those up. They are
+// Sums over channels, in two launches: one leaves a partial sum for each group, and the next adds those up. They are
 // taken in double, where a mean far above the spread does no harm.
 
 #include <memory>
@@ -14,9 +14,9 @@ MCDROP_PORTABLE(
         Sums* data;
         int examples, parts;
 
-        void store(const Piece& x, const Team& team, const Sums& sums) const {
-          const int example = team.plane / x.channels.length, entry = team.plane % x.channels.length;
-          data[(entry * examples + example) * parts + team.part] = sums;
+        void store(const Piece& x, const Thread& thread, const Sums& sums) const {
+          const int example = thread.plane / x.channels.length, entry = thread.plane % x.channels.length;
+          data[(entry * examples + example) * parts + thread.part] = sums;
         }
       };
 
@@ -26,19 +26,19 @@ MCDROP_PORTABLE(
         Dense<float> copy;
         Partials partials;
 
-        Sums sums(const Team& team) const {
-          const Plane in = x[team.plane];
+        Sums sums(const Thread& thread) const {
+          const Plane in = x[thread.plane];
           float* out = copy.data ? copy.plane(in.example, in.rank) : nullptr;
           Sums total{};
-          team.stream([&](int i) { return in[i]; },
-                      [&](int i, float value) {
-                        if (out) out[i] = value;
-                        total += {value, double(value) * value};
-                      });
+          thread.stream([&](int i) { return in[i]; },
+                        [&](int i, float value) {
+                          if (out) out[i] = value;
+                          total += {value, double(value) * value};
+                        });
           return total;
         }
 
-        void store(const Team& team, const Sums& total) const { partials.store(x, team, total); }
+        void store(const Thread& thread, const Sums& total) const { partials.store(x, thread, total); }
       };
 
       /// The sums of dy and of dy * z.
@@ -47,13 +47,13 @@ MCDROP_PORTABLE(
         Dense<const float> dy;
         Partials partials;
 
-        Sums sums(const Team& team) const {
-          const Plane in = z[team.plane];
+        Sums sums(const Thread& thread) const {
+          const Plane in = z[thread.plane];
           const float* from = dy.plane(in.example, in.channel);
-          return team.total([&](int i) -> Sums { return {from[i], from[i] * in[i]}; });
+          return thread.total([&](int i) -> Sums { return {from[i], from[i] * in[i]}; });
         }
 
-        void store(const Team& team, const Sums& total) const { partials.store(z, team, total); }
+        void store(const Thread& thread, const Sums& total) const { partials.store(z, thread, total); }
       };
 
       /// Adds up partial sums. A row is an example, or the whole batch.
@@ -67,12 +67,12 @@ MCDROP_PORTABLE(
         bool central;           ///< The second total becomes a variance about the first.
         float *first, *second;  ///< (rows, channels), or null.
 
-        Sums sums(const Team& team) const {
-          return team.total([&](int i) { return partials[team.plane * terms + i]; });
+        Sums sums(const Thread& thread) const {
+          return thread.total([&](int i) { return partials[thread.plane * terms + i]; });
         }
 
-        void store(const Team& team, const Sums& total) const {
-          const int index = team.plane % rows * channel_count + channel_offset + channels[team.plane / rows];
+        void store(const Thread& thread, const Sums& total) const {
+          const int index = thread.plane % rows * channel_count + channel_offset + channels[thread.plane / rows];
           const double a = scale * total.first, b = scale * total.second;
           if (first) first[index] = float(a);
           if (second) second[index] = float(central ? (b < a * a ? 0 : b - a * a) : b);
@@ -86,13 +86,13 @@ MCDROP_PORTABLE(
         Dense<const float> dy;
         Dense<float> dx;
 
-        void operator()(const Team& team) const {
-          const Plane in = z[team.plane];
+        void operator()(const Thread& thread) const {
+          const Plane in = z[thread.plane];
           const int index = in.example * z.statistics_stride + in.channel;
           const float scale = in.scale * (weight ? weight[in.channel] : 1);
           const float a = mean_dy ? mean_dy[index] : 0, b = mean_dy_z ? mean_dy_z[index] : 0;
           const float* from = dy.plane(in.example, in.channel);
-          team.fill(dx.plane(in.example, in.channel), [&](int i) { return scale * (from[i] - a - in[i] * b); });
+          thread.fill(dx.plane(in.example, in.channel), [&](int i) { return scale * (from[i] - a - in[i] * b); });
         }
       };
     })
@@ -128,7 +128,7 @@ class ChannelSums {
       : piece_(piece),
         shape_(shape),
         grid_(grid_over(piece, shape, 32)),
-        partials_(Memory::allocate<Sums>(team_count(grid_))) {}
+        partials_(Memory::allocate<Sums>(group_count(grid_))) {}
 
   Piece piece_;
   Shape shape_;
