@@ -54,7 +54,7 @@ class Analysis {
     if (!settled()) return {network_, {network_, network_sd_.cwiseAbs2().asDiagonal()}};
     const Gaussian fitted = posterior_.mapped(reported_.weights);
     // The two see the same noise, so they are mixed and not multiplied, and where they disagree the mixture is wide.
-    constexpr double trust_in_fit = 2.3;
+    constexpr double trust_in_fit = 3;
     const Eigen::ArrayXd own = fitted.covariance.diagonal(), other = network_sd_.cwiseAbs2();
     const Eigen::ArrayXd share = (estimator == Estimator::refined ? 1 : 0) * other / (other + own / trust_in_fit);
     const Eigen::ArrayXd gap = fitted.mean - network_, mean = network_.array() + share * gap;

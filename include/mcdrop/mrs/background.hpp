@@ -16,7 +16,7 @@
 namespace mcdrop::mrs {
 
 /// What may lie under the metabolites. The fit finds how strong each is.
-enum class Source {
+enum class Nuisance {
   macromolecules,  ///< What their leading components leave out.
   unfamiliar,      ///< Broad lines anywhere, which stand for macromolecules unlike any table.
   lipids,
@@ -30,7 +30,7 @@ enum class Source {
 struct Background {
   static constexpr Index sources = 8, macromolecule_components = 5, rank = 112;
 
-  /// Signals with no lineshape yet: the mean, then the leading components, each of one SD.
+  /// Signals with no lineshape yet: the centre, then the leading components, each of one SD.
   Eigen::MatrixXcd macromolecules{};
   Eigen::MatrixXd directions{};  ///< Orthonormal stacked windows, which span every source.
   Eigen::MatrixXd roots{};       ///< Side by side, the Cholesky factors of `covariances`, which survive rounding.
@@ -43,24 +43,29 @@ struct Background {
   }();
 };
 
-/// The usual amplitude of `Source::unfamiliar`, beside that under the clinical prior.
-inline double unfamiliar_size(Prior prior) { return std::pow(worst_case(prior), 0.75); }
+/// The usual amplitude of `Nuisance::unfamiliar`, beside that under the clinical prior.
+inline double unfamiliar_size(Prior prior) { return std::pow(worst_case(prior), 1.25); }
 
 namespace detail {
 
-/// The mean and the leading components of the family's early samples, after which it has decayed.
+/// The centre and the leading components of the family's early samples, after which it has decayed. The centre is the
+/// mean, or the user's `own` shape if there is one.
 class MacromoleculeComponents {
  public:
-  MacromoleculeComponents(const std::function<Signal()>& draw, Index draws) {
+  MacromoleculeComponents(const std::function<Signal()>& draw, Index draws, const Signal& own) {
     Eigen::MatrixXd early(2 * samples, draws);
     for (auto column : early.colwise()) column = stacked(draw().head(samples));
-    mean_ = early.rowwise().mean();
-    leading_ = principal_components(early.colwise() - mean_, Background::macromolecule_components);
+    centre_ = early.rowwise().mean();
+    if (own.size() > 0) {
+      const Eigen::VectorXd shape = stacked(own.head(samples)).normalized();
+      centre_ = shape.dot(centre_) * shape;
+    }
+    leading_ = principal_components(early.colwise() - centre_, Background::macromolecule_components);
   }
 
   Eigen::MatrixXcd signals(const Grid& grid) const {
     Eigen::MatrixXcd result = Eigen::MatrixXcd::Zero(grid.points, 1 + leading_.variances.size());
-    result.col(0).head(samples) = unstacked(mean_);
+    result.col(0).head(samples) = unstacked(centre_);
     for (Index j = 1; j < result.cols(); ++j) {
       result.col(j).head(samples) = std::sqrt(leading_.variances[j - 1]) * unstacked(leading_.directions.col(j - 1));
     }
@@ -68,7 +73,7 @@ class MacromoleculeComponents {
   }
 
   Signal remainder(Signal fid) const {
-    const Eigen::VectorXd centred = stacked(fid.head(samples)) - mean_;
+    const Eigen::VectorXd centred = stacked(fid.head(samples)) - centre_;
     fid.head(samples) = unstacked(centred - leading_.directions * (leading_.directions.transpose() * centred));
     return fid;
   }
@@ -76,7 +81,7 @@ class MacromoleculeComponents {
  private:
   static constexpr Index samples = 192;
 
-  Eigen::VectorXd mean_;
+  Eigen::VectorXd centre_;
   PrincipalComponents leading_;
 };
 
@@ -98,36 +103,36 @@ inline Background learn_background(const BasisSet& bases, const SimulationOption
   const WaterRemoval remove_water(grid);
   Random random(0);
   const auto macromolecules = [&] { return family.in_tissue(usual, random); };
-  const detail::MacromoleculeComponents components(macromolecules, draws);
+  const detail::MacromoleculeComponents components(macromolecules, draws, bases.macromolecules);
 
-  const auto draw = [&](Source source, Index number) -> Signal {
+  const auto draw = [&](Nuisance source, Index number) -> Signal {
     const Signal lineshape = draw_lineshape(grid, usual, random);
     Signal fid = Signal::Zero(grid.points);
     switch (source) {
-      case Source::macromolecules:
+      case Nuisance::macromolecules:
         fid = components.remainder(macromolecules());
         break;
-      case Source::unfamiliar:
+      case Nuisance::unfamiliar:
         fid = unfamiliar_size(simulation.prior) * grid.signal(detail::unfamiliar_line(number, draws));
         break;
-      case Source::lipids:
+      case Nuisance::lipids:
         add_tissue_lipids(grid, 20 * usual, random, fid);
         break;
-      case Source::scalp:
+      case Nuisance::scalp:
         add_scalp_lipids(grid, 20 * usual, random, fid);
         break;
-      case Source::baseline:
+      case Nuisance::baseline:
         add_baseline(grid, usual, random, fid);
         break;
-      case Source::water: {
+      case Nuisance::water: {
         const Signal noise = Signal::NullaryExpr(grid.points, [&] { return complex_normal(4, random); });
         add_residual_water(grid, random, fid);
         return remove_water(5000 * fid.cwiseProduct(lineshape).normalized() + noise) - noise;
       }
-      case Source::receiver:
+      case Nuisance::receiver:
         for (Index n = 1; n < 5; ++n) fid[n] = complex_normal(25 * usual * std::pow(0.4, n), random);
         return fid;
-      case Source::offset:
+      case Nuisance::offset:
         fid[0] = complex_normal(1000, random);
         return fid;
     }
@@ -141,7 +146,7 @@ inline Background learn_background(const BasisSet& bases, const SimulationOption
   Eigen::MatrixXd windows(2 * grid.window_points, Background::sources * draws);
   Eigen::MatrixXd strongest(windows.rows(), windows.cols() / stride);
   for (Index j = 0; j < windows.cols(); ++j) {
-    windows.col(j) = stacked(grid.window(draw(static_cast<Source>(j / draws), j % draws)));
+    windows.col(j) = stacked(grid.window(draw(static_cast<Nuisance>(j / draws), j % draws)));
     strongest.col(j / stride) = greatest[j / draws] * windows.col(j);
   }
   const Eigen::MatrixXd directions = principal_components(strongest, rank).directions;

@@ -24,7 +24,7 @@ class BrainPrior {
       // What a user's basis adds to the 17 may not be there at all.
       for (std::size_t k = 0; k < names.size(); ++k) {
         if (index_of(metabolite_names, names[k])) continue;
-        bare.share = 0.1 * share;
+        bare.share = share / 2;
         bare.densities[k].pieces = {{0, 0.05, 1}};
       }
       if (bare.share < share) kinds_.push_back(bare);

@@ -43,10 +43,10 @@ class Fit {
   const State& state() const { return state_; }
 
   /// A source's amplitude, in multiples of the usual one.
-  double strength(Source source) const { return std::sqrt(strengths_[static_cast<Index>(source)]); }
+  double strength(Nuisance source) const { return std::sqrt(strengths_[static_cast<Index>(source)]); }
 
   /// The part of the window that a source explains.
-  Signal explained_by(Source source) const {
+  Signal explained_by(Nuisance source) const {
     const auto s = static_cast<Index>(source);
     const Vector along = background_.directions.transpose() * weighted(data_ - state_.window);
     return unstacked(background_.directions * (strengths_[s] * (background_.covariances[s] * along)));

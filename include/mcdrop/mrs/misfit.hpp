@@ -43,8 +43,8 @@ inline std::string misfit_of(const Analysis& analysis, const Quality& quality) {
     return "Creatine is not recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 "
            "ppm off frequency: check its frequency and bandwidth, and that water lies at 4.65 ppm.";
   }
-  if (fit.strength(Source::unfamiliar) * unfamiliar_size(model.info.training.simulation.prior) > 2.8) {
-    return unknown_at_top_of(fit.explained_by(Source::unfamiliar).array().abs());
+  if (fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.info.training.simulation.prior) > 2.8) {
+    return unknown_at_top_of(fit.explained_by(Nuisance::unfamiliar).array().abs());
   }
   const Eigen::ArrayXd peaks = detail::matched(fit.residual(fit.state()), fit.state().lineshape, analysis.noise());
   if (peaks.maxCoeff() > std::max(4.2, quality.snr / 30)) return unknown_at_top_of(peaks);

@@ -193,7 +193,7 @@ class SignalModel {
     voigt_ = size();
     add(voigt_terms_, Signal::Constant(grid_.points, i), {0, 0.5});
     add(voigt_terms_, 2 * pi * i * seconds_, {0, 4});
-    add(voigt_terms_, -pi * seconds_, {.mean = 3.5, .sd = 3, .guessed = 0.8});
+    add(voigt_terms_, -pi * seconds_, {.mean = 2.9, .sd = 3, .guessed = 0.8});
     add(voigt_terms_, -seconds_.square(), {.mean = 150, .sd = 200, .guessed = 0.8});
     fine_ = size();
   }

@@ -9,10 +9,10 @@
 
 namespace mcdrop::mrs {
 
-/// Parameters whose priors the fit widens or narrows together. The numbers follow those of `Source`.
+/// Parameters whose priors the fit widens or narrows together. The numbers follow those of `Nuisance`.
 enum class Group { lineshape = Background::sources, tissue, response, macromolecules, none };
 
-/// A factor on the prior variance of each `Source` and `Group`, which follows the evidence (MacKay 1992).
+/// A factor on the prior variance of each `Nuisance` and `Group`, which follows the evidence (MacKay 1992).
 class Strengths {
  public:
   static constexpr Index count = static_cast<Index>(Group::none);
@@ -44,7 +44,7 @@ class Strengths {
   };
   // Of the logarithms. Fat and receivers vary the most.
   static constexpr std::array<Normal, count> priors{
-      {{0, 1}, {0, 1}, {0, 3}, {-1, 4}, {0, 2}, {0, 3}, {0, 3}, {0, 0.5}, {-1, 2}, {0, 1.2}, {0, 1.2}, {-1, 1.5}}};
+      {{-2, 2}, {0, 1}, {0, 3}, {-1, 4}, {0, 2}, {0, 3}, {0, 3}, {0, 0.5}, {-1, 2}, {0, 1.2}, {0, 1.2}, {-3, 3}}};
 
   std::array<double, count> logarithms_{};
 };
