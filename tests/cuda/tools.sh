@@ -25,6 +25,11 @@ write_scan scan.npy 6 1
 compare DEVICE.loss.csv loss "$mri" train scan.npy --epochs 2 --channels 4 --depth 2 --out DEVICE.safetensors
 compare DEVICE-maps/scan.csv tissue_mean_sd "$mri" map scan.npy --model cuda.safetensors --passes 8 --out DEVICE-maps
 
+echo "== mcdrop-mrs"
+compare DEVICE-mrs.loss.csv loss "$mrs" train --epochs 1 --spectra 128 --validation-spectra 64 --out DEVICE-mrs.safetensors
+"$mrs" simulate --count 2 --prior healthy --snr 40,60 --out spectra --quiet
+compare DEVICE-results/results.csv concentration "$mrs" quantify spectra --out DEVICE-results
+
 echo "== No GPU"
 if CUDA_VISIBLE_DEVICES='' "$mri" map scan.npy --model cpu.safetensors --out none --device cuda 2>errors; then
   fail "it ran without a GPU"
