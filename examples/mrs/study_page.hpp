@@ -43,7 +43,7 @@ inline std::string study_line(const std::string& name, std::string_view rows, bo
   cells += number_cell(any["snr"], 0) + number_cell(any["linewidth_hz"], 1) + number_cell(any["residual"], 2);
   for (const char* metabolite : study_columns) {
     const auto found = by_metabolite.find(metabolite);
-    cells += number_cell(found == by_metabolite.end() ? "" : found->second["concentration"], 2);
+    cells += number_cell(misfit || found == by_metabolite.end() ? "" : found->second["concentration"], 2);
   }
   return text(cells, "<td class=\"words flag\">", misfit ? "misfit" : "", "</td></tr>\n");
 }

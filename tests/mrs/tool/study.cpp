@@ -127,6 +127,15 @@ TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and th
   check_mentions(content("out/study-index.html"), {"old.html", "<td>1.25</td>", "sim0000.html"});
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "the index shows no concentration of a misfit") {
+  Random random(1);
+  const mrs::Fid fid = spectrum();
+  mrs::write_raw(path() / "noise.RAW", {random_signal(fid.samples.size(), random), fid.acquisition});
+  succeed({"quantify", "noise.RAW", "--out", "out"});
+  check_mentions(content("out/index.html"),
+                 {R"(<td></td><td></td><td></td><td></td><td></td><td class="words flag">misfit)"});
+}
+
 TEST_CASE_FIXTURE(Workplace, "a folder of Philips pairs needs no options" * needs_data()) {
   for (const auto& file : std::filesystem::directory_iterator(data_path("mrs/in-vivo"))) {
     if (file.path().filename().string().starts_with("sub-")) write(file.path().filename(), read_file(file));
