@@ -33,7 +33,7 @@ class Adam {
     const double first_bias = 1 - std::pow(beta1, steps_), second_bias = std::sqrt(1 - std::pow(beta2, steps_));
     const elementwise::AdamStep<T> update{T(learning_rate * second_bias / first_bias), T(beta1), T(beta2),
                                           T(epsilon * second_bias), T(1 - learning_rate * weight_decay)};
-    for_each_tensor(net, [&](const std::string& key, TensorOn<T, B>& tensor) {
+    for_each_tensor_of<TensorOn<T, B>>(net, [&](const std::string& key, TensorOn<T, B>& tensor) {
       const auto gradient = gradients.find(tensor.data());
       if (gradient == gradients.end()) return;
       Averages& averages = averages_.try_emplace(key, tensor.shape()).first->second;

@@ -99,7 +99,7 @@ class Trainer {
   void add_up(Gradients<T>& gradients) {
     std::vector<std::pair<Value<T>*, Index>> offsets;
     Index size = 0;
-    for_each_tensor(net_, [&](const std::string&, const TensorOn<T, B>& tensor) {
+    for_each_tensor_of<TensorOn<T, B>>(net_, [&](const std::string&, const TensorOn<T, B>& tensor) {
       const auto found = gradients.find(tensor.data());
       if (found != gradients.end()) offsets.emplace_back(&found->second, std::exchange(size, size + tensor.size()));
     });
@@ -118,7 +118,7 @@ class Trainer {
     const auto blend = [&](TensorOn<T, B>& running, const T* batch, T factor) {
       B::apply(running.size(), elementwise::Blend<T>{1 - seen.momentum, seen.momentum * factor}, running.data(), batch);
     };
-    for_each_tensor(net_, [&](const std::string&, TensorOn<T, B>& tensor) {
+    for_each_tensor_of<TensorOn<T, B>>(net_, [&](const std::string&, TensorOn<T, B>& tensor) {
       if (tensor.data() == seen.running_mean) blend(tensor, seen.statistics.mean.get(), 1);
       if (tensor.data() == seen.running_variance) {
         blend(tensor, seen.statistics.variance.get(), T(seen.count) / T(seen.count - 1));
