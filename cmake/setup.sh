@@ -40,5 +40,5 @@ fi
 
 echo "== Building in build/"
 cmake -S . -B build --log-level=WARNING -DMCDROP_BUILD_TESTS=$tests -DMCDROP_BUILD_BENCHMARKS=$benchmarks "${@:2}"
-# A compiler takes up to 2 GB, and there are few units.
+# A compiler takes up to 4 GB, and there are few units.
 cmake --build build --parallel "$(($(nproc) < 4 ? $(nproc) : 4))"
