@@ -54,7 +54,9 @@ def score(label: str, rows: list[Row], truths: Amounts) -> None:
     def held(names: list[str]) -> float:
         return 100 * mean(low[f][m] <= truth[m] <= high[f][m] for f, truth in truths.items() for m in names)
 
-    pairs = [[(stated[f][m], 100 * abs(value[f][m] / t[m] - 1)) for f, t in truths.items()] for m in METABOLITES.split()]
+    pairs = [
+        [(stated[f][m], 100 * abs(value[f][m] / t[m] - 1)) for f, t in truths.items()] for m in METABOLITES.split()
+    ]
     errors = [mean(error for _, error in each) for each in pairs]
     single, binned = (mean(values) for values in zip(*map(agreement, pairs), strict=True))
     sums = f", sums {held(list(TOTALS)):.1f} %" if any(row["metabolite"] == "tCr" for row in rows) else ""
@@ -123,6 +125,7 @@ def main() -> None:
     parser.add_argument("--tool", default="build/bin/mcdrop-mrs")
     parser.add_argument("--model", help="default: the shipped one")
     parser.add_argument("--estimator", default="refined")
+    parser.add_argument("--known-only", action="store_true", help="for a model that does not cover the subjects")
     parser.add_argument("--data", type=Path, default=os.environ.get("MCDROP_DATA"), help="default: $MCDROP_DATA")
     options = parser.parse_args()
     if options.data is None:
@@ -131,8 +134,9 @@ def main() -> None:
     command += ["--estimator", options.estimator]
     for name in ("gaussian", "lorentzian"):
         known_truth(command, options.data / "mrs", name)
-    in_vivo(command, options.data / "mrs")
-    challenge(command, options.data / "mrs")
+    if not options.known_only:
+        in_vivo(command, options.data / "mrs")
+        challenge(command, options.data / "mrs")
 
 
 if __name__ == "__main__":

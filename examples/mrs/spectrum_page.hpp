@@ -47,9 +47,10 @@ inline std::string prior_words(const Quantification& result) {
     if (estimate.flag == Flag::prior) names += text(names.empty() ? "" : ", ", estimate.name);
   }
   if (names.empty()) return "<p>No number is flagged: this spectrum says something about each.</p>\n";
-  return text("<p><b>Flagged prior:</b> ", report::escape(names),
-              ". This spectrum says little about them. Their numbers "
-              "are mostly what is usual in the simulated brains, and would hardly change if the subject's did.</p>\n");
+  return text(
+      "<p><b>Flagged prior:</b> ", report::escape(names),
+      ". Here the spectrum says little. Such a number is mostly what is usual in the simulated brains, and would "
+      "hardly change if the subject's amount did.</p>\n");
 }
 
 /// A misfit's numbers are folded away.

@@ -141,7 +141,7 @@ TEST_CASE("a model of format version 1 is calibrated as it is read, and gives wh
 // models are replaced.
 TEST_CASE("a model of format version 2 gives what it gave when it was written") {
   const Model& model = shipped_model();
-  REQUIRE(model.hash == "7ded68445353");
+  REQUIRE(model.hash == "615d1a8dd833");
   const Preprocessed data =
       Preprocessor(model.bases)(with_noise(philips().scan(grey_matter, philips().macromolecules()), 3, Random(1)), {});
   const Tensor<float> input({1, 2, 256}, std::span(data.input.data(), 512));

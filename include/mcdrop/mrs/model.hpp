@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "mcdrop/mrs/background.hpp"
 #include "mcdrop/mrs/brain_prior.hpp"
@@ -13,6 +14,10 @@ namespace mcdrop::mrs {
 
 /// All that quantification needs.
 struct Model {
+  /// Without a background and a calibration, it needs `calibrate` before it can quantify.
+  Model(ModelInfo info, BasisSet bases, SpectrumNetwork network)
+      : info(std::move(info)), bases(std::move(bases)), network(std::move(network)) {}
+
   ModelInfo info;
   BasisSet bases;
   SpectrumNetwork network;

@@ -166,7 +166,10 @@ inline Model decode_model(std::string_view bytes) {
   SpectrumNetwork network(info.training.architecture, bases, Random(0));
   load_state(network, archive);
   if (!(network.units().minCoeff() > 0)) fail<FileError>("units holds zeros: the file is damaged");
-  Model model{info, std::move(bases), std::move(network), digest(bytes), std::move(background), std::move(calibration)};
+  Model model(info, std::move(bases), std::move(network));
+  model.hash = digest(bytes);
+  model.background = std::move(background);
+  model.calibration = std::move(calibration);
   if (!calibrated) {
     calibrate(model, {.spectra = 128});
     model.calibration.stored = false;
