@@ -21,6 +21,9 @@ class Training {
     add_count(command, "--epochs", settings.epochs, "Epochs");
     add_count(command, "--spectra", settings.spectra, "Training spectra per epoch");
     add_count(command, "--validation-spectra", settings.validation_spectra, "Spectra that validate each epoch");
+    command.add_option("--batch", settings.batch, "Spectra in a step, for each MPI process")
+        ->check(count_between(2, 8192))
+        ->capture_default_str();
     command.add_flag_callback(
         "--fixed-set", [this] { settings.fresh = false; }, "Use the same spectra in every epoch, as the paper does");
     add_simulation(command, settings.simulation);
