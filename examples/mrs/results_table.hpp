@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -56,7 +57,7 @@ struct ResultRow {
   /// A name without the apostrophe that keeps a spreadsheet from taking it for a formula.
   std::string name(std::string_view column) const {
     const std::string& field = (*this)[column];
-    return field.starts_with('\'') && field.find_first_of("=+-@\t\r") == 1 ? field.substr(1) : field;
+    return field.starts_with('\'') && field.find_first_of("'=+-@\t\r", 1) == 1 ? field.substr(1) : field;
   }
 };
 
@@ -97,8 +98,20 @@ class ResultsTable {
   }
 
   void set(const std::string& name, const std::string& unit, Spectrum spectrum) {
+    names_[spectrum.fingerprint].insert(name);
     spectra_[name] = std::move(spectrum);
     unit_ = unit;
+  }
+
+  /// A name takes as many folders as tell it from its namesakes in one run, so another run may have given this spectrum
+  /// a shorter or a longer one. Removes the rows of those, unless they are `current`.
+  void remove_other_names(const std::string& name, const std::set<std::string>& current) {
+    const std::string fingerprint = spectra_.at(name).fingerprint;
+    for (const std::string& other : names_[fingerprint]) {
+      const auto found = spectra_.find(other);
+      if (found == spectra_.end() || found->second.fingerprint != fingerprint || current.contains(other)) continue;
+      if (name.ends_with('_' + other) || other.ends_with('_' + name)) spectra_.erase(found);
+    }
   }
 
   void write() const {
@@ -126,6 +139,7 @@ class ResultsTable {
       Spectrum& spectrum = spectra_[row.name("file")];
       spectrum.rows.append(line->text).append(columns.size() - width, ',') += '\n';
       spectrum.fingerprint = row["spectrum"];
+      names_[spectrum.fingerprint].insert(row.name("file"));
     }
   }
 
@@ -135,6 +149,7 @@ class ResultsTable {
 
   std::filesystem::path path_;
   std::map<std::string, Spectrum> spectra_;
+  std::map<std::string, std::set<std::string>> names_;  ///< By fingerprint.
   std::string unit_;
 };
 

@@ -20,14 +20,15 @@ struct SpectrumInput {
 
 namespace detail {
 
-/// Siemens names its exports PATIENT.MR.STUDY.series.image.date.time.serial.IMA. They become MR_series_serial.IMA.
+/// Siemens names its exports PATIENT.MR.STUDY.series.image.date.time.serial.IMA. They become MR_series_serial.IMA,
+/// and shorter forms MR_serial.IMA.
 inline std::string without_patient(const std::string& file) {
   if (file.find(".MR.") == std::string::npos || formats::extension_of(file).second != formats::Format::dicom)
     return file;
   std::vector<std::string> parts;
   std::istringstream words(file);
   for (std::string part; std::getline(words, part, '.');) parts.push_back(part);
-  return parts.size() < 14 ? file : text("MR_", parts.end()[-11], '_', parts.end()[-2], '.', parts.back());
+  return text("MR_", parts.size() < 14 ? "" : parts.end()[-11] + '_', parts.end()[-2], '.', parts.back());
 }
 
 /// By the first file of each entry's `scan`.

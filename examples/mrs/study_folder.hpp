@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -82,7 +83,7 @@ class StudyFolder {
 
   /// Saves the table and writes the index, under another name if a spectrum's page or the user's file has its own.
   void finish(const report::Console& console) {
-    if (!changed_) return;
+    if (written_.empty()) return;
     const FolderLock lock(folder_);
     reload();
     save();
@@ -104,8 +105,9 @@ class StudyFolder {
     check_fits(table_, name, outcome.fingerprint);
     write_file(page, outcome.page);
     table_.set(name, unit_name(millimolar_), {outcome.rows, outcome.fingerprint});
+    written_.insert(name);
+    table_.remove_other_names(name, written_);
     unsaved_.push_back(name);
-    changed_ = true;
     console.say("Wrote ", page.string(), ": ", outcome.summary);
   }
 
@@ -121,6 +123,7 @@ class StudyFolder {
       const ResultsTable::Spectrum& ours = table_.spectra().at(name);
       check_fits(saved, name, ours.fingerprint);
       saved.set(name, unit_name(millimolar_), ours);
+      saved.remove_other_names(name, written_);
     }
     table_ = std::move(saved);
   }
@@ -138,7 +141,7 @@ class StudyFolder {
   report::ResultPaths paths_;
   ResultsTable table_;
   std::vector<std::string> unsaved_, failed_;  ///< Names of spectra.
-  bool changed_ = false;
+  std::set<std::string> written_;
 };
 
 }  // namespace mcdrop::mrs::tool

@@ -10,9 +10,10 @@
 
 namespace mcdrop::report {
 
-/// Text, quoted as RFC 4180 asks. What a spreadsheet would take for a formula gets an apostrophe before it.
+/// Text, quoted as RFC 4180 asks. What a spreadsheet would take for a formula gets an apostrophe before it,
+/// as does an apostrophe.
 inline std::string csv_field(std::string_view value) {
-  const std::string field = text(value.find_first_of("=+-@\t\r") == 0 ? "'" : "", value);
+  const std::string field = text(value.find_first_of("'=+-@\t\r") == 0 ? "'" : "", value);
   return field.find_first_of(",;\"\t\r\n") == std::string::npos ? field : text(std::quoted(field, '"', '"'));
 }
 

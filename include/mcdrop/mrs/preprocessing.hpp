@@ -52,7 +52,7 @@ class Preprocessor {
   /// A measurement at any sampling, with its water scan if there is one.
   Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water) const {
     Signal as_read = resample(spectrum, grid_);
-    if (water) as_read = correct_eddy_currents(as_read, resample(*water, grid_));
+    if (water) as_read = correct_eddy_currents(as_read, resampled_water(*water));
     const Signal mirror = as_read.conjugate();
     const double energy = aligner_.frequency(as_read).least_energy,
                  mirror_energy = aligner_.frequency(mirror).least_energy;
@@ -68,6 +68,12 @@ class Preprocessor {
   Signal remove_water(const Signal& fid) const { return remove_water_(fid); }
 
  private:
+  Signal resampled_water(const Fid& water) const try {
+    return resample(water, grid_);
+  } catch (const ArgumentError& error) {
+    fail<ArgumentError>("its water scan: ", error.what());
+  }
+
   static Signal detrended(Signal values) {
     const Eigen::VectorXd ramp = Eigen::VectorXd::LinSpaced(values.size(), -1, 1).normalized();
     values.array() -= values.mean();

@@ -127,6 +127,26 @@ TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and th
   check_mentions(content("out/study-index.html"), {"old.html", "<td>1.25</td>", "sim0000.html"});
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "a spectrum is counted once when a namesake lengthens its name") {
+  write("study/a/met.RAW", content("in/sim0000.RAW"));
+  write("study/'=z.RAW", content("in/sim0001.RAW"));
+  succeed({"quantify", "study", "--out", "out"});
+  write("study/b/met.RAW", content("in/sim0001.RAW"));
+  succeed({"quantify", "study", "--out", "out"});
+  const auto table = rows("out/results.csv");
+  CHECK(table.size() == 3 * 21);
+  CHECK(row_of(table, "a_met", "NAA").at("spectrum") != row_of(table, "b_met", "NAA").at("spectrum"));
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "another subject's water is not taken for a shorter form of a name") {
+  write("study/sub-02_ses-01.RAW", content("in/sim0000.RAW"));
+  write("study/sub-01.H2O", content("in/water.H2O"));
+  const mrs::Study study = mrs::find_study({*this / "study"});
+  REQUIRE(study.entries.size() == 1);
+  CHECK(study.entries[0].water.empty());
+  CHECK(!study.entries[0].doubt.empty());
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "the index shows no concentration of a misfit") {
   Random random(1);
   const mrs::Fid fid = spectrum();

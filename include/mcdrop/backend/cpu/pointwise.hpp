@@ -30,7 +30,8 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index channel) MCDROP_INLINE {
     float* out = y.plane(n, channel);
     if (terms.size() == 2 && terms[0].index_of[channel] >= 0 && terms[1].index_of[channel] >= 0) {
-      const Reader<W> a(terms[0].planes(n, terms[0].index_of[channel])), b(terms[1].planes(n, terms[1].index_of[channel]));
+      const Reader<W> a(terms[0].planes(n, terms[0].index_of[channel])),
+          b(terms[1].planes(n, terms[1].index_of[channel]));
       return generate<W>(out, size, [&](Index i) MCDROP_INLINE { return a(i) + b(i); });
     }
     bool written = false;
@@ -69,10 +70,11 @@ inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& dr
       const Index channel = planes.channels()[k];
       const F factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
       if (site.whole_channels) {
-        generate<W>(out, size, [&](Index i) MCDROP_INLINE { return in(i) * factor; });
+        generate<W>(out, size, [&](Index i) MCDROP_INLINE { return in(i)*factor; });
         continue;
       }
-      if (std::exchange(next_unit, (channel + 1) * size) != channel * size) position = mask.steps().position(channel * size);
+      if (std::exchange(next_unit, (channel + 1) * size) != channel * size)
+        position = mask.steps().position(channel * size);
       typename F::Words units, steps;
       std::memcpy(&units, lane_numbers.data(), sizeof units);
       units += static_cast<std::uint32_t>(channel * size);
@@ -80,7 +82,7 @@ inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& dr
         auto points = units;
         std::memcpy(&steps, mask.steps().table + position, sizeof steps);
         mask.place(points, steps);
-        F(points >= mask.arc() ? (in(i) * factor).v : F().v).store(out + i, lanes);
+        F(points >= mask.arc() ? (in(i)*factor).v : F().v).store(out + i, lanes);
         units += W;
         position += position + lanes < period ? lanes : lanes - period;
       });

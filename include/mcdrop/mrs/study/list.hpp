@@ -37,6 +37,9 @@ class StudyList {
 
   /// A row that cannot be used is an error of the study, which starts with `name`.
   void add_to(Study& study, std::string_view name) {
+    if (!ignored_.empty() && !(columns_.contains(water) && columns_.contains(grey))) {
+      study.notes.push_back(text(name, ": only the columns spectrum, water, gm, wm and csf are read, not", ignored_));
+    }
     while (const auto row = rows_.next()) {
       try {
         if (!row->text.starts_with('#')) study.entries.push_back(entry(*row));
@@ -66,14 +69,18 @@ class StudyList {
                                                                   {"waterreference", water},
                                                                   {"gm", grey},
                                                                   {"fgm", grey},
+                                                                  {"pgm", grey},
                                                                   {"grey", grey},
                                                                   {"gray", grey},
                                                                   {"wm", white},
                                                                   {"fwm", white},
+                                                                  {"pwm", white},
                                                                   {"white", white},
                                                                   {"csf", csf},
-                                                                  {"fcsf", csf}};
-    static constexpr std::array fillers{"file", "filename", "path", "scan", "matter", "fraction", "frac", "f"};
+                                                                  {"fcsf", csf},
+                                                                  {"pcsf", csf}};
+    static constexpr std::array fillers{"file",     "filename", "path", "scan", "matter",
+                                        "fraction", "frac",     "f",    "p",    "unsuppressed"};
     const Words words = words_of(heading);
     std::string name;
     for (const std::string& word : words) name += std::ranges::count(fillers, word) > 0 ? "" : word;
@@ -84,8 +91,10 @@ class StudyList {
 
   bool find_columns(const std::vector<std::string>& headings) {
     columns_.clear();
+    ignored_.clear();
     for (std::size_t i = 0; i < headings.size(); ++i) {
       const auto column = column_named(headings[i]);
+      if (!column && !headings[i].empty()) ignored_ += text(ignored_.empty() ? " " : ", ", headings[i].substr(0, 40));
       if (column && !columns_.emplace(*column, i).second) {
         fail<FileError>("columns ", columns_[*column] + 1, " and ", i + 1, " mean the same; remove or rename one");
       }
@@ -140,6 +149,7 @@ class StudyList {
   CsvReader rows_;
   std::filesystem::path folder_;
   std::map<Column, std::size_t> columns_;
+  std::string ignored_;  ///< The other headings.
   std::size_t width_ = 0;
   Index skipped_ = 0;  ///< The lines above the headings.
 };

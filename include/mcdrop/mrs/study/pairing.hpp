@@ -163,10 +163,10 @@ class Pairing {
     if (left.waters.size() > 1 || (!left.waters.empty() && !left.waters[0]->name.words.empty())) leave_in_doubt(left);
   }
 
+  /// The words must stand together and in order, or sub-01 would be a form of sub-02_ses-01.
   static bool are_related(Words first, Words second) {
-    std::ranges::sort(first);
-    std::ranges::sort(second);
-    return std::ranges::includes(first, second) || std::ranges::includes(second, first);
+    if (first.size() < second.size()) first.swap(second);
+    return second.empty() || !std::ranges::search(first, second).empty();
   }
 
   /// A .RAW with an .H2O of its own name is a spectrum, even if that name holds a word such as "water".

@@ -141,7 +141,8 @@ class Convolution {
           scheme.template restore_outputs<W>(m + ((k - range.begin) * tiles + tile), bias, strip + 4 * tile);
         }
         // The same pixels of a later plane are fetched meanwhile.
-        const auto write = [=, first = y_.plane(0, k), ahead = std::min<Index>(2, range.end - 1 - k) * size](const Move& move) MCDROP_INLINE {
+        const auto write = [=, first = y_.plane(0, k),
+                            ahead = std::min<Index>(2, range.end - 1 - k) * size](const Move& move) MCDROP_INLINE {
           const auto pixels = Floats<W>::load(strip + move.in_strip);
           float* to = first + move.example * (planes * size) + move.in_plane;
           __builtin_prefetch(to + ahead, 1);

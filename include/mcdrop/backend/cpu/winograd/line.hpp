@@ -27,13 +27,16 @@ class LineScheme {
 
   template <int W>
   MCDROP_INLINE void transform_kernel(const float* taps, Index stride, Matrices to) const {
-    with_constant<1, max_line_taps>(
-        taps_, [&]<int Taps>() MCDROP_INLINE { evaluate(matrices_->kernel, Taps + 3, load_line<W, Taps>(taps, stride), to); });
+    with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE {
+      evaluate(matrices_->kernel, Taps + 3, load_line<W, Taps>(taps, stride), to);
+    });
   }
 
   template <int W>
   MCDROP_INLINE void restore_kernel(Matrices from, float* taps) const {
-    with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE { store_line(combine<W, Taps>(matrices_->kernel, Taps + 3, from, 0), taps, W); });
+    with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE {
+      store_line(combine<W, Taps>(matrices_->kernel, Taps + 3, from, 0), taps, W);
+    });
   }
 
   void transform_inputs(const Tiles& x, Matrices to) const {
@@ -68,7 +71,8 @@ class LineScheme {
   template <int W>
   MCDROP_INLINE void restore_outputs(Matrices from, float bias, float* samples) const {
     with_constant<4, max_line_points>(points(), [&]<int Points>() MCDROP_INLINE {
-      store_line(transpose_quads(combine<W, 4>(matrices_->output, Points, from, bias)), samples, W); });
+      store_line(transpose_quads(combine<W, 4>(matrices_->output, Points, from, bias)), samples, W);
+    });
   }
 
  private:
@@ -78,7 +82,8 @@ class LineScheme {
 
   /// to = matrix x
   template <int W, std::size_t N>
-  MCDROP_INLINE static void evaluate(const LineTransforms::Matrix& matrix, Index points, const Line<W, N>& x, Matrices to) {
+  MCDROP_INLINE static void evaluate(const LineTransforms::Matrix& matrix, Index points, const Line<W, N>& x,
+                                     Matrices to) {
     MCDROP_UNROLL
     for (Index point = 0; point <= points / 2; ++point) {
       Line<W, 2> sums;
@@ -94,7 +99,8 @@ class LineScheme {
 
   /// start + matrix' from
   template <int W, std::size_t N>
-  MCDROP_INLINE static Line<W, N> combine(const LineTransforms::Matrix& matrix, Index points, Matrices from, float start) {
+  MCDROP_INLINE static Line<W, N> combine(const LineTransforms::Matrix& matrix, Index points, Matrices from,
+                                          float start) {
     auto sums = unrolled<N>([&](Index) MCDROP_INLINE { return Floats<W>(start); });
     MCDROP_UNROLL
     for (Index point = 0; point <= points / 2; ++point) {
