@@ -30,6 +30,7 @@ endif()
 if(TARGET mcdrop-mrs)
   mcdrop_test(mrs FOLDERS mrs mrs/formats mrs/tool LIBRARIES mcdrop::mrs)
   target_compile_definitions(test-mrs PRIVATE MCDROP_MRS="$<TARGET_FILE:mcdrop-mrs>")
+  set_tests_properties(mrs PROPERTIES COST 100)  # The longest starts first.
 endif()
 
 if(TARGET mcdrop-mri AND TARGET mcdrop-mrs)

@@ -40,7 +40,7 @@ survives() {
 
 echo "== Stopped, killed and resumed"
 survives images "$mri" train scans --epochs 30 "${small[@]}"
-survives spectra "$mrs" train --epochs 10 "${simulated[@]}"
+survives spectra "$mrs" train --epochs 25 "${simulated[@]}"
 
 if [[ $(ldd "$mri") != *libmpi* ]] || ! command -v mpirun >/dev/null; then
   echo "SKIPPED: the tests under mpirun need a build with MPI" && exit 0
