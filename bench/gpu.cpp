@@ -37,7 +37,7 @@ void report(nlohmann::json line, const auto& work) {
   int calls = 0;
   for (; total < 1; ++calls) total += seconds_of(work);
   line["seconds"] = total / calls;
-  std::cout << line << std::endl;
+  std::cout << line << '\n' << std::flush;
 }
 
 /// An auto-encoder of waves must halve its loss.

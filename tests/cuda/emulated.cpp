@@ -58,7 +58,7 @@ TEST_CASE("batches shrink to fit the free memory, and what cannot fit gets a cle
 
 TEST_CASE("an MPI rank takes the GPU of its local rank" * needs_emulator()) {
   const char* rank = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
-  CHECK(emulator::controls()->gpu == (rank ? std::atoi(rank) % 2 : 0));
+  CHECK(emulator::controls()->gpu == (rank ? std::stoi(rank) % 2 : 0));
 }
 
 TEST_CASE("the emulator catches what would go wrong on a GPU" * needs_emulator()) {

@@ -30,6 +30,7 @@ inline Outcome run_program(const std::filesystem::path& program, const std::vect
   std::string command = shell_quoted(program);
   for (const std::string& argument : arguments) command += text(' ', shell_quoted(argument));
   command += " >" + shell_quoted(streams / "output") + " 2>" + shell_quoted(streams / "errors") + "; exit $?";
+  // NOLINTNEXTLINE(bugprone-command-processor): every word is quoted.
   const int status = std::system(command.c_str());
   return {WEXITSTATUS(status), read_file(streams / "output"), read_file(streams / "errors")};
 }

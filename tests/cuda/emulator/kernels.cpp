@@ -97,7 +97,7 @@ void check_for_sm_80(std::vector<const char*> options) {
 /// Opens what the body points to. A pointer to the host's memory would work here, but not on a GPU.
 void open_pointers(const HostKernel& kernel, const void* body, Work& work) {
   std::array<char*, 512> words{};
-  kernel.copy_body(words.data(), body);
+  kernel.copy_body(static_cast<void*>(words.data()), body);
   for (char* word : words) {
     const auto address = reinterpret_cast<std::uintptr_t>(word);
     if (address >> 40 == 0 || address >> 48 != 0) continue;  // It is not an address.
@@ -145,6 +145,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* pKernel, cudaLibrary_t library, c
   const std::string command =
       text("env -u LD_PRELOAD g++ -std=c++20 -O1 -w -shared -fPIC -fno-gnu-unique -nostdlib -DENTRY=", name, ' ',
            folder.write("kernel.cpp", text(host_prelude, source, host_launcher)), " -o ", folder / "kernel.so");
+  // NOLINTNEXTLINE(bugprone-command-processor): the test makes this command itself.
   expect(std::system(command.c_str()) == 0, "a kernel that compiles for the host");
   void* loaded = dlopen((folder / "kernel.so").c_str(), RTLD_NOW);
   expect(loaded, "a kernel that loads");

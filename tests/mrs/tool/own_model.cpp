@@ -106,8 +106,8 @@ TEST_CASE_FIXTURE(WithSpectra, "tune trains with the best of its trials, and cal
     return tuned.output.substr(start, tuned.output.find('\n', start) - start);
   };
   const auto error = [](const std::string& trial) { return std::stod(trial.substr(trial.find("error") + 6)); };
-  CHECK(line("Best: ") ==
-        std::min(line("Trial 1: "), line("Trial 2: "), [&](auto a, auto b) { return error(a) < error(b); }));
+  CHECK(line("Best: ") == std::min(line("Trial 1: "), line("Trial 2: "),
+                                   [&](const auto& a, const auto& b) { return error(a) < error(b); }));
 
   succeed({"calibrate", "tuned.safetensors", "--count", "65", "--out", "again.safetensors"});
   const mrs::Model before = mrs::load_model(path() / "tuned.safetensors"),

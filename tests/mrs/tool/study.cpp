@@ -111,7 +111,8 @@ TEST_CASE_FIXTURE(WithSpectra, "the patient's name in the names of Siemens' file
         DicomSpectrumFile{water.samples, false, fid.mhz(), fid.bandwidth_hz(), 30, 1, 1, "1.5", "QUUX ref"}.bytes());
   succeed({"quantify", "export", "--out", "out"});
   CHECK(row_of(rows("out/results.csv"), "MR_0004_71", "NAA").at("water") == "MR_0005_72.IMA");
-  for (const std::string& name : list("out")) CHECK((name + content("out/" + name)).find("QUUX") == std::string::npos);
+  for (const std::string& name : list("out"))
+    CHECK(text(name, content("out/" + name)).find("QUUX") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and the user's own index is kept") {

@@ -120,7 +120,8 @@ inline std::vector<Series> gather_series(const std::vector<std::filesystem::path
         const Index copy = copies[{key, file.string(tags::instance_number)}]++;
         if (!get<1>(key).empty()) place = places.try_emplace({key, copy}, place).first->second;
       }
-    } catch (const FileError&) {  // It stands alone, and whoever reads it reports the damage.
+    } catch (const FileError&) {
+      place = series.size();  // It stands alone, and whoever reads it reports the damage.
     }
     if (place == series.size()) series.push_back({{}, description});
     series[place].files.push_back(path);

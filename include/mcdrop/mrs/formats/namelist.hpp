@@ -89,7 +89,7 @@ class NamelistReader {
     return taken;
   }
 
-  Index line() const { return 1 + std::count(content_.data(), rest_.data(), '\n'); }
+  Index line() const { return 1 + std::ranges::count(content_.substr(0, rest_.data() - content_.data()), '\n'); }
 
   /// Moves to the next word, which is a number unless it opens a namelist.
   bool at_number() {
@@ -113,7 +113,7 @@ class NamelistReader {
 
   /// Whether no word precedes this character on its line.
   bool starts_line(const char* character) const {
-    const std::string_view before(content_.data(), character);
+    const std::string_view before = content_.substr(0, character - content_.data());
     const auto last = before.find_last_not_of(" \t\uFEFF\u00A0");
     return last == std::string_view::npos || before[last] == '\n' || before[last] == '\r';
   }
