@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times mcdrop-mri as one and as two one-thread MPI processes, at the same total batch. Each time is the best of three.
+# Times mcdrop-mri as one and as two one-thread MPI processes, at the same total batch. Each time is the better of two.
 #
 #   bench/ranks.sh SCAN
 set -euo pipefail
@@ -11,7 +11,7 @@ TIMEFORMAT=%R
 
 # compare TITLE ARGUMENTS_FOR_ONE ARGUMENTS_FOR_TWO
 compare() {
-  for _ in 1 2 3; do
+  for _ in 1 2; do
     { time "$tool" $2 --threads 1 --force --quiet 2>/dev/null; } 2>&1
     { time mpirun -n 2 "$tool" $3 --threads 1 --force --quiet 2>/dev/null; } 2>&1
   done | paste - - | awk -v title="$1" '
@@ -20,7 +20,7 @@ compare() {
     END { printf "%s: %.1f s for one process, %.1f s for two: %.2f times as fast\n", title, one, two, one / two }'
 }
 
-train="train $scan --epochs 1 --out $work/model.safetensors"
+train="train $scan --epochs 4 --out $work/model.safetensors"
 compare Training "$train --batch 2" "$train --batch 1"
-map="map $scan --slices 0:8 --model $work/model.safetensors --out $work"
+map="map $scan --slices 0:16 --model $work/model.safetensors --out $work"
 compare Mapping "$map" "$map"
