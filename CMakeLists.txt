@@ -13,6 +13,7 @@ include(cmake/cuda.cmake)
 include(cmake/programs.cmake)
 
 if(MCDROP_BUILD_TOOLS)
+  add_subdirectory(tools)
   add_subdirectory(examples)
 endif()
 if(MCDROP_BUILD_TESTS)

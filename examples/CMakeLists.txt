@@ -1,5 +1,3 @@
-add_subdirectory(report)
-
 # The short programs are built by the target `examples`. The tests compile and run them too.
 add_custom_target(examples)
 function(mcdrop_example name)
@@ -11,11 +9,9 @@ endfunction()
 mcdrop_example(regression)
 mcdrop_example(segmentation)
 mcdrop_example(custom_op)
-if(TARGET mcdrop::mrs)  # First, since it takes longest to compile.
-  add_subdirectory(mrs)
+if(TARGET mcdrop::mrs)
   mcdrop_example(quantify_spectrum mcdrop::mrs)
 endif()
 if(TARGET mcdrop::mri)
-  add_subdirectory(mri)
   mcdrop_example(map_scan mcdrop::mri)
 endif()

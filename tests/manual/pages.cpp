@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/mcdrop.hpp"
+#include "support/approx.hpp"
 #include "support/tensors.hpp"
 #include "support/working_folder.hpp"
 
@@ -54,7 +55,7 @@ TEST_CASE("the guide's network is trained, saved, loaded and sampled") {
   const Eigen::MatrixXf sd = as_matrix(result.variance).cwiseSqrt();
 
   CHECK(first_image.size() == pixels.size());
-  CHECK(sd(0, 100) == doctest::Approx(std::sqrt(result.variance[100])));
+  CHECK(sd(0, 100) == Approx(std::sqrt(result.variance[100])));
 
   std::stop_source stop;
   const TrainOptions options{.epochs = 30,

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/mcdrop.hpp"
+#include "support/approx.hpp"
 #include "support/tensors.hpp"
 
 namespace mcdrop::test {
@@ -45,8 +46,8 @@ TEST_CASE("the calibration error is the binned gap between confidence and accura
   // Four at 0.9 of which three are right, and two at 0.6 that are both right.
   const Tensor<float> p({6, 2}, {0.9, 0.1, 0.9, 0.1, 0.1, 0.9, 0.1, 0.9, 0.6, 0.4, 0.4, 0.6});
   const Tensor<float> labels(Shape{6}, {0, 0, 1, 0, 0, 1});
-  CHECK(calibration_error(p, labels) == doctest::Approx((4 * 0.15 + 2 * 0.4) / 6));
-  CHECK(calibration_error(p, labels, 1) == doctest::Approx(5.0 / 6 - 0.8));
+  CHECK(calibration_error(p, labels) == Approx((4 * 0.15 + 2 * 0.4) / 6));
+  CHECK(calibration_error(p, labels, 1) == Approx(5.0 / 6 - 0.8));
   CHECK(relative_error(most_probable(one_hot(labels, 2)), Tensor<float>({6, 1}, labels.values())) == 0);
   CHECK_THROWS_AS(one_hot(Tensor<float>(Shape{1}, {2}), 2), ArgumentError);
   CHECK_THROWS_AS(calibration_error(p, Tensor<float>(Shape{5})), ShapeError);

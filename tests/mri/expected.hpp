@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fixtures.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 
 namespace mcdrop::mri::test {
@@ -20,16 +21,14 @@ inline void check_voxels(const Scan& scan, const nlohmann::json& expected) {
   shape.resize(4, 1);
   REQUIRE(shape == std::vector{scan.width(), scan.height(), scan.slices(), scan.volumes});
   const auto values = scan.voxels.values();
-  CHECK(std::accumulate(values.begin(), values.end(), 0.0) ==
-        doctest::Approx(expected["sum"].get<double>()).epsilon(1e-7));
-  CHECK(std::ranges::max(values) == doctest::Approx(expected["max"].get<double>()));
-  if (scan.missing == 0) CHECK(std::ranges::min(values) == doctest::Approx(expected["min"].get<double>()));
+  CHECK(std::accumulate(values.begin(), values.end(), 0.0) == Approx(expected["sum"].get<double>()).epsilon(1e-7));
+  CHECK(std::ranges::max(values) == Approx(expected["max"].get<double>()));
+  if (scan.missing == 0) CHECK(std::ranges::min(values) == Approx(expected["min"].get<double>()));
   CHECK(scan.missing == expected["nans"].get<Index>());
   for (const auto& probe : expected["probes"]) {
     auto at = probe[0].get<std::vector<Index>>();
     at.resize(4, 0);
-    CHECK(scan.plane(at[3] * scan.slices() + at[2])[at[1] * scan.width() + at[0]] ==
-          doctest::Approx(probe[1].get<double>()));
+    CHECK(scan.plane(at[3] * scan.slices() + at[2])[at[1] * scan.width() + at[0]] == Approx(probe[1].get<double>()));
   }
 }
 

@@ -2,15 +2,16 @@
 #include <vector>
 
 #include "fixtures.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::mri::test {
 
 TEST_CASE("a slice is z-scored with divisor n - 1, and clamped to 6") {
   const Normalisation normalisation = normalisation_of(std::vector<float>{1, 3, 5});
-  CHECK(normalisation.apply(5) == doctest::Approx(1));
+  CHECK(normalisation.apply(5) == Approx(1));
   CHECK(normalisation.apply(100) == 6);
   CHECK(normalisation.apply(-100) == -6);
-  CHECK(normalisation.undo(-2) == doctest::Approx(-1));
+  CHECK(normalisation.undo(-2) == Approx(-1));
 }
 
 TEST_CASE("normalising and padding, then restoring, gives back a scan of any size") {
@@ -39,12 +40,12 @@ TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {
   scan.voxels[5050] = 1e6;
   const SliceFigures figures = slice_figures(scan, scan, brighter_than(tissue_threshold(scan), scan), 0, 8);
   CHECK(figures.whole.voxels == 10000);
-  CHECK(figures.tissue.voxels == doctest::Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
+  CHECK(figures.tissue.voxels == Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
 }
 
 TEST_CASE("relative error is the ratio of Euclidean norms") {
   const Scan truth{Tensor<float>({1, 1, 1, 2}, {3, 4})}, estimate{Tensor<float>({1, 1, 1, 2}, {3, 5})};
-  CHECK(relative_error(estimate, truth) == doctest::Approx(0.2));
+  CHECK(relative_error(estimate, truth) == Approx(0.2));
   CHECK_THROWS_AS(relative_error(phantom(2, 2, 1), truth), ShapeError);
 }
 

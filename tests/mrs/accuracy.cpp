@@ -2,13 +2,13 @@
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mrs/evaluate.hpp"
+#include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/formats/metabolite_aliases.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
-#include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mrs/scans.hpp"
-#include "mrs/tool/workplace.hpp"
 #include "support/data.hpp"
+#include "tools/mrs/workplace.hpp"
 
 namespace mcdrop::test::accuracy {
 

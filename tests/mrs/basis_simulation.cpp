@@ -1,4 +1,4 @@
-#include "mcdrop/mrs/basis_simulation.hpp"
+#include "mcdrop/mrs/basis/simulation.hpp"
 
 #include <doctest/doctest.h>
 
@@ -8,6 +8,7 @@
 
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mrs/formats/files.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 
 namespace mcdrop::test::basis_simulation {
@@ -135,8 +136,8 @@ TEST_CASE("the built-in basis has the 17 metabolites, each starting at its count
 
 TEST_CASE("lactate is upside down at TE = 1 / J, and upright at twice that") {
   const Molecule& lactate = *std::ranges::find(brain_molecules(), "Lac", &Molecule::name);
-  CHECK(simulate_molecule(lactate, {.te_ms = 144, .points = 1})[0].real() == doctest::Approx(-4).epsilon(0.02));
-  CHECK(simulate_molecule(lactate, {.te_ms = 288, .points = 1})[0].real() == doctest::Approx(4).epsilon(0.02));
+  CHECK(simulate_molecule(lactate, {.te_ms = 144, .points = 1})[0].real() == Approx(-4).epsilon(0.02));
+  CHECK(simulate_molecule(lactate, {.te_ms = 288, .points = 1})[0].real() == Approx(4).epsilon(0.02));
 }
 
 TEST_CASE("a basis is not simulated for impossible settings") {

@@ -1,14 +1,14 @@
-#include "mcdrop/mrs/preprocessing.hpp"
+#include "mcdrop/mrs/prepare/preprocessing.hpp"
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mrs/quality.hpp"
+#include "mcdrop/mrs/signal/quality.hpp"
 #include "mrs/scans.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::preprocessing {
 
 using namespace mrs;
-using doctest::Approx;
 using std::numbers::pi;
 
 const Grid grid;

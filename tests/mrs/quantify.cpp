@@ -1,13 +1,13 @@
-#include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/quantify/quantify.hpp"
 
 #include <doctest/doctest.h>
 
 #include "mrs/scans.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::quantification {
 
 using namespace mrs;
-using doctest::Approx;
 
 Fid brain(const Scanner& scanner, const Amounts& amounts = grey_matter, double noise = 2) {
   return with_noise(scanner.scan(amounts, scanner.macromolecules() + scanner.line(4.67, 500, 5)), noise, Random(1));

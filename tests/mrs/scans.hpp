@@ -5,8 +5,8 @@
 #include <numbers>
 #include <string>
 
-#include "mcdrop/mrs/basis_set.hpp"
-#include "mcdrop/mrs/model_file.hpp"
+#include "mcdrop/mrs/basis/basis_set.hpp"
+#include "mcdrop/mrs/quantify/model_file.hpp"
 #include "mrs/formats/files.hpp"
 
 /// Scans made at a scanner's own sampling, without the library's simulator of spectra or its grid.

@@ -1,17 +1,17 @@
-#include "mcdrop/mrs/simulator.hpp"
+#include "mcdrop/mrs/simulate/simulator.hpp"
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mrs/examples.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
-#include "mcdrop/mrs/quality.hpp"
+#include "mcdrop/mrs/network/dataset.hpp"
+#include "mcdrop/mrs/signal/quality.hpp"
 #include "mrs/scans.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 
 namespace mcdrop::test::simulator {
 
 using namespace mrs;
-using doctest::Approx;
 
 TEST_CASE("examples depend on their seed, split and number, and not on threads or batching") {
   const ExampleSource source(press_bases(), {}, 7);

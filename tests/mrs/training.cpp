@@ -1,16 +1,16 @@
-#include "mcdrop/mrs/training.hpp"
+#include "mcdrop/mrs/network/training.hpp"
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mrs/evaluate.hpp"
-#include "mcdrop/mrs/quantify.hpp"
+#include "mcdrop/mrs/evaluate/evaluate.hpp"
+#include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mrs/scans.hpp"
+#include "support/approx.hpp"
 #include "support/scratch.hpp"
 
 namespace mcdrop::test::training {
 
 using namespace mrs;
-using doctest::Approx;
 
 const TrainingSettings brief{
     .simulation = {.prior = Prior::healthy, .snr = Range{20, 60}, .left_out = {MacromoleculeSource::birch}},

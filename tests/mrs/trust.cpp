@@ -2,13 +2,13 @@
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mrs/degradation.hpp"
+#include "mcdrop/mrs/evaluate/degradation.hpp"
 #include "mrs/scans.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::trust {
 
 using namespace mrs;
-using doctest::Approx;
 
 Fid scan_of(const Amounts& amounts, const Signal& others = Signal::Zero(2048), const Scanner& scanner = philips()) {
   return scanner.scan(amounts, scanner.macromolecules() + others);

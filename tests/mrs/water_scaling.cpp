@@ -1,16 +1,16 @@
-#include "mcdrop/mrs/water_scaling.hpp"
+#include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 #include <doctest/doctest.h>
 
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mrs/formats/files.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 
 namespace mcdrop::test::water_scaling {
 
 using namespace mrs;
-using doctest::Approx;
 
 const Acquisition press{.mhz = 127.75, .bandwidth_hz = 2000, .te_ms = 30, .tr_ms = 2000};
 

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/mcdrop.hpp"
+#include "support/approx.hpp"
 #include "support/tensors.hpp"
 
 namespace mcdrop::test {
@@ -18,7 +19,7 @@ TEST_CASE("a number may stand on either side of an operator") {
 TEST_CASE("the mean of a large plane loses no digits") {
   Tensor<float> flat({1, 1, 96, 96, 96});
   std::ranges::fill(flat.values(), 0.3F);
-  CHECK(evaluate(AnyLayer<>(GlobalAveragePool{}), flat)[0] == doctest::Approx(0.3).epsilon(1e-6));
+  CHECK(evaluate(AnyLayer<>(GlobalAveragePool{}), flat)[0] == Approx(0.3).epsilon(1e-6));
 }
 
 TEST_CASE("a copy of a network has weights of its own") {

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/mcdrop.hpp"
+#include "support/approx.hpp"
 #include "support/tensors.hpp"
 
 namespace mcdrop::test {
@@ -95,7 +96,7 @@ TEST_CASE_TEMPLATE("training steps give PyTorch's losses, weights and running st
 
   Trainer trainer(block, squared_loss, {.weight_decay = 0.1}, 7);
   for (const float expected : stored.at("losses").values()) {
-    CHECK(trainer.step({stored.at("x"), stored.at("target")}, 0.01) == doctest::Approx(expected).epsilon(1e-5));
+    CHECK(trainer.step({stored.at("x"), stored.at("target")}, 0.01) == Approx(expected).epsilon(1e-5));
   }
   const Archive trained = state(block), expected = from_pytorch("training/trained");
   CHECK(trained.tensors.size() == 15);

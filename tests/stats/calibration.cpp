@@ -3,10 +3,9 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/core/random.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::calibration {
-
-using doctest::Approx;
 
 Eigen::ArrayXd normals(Index count, Random& random) {
   return Eigen::ArrayXd::NullaryExpr(count, [&] { return random.normal(); });

@@ -3,10 +3,9 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/core/random.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::propagation {
-
-using doctest::Approx;
 
 TEST_CASE("expectation propagation gives the moments and the evidence of a sum over a grid") {
   const std::vector<UniformMixture> priors{{{{0, 1, 1}}}, {{{0, 1, 0.7}, {1, 2, 0.3}}}};

@@ -8,6 +8,7 @@
 
 #include "mcdrop/core/random.hpp"
 #include "mcdrop/io/file.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test {
 
@@ -37,9 +38,9 @@ TEST_CASE("mutual information is symmetric, ignores scale, and is the entropy fo
     }
     const Information bits = information(joint_histogram(x, y, bins));
     CHECK(bits.entropy_x <= std::log2(bins) + 1e-12);
-    CHECK(mutual_information(joint_histogram(y, x, bins)) == doctest::Approx(bits.mutual));
+    CHECK(mutual_information(joint_histogram(y, x, bins)) == Approx(bits.mutual));
     CHECK(mutual_information(joint_histogram(x, scaled, bins)) == bits.mutual);
-    CHECK(mutual_information(joint_histogram(x, x, bins)) == doctest::Approx(bits.entropy_x));
+    CHECK(mutual_information(joint_histogram(x, x, bins)) == Approx(bits.entropy_x));
   }
 }
 

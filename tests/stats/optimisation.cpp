@@ -1,10 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/stats/bayesian_optimisation.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::optimisation {
-
-using doctest::Approx;
 
 TEST_CASE("a Gaussian process through two points is what the formulas give by hand") {
   const GaussianProcess process(Eigen::MatrixXd{{0, 1}}, Eigen::VectorXd{{3, 7}},

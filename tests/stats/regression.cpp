@@ -4,10 +4,10 @@
 
 #include "mcdrop/core/random.hpp"
 #include "mcdrop/stats/uncertainty.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::regression {
 
-using doctest::Approx;
 using Eigen::MatrixXd;
 
 TEST_CASE("regression gives the textbook line through four points") {

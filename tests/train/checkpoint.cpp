@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "support/approx.hpp"
 #include "support/scratch.hpp"
 #include "train/job.hpp"
 
@@ -98,7 +99,7 @@ TEST_CASE("a stored checkpoint of version 1 goes on to the same end") {
   resumed.options.progress = [&](const Progress& now) {
     first_step = first_step.value_or(now.epoch * now.steps + now.step);
   };
-  CHECK(resumed.run()[1].training == doctest::Approx(unbroken.run()[1].training).epsilon(1e-4));
+  CHECK(resumed.run()[1].training == Approx(unbroken.run()[1].training).epsilon(1e-4));
   CHECK(first_step == 9);
   CHECK(state_error(state(resumed.net), state(unbroken.net)) < 1e-3);
 }

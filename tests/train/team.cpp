@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "support/approx.hpp"
 #include "support/scratch.hpp"
 #include "support/thread_team.hpp"
 #include "train/job.hpp"
@@ -43,8 +44,8 @@ TEST_CASE("a team that one member stops, and that resumes, trains as one process
     if (!team.leads()) first.stop_after(4);
     CHECK_THROWS_AS(first.run(), Cancelled);
     const auto history = second.run();
-    CHECK(history.back().training == doctest::Approx(expected.back().training).epsilon(1e-4));
-    CHECK(*history.back().validation == doctest::Approx(*expected.back().validation).epsilon(1e-4));
+    CHECK(history.back().training == Approx(expected.back().training).epsilon(1e-4));
+    CHECK(*history.back().validation == Approx(*expected.back().validation).epsilon(1e-4));
     CHECK(state_error(state(second.net), state(one.net)) < 1e-3);
   });
   CHECK(scratch.list() == std::set<std::string>{"state"});

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "mcdrop/mcdrop.hpp"
+#include "support/approx.hpp"
 #include "support/tensors.hpp"
 
 namespace mcdrop::test {
@@ -23,7 +24,7 @@ TEST_CASE("training finds the coefficients of a plane, and reports every step") 
       train(net, l1_loss, plane_data(100, 1), plane_data(20, 2),
             {.epochs = 40, .learning_rate = 0.1, .progress = [&](const Progress& p) { reports.push_back(p); }});
   CHECK(relative_error(net.weight, Tensor<float>({1, 2}, {2, -3})) < 1e-3);
-  CHECK(net.bias[0] == doctest::Approx(1).epsilon(1e-3));
+  CHECK(net.bias[0] == Approx(1).epsilon(1e-3));
   REQUIRE(history.size() == 40);
   CHECK(history.front().training > 1);
   CHECK(history.back().validation.value() < 0.01);
@@ -88,10 +89,10 @@ TEST_CASE("an epoch holds each example once, in batches of one shape and in an o
 
 TEST_CASE("the cosine schedule warms up, peaks and ends at zero") {
   const Schedule schedule = cosine_decay(0.2);
-  CHECK(schedule(0.1) == doctest::Approx(0.5));
-  CHECK(schedule(0.2) == doctest::Approx(1));
-  CHECK(schedule(0.6) == doctest::Approx(0.5));
-  CHECK(schedule(1) == doctest::Approx(0));
+  CHECK(schedule(0.1) == Approx(0.5));
+  CHECK(schedule(0.2) == Approx(1));
+  CHECK(schedule(0.6) == Approx(0.5));
+  CHECK(schedule(1) == Approx(0));
 }
 
 }  // namespace mcdrop::test

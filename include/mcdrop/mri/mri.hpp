@@ -3,6 +3,6 @@
 // Bayesian deep auto-encoding of MRI (Leynes, Rajagopal, Pedoia and Larson, ISMRM 2020): read, train, map, write.
 
 #include "mcdrop/mri/formats/read.hpp"
-#include "mcdrop/mri/mapping.hpp"
-#include "mcdrop/mri/summary.hpp"
-#include "mcdrop/mri/training.hpp"
+#include "mcdrop/mri/map/mapping.hpp"
+#include "mcdrop/mri/map/summary.hpp"
+#include "mcdrop/mri/model/training.hpp"

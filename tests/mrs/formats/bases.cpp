@@ -5,6 +5,7 @@
 
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mrs/formats/files.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 #include "support/scratch.hpp"
 
@@ -58,7 +59,7 @@ TEST_CASE("a basis of any scale, phase and offset is brought to the common conve
                                         entry("Cr", as_stored(creatine()))));
     CHECK(relative_error(basis.at("Cr"), creatine()) < 0.005);
     CHECK(relative_error(basis.at("NAA"), line(2.008, 3)) < 0.005);
-    CHECK(basis.linewidth_hz == doctest::Approx(4).epsilon(0.01));
+    CHECK(basis.linewidth_hz == Approx(4).epsilon(0.01));
   }
 }
 

@@ -2,8 +2,9 @@
 
 #include <numbers>
 
-#include "mcdrop/mrs/measurement.hpp"
+#include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mrs/formats/folder.hpp"
+#include "support/approx.hpp"
 
 namespace mcdrop::test::combining {
 
@@ -44,10 +45,8 @@ TEST_CASE("transients that drift in frequency and phase average to the signal, m
     const bool mirrored = trial % 2 == 1;
     if (mirrored) recording.signals = recording.signals.conjugate();
     const Measurement result = combine(recording);
-    CHECK(amount_of(mirrored ? brain().conjugate() : brain(), result.spectrum.samples) ==
-          doctest::Approx(1).epsilon(0.015));
-    CHECK(result.spectrum.samples.tail(256).norm() / std::sqrt(512) ==
-          doctest::Approx(10 / std::sqrt(33)).epsilon(0.05));
+    CHECK(amount_of(mirrored ? brain().conjugate() : brain(), result.spectrum.samples) == Approx(1).epsilon(0.015));
+    CHECK(result.spectrum.samples.tail(256).norm() / std::sqrt(512) == Approx(10 / std::sqrt(33)).epsilon(0.05));
     CHECK(result.notes.empty());
   }
 }
@@ -56,8 +55,8 @@ TEST_CASE("a water scan's transients are aligned on the water") {
   Random random(2);
   const Signal water = line(4.65, 50'000, 8);
   const Average average = average_transients(drifting(water, 3, 10, 0, random).signals, 2000, 127.75);
-  CHECK(amount_of(water, average.samples) == doctest::Approx(1).epsilon(0.001));
-  CHECK(average.drift_hz == doctest::Approx(12).epsilon(0.01));
+  CHECK(amount_of(water, average.samples) == Approx(1).epsilon(0.001));
+  CHECK(average.drift_hz == Approx(12).epsilon(0.01));
 }
 
 TEST_CASE("noise is not aligned into a signal") {
@@ -75,7 +74,7 @@ TEST_CASE("empty rows, water scans and ruined transients among the others are le
   recording.signals.col(16).setZero();
   recording.signals.col(2) = line(2.4, 150, 12);
   const Measurement result = combine(recording);
-  CHECK(amount_of(brain(), result.spectrum.samples) == doctest::Approx(1).epsilon(0.015));
+  CHECK(amount_of(brain(), result.spectrum.samples) == Approx(1).epsilon(0.015));
   check_mentions(result.notes.at(0), {"Left out 3 of the 17"});
 }
 
@@ -96,7 +95,7 @@ TEST_CASE("the rows of a Philips file are averaged") {
   const SpectrumFolder folder;
   folder.write("a.SPAR", replaced(spar_file(points), "rows : 1", "rows : 3"));
   const Fid fid = folder.read("a.SDAT", sdat_file(0.9 * brain()) + sdat_file(-1.1 * brain()) + sdat_file(0 * brain()));
-  CHECK(amount_of(brain(), fid.samples) == doctest::Approx(1).epsilon(1e-4));
+  CHECK(amount_of(brain(), fid.samples) == Approx(1).epsilon(1e-4));
 }
 
 TEST_CASE("a water scan is given its spectrum's sign convention") {
@@ -130,11 +129,10 @@ TEST_CASE("coils with correlated noise combine to the best SNR, and the water st
     const Signal water = line(4.65, 50'000, 12);
     const Measurement result = combine(record(10 * brain()), record(water));
     const double gain = amount_of(water, result.water->samples);
-    CHECK(gain == doctest::Approx(gains.norm()).epsilon(0.001));
-    CHECK(amount_of(10 * brain(), result.spectrum.samples) / gain == doctest::Approx(1).epsilon(0.005));
+    CHECK(gain == Approx(gains.norm()).epsilon(0.001));
+    CHECK(amount_of(10 * brain(), result.spectrum.samples) / gain == Approx(1).epsilon(0.005));
     CHECK(gain / (result.spectrum.samples.tail(256).norm() / std::sqrt(512)) > 0.9 * best_snr);
-    CHECK(amount_of(10 * brain(), combine(record(10 * brain())).spectrum.samples) / gain ==
-          doctest::Approx(1).epsilon(0.01));
+    CHECK(amount_of(10 * brain(), combine(record(10 * brain())).spectrum.samples) / gain == Approx(1).epsilon(0.01));
     check_mentions(error_of([&] { combine(record(brain()), Recording{water, some_scanner}); }), {"no common scale"});
   }
 }

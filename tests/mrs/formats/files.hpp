@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "mcdrop/core/random.hpp"
-#include "mcdrop/mrs/fid.hpp"
+#include "mcdrop/mrs/signal/fid.hpp"
 
 /// Files made from each format's description, with none of the library's code.
 namespace mcdrop::test {

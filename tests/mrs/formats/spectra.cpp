@@ -4,8 +4,9 @@
 #include <string>
 
 #include "mcdrop/mrs/formats/read.hpp"
-#include "mcdrop/mrs/fourier.hpp"
+#include "mcdrop/mrs/signal/fourier.hpp"
 #include "mrs/formats/folder.hpp"
+#include "support/approx.hpp"
 #include "support/data.hpp"
 
 namespace mcdrop::test::spectra {
@@ -24,8 +25,8 @@ TEST_CASE("a written .RAW reads back, at any length and scale") {
     write_raw(folder / "a.RAW", fid);
     const Fid back = read_fid(folder / "a.RAW");
     CHECK(relative_error(back.samples, fid.samples) < 1e-7);
-    CHECK(back.mhz() == doctest::Approx(fid.mhz()).epsilon(1e-9));
-    CHECK(back.bandwidth_hz() == doctest::Approx(fid.bandwidth_hz()).epsilon(1e-9));
+    CHECK(back.mhz() == Approx(fid.mhz()).epsilon(1e-9));
+    CHECK(back.bandwidth_hz() == Approx(fid.bandwidth_hz()).epsilon(1e-9));
     CHECK(back.acquisition.te_ms == 35);
     CHECK(back.acquisition.sequence == fid.acquisition.sequence);
   }
@@ -98,7 +99,7 @@ TEST_CASE("VAX floats have the values in DEC's tables") {
   using namespace std::string_view_literals;
   CHECK(formats::vax_float("\x80\x40\x00\x00"sv) == 1);
   CHECK(formats::vax_float("\x60\xC1\x00\x00"sv) == -3.5);
-  CHECK(formats::vax_float("\x49\x41\xDB\x0F"sv) == doctest::Approx(std::numbers::pi).epsilon(1e-7));
+  CHECK(formats::vax_float("\x49\x41\xDB\x0F"sv) == Approx(std::numbers::pi).epsilon(1e-7));
   CHECK(formats::vax_float("\x00\x00\x12\x34"sv) == 0);
 }
 
@@ -126,10 +127,8 @@ TEST_CASE_FIXTURE(SpectrumFolder, "an .rda header may have decimal commas, Latin
       replaced(replaced(clean, "123.25", "123,25"), patient, "M\xFCller\r\nStudyDescription:\r\nNote");
   check_reads("a.rda", german);
   CHECK(read("a.RDA", german, {}).acquisition == Acquisition{123.25, 2000, 30, 2000, Localisation::press, "1H"});
-  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 833")).bandwidth_hz() ==
-        doctest::Approx(1e6 / 833.4));
-  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 820")).bandwidth_hz() ==
-        doctest::Approx(1e6 / 820));
+  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 833")).bandwidth_hz() == Approx(1e6 / 833.4));
+  CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 820")).bandwidth_hz() == Approx(1e6 / 820));
 
   check_refused("a.rda", replaced(clean, "TR:", "ProtocolName: MEGA_PRESS_GABA\r\nTR:"), "edited");
   check_refused("a.rda", clean.substr(0, 100), "cut short");
@@ -213,7 +212,7 @@ TEST_CASE_FIXTURE(SpectrumFolder, "both forms of DICOM give their signal and acq
     DicomSpectrumFile file{.signal = signal, .standard = standard};
     for (const char* name : {"a.IMA", "a.dcm", "IM0001", "1.3.12.7"}) check_reads(name, file.bytes());
     const Acquisition stated = read("a.dcm", file.bytes(), {}).acquisition;
-    CHECK(*stated.bandwidth_hz == doctest::Approx(2000));
+    CHECK(*stated.bandwidth_hz == Approx(2000));
     CHECK(stated == Acquisition{127.75, stated.bandwidth_hz, 30, 2000, Localisation::press, "1H"});
 
     check_refused("a.dcm", DicomSpectrumFile{.signal = signal, .standard = standard, .rows = 2}.bytes(), "multi-voxel");

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "mcdrop/backend/cpu/features.hpp"
+#include "mcdrop/backend/cpu/flat_values.hpp"
 #include "mcdrop/backend/cpu/onednn.hpp"
 #include "mcdrop/backend/cpu/pointwise.hpp"
 
@@ -20,7 +20,7 @@ inline const float* dense_input(const Value<float>& x, Index count) {
   const Index floats = x.shape.with_channels(count).size();
   float* dense = scratch<struct DenseInput>(floats);
   const Index live = std::ssize(x.live());
-  if (live == x.shape.channels() && features::applies(x.shape)) return features::rows_of(x, dense).data();
+  if (live == x.shape.channels() && flat::applies(x.shape)) return flat::rows_of(x, dense).data();
   if (live < count) std::fill_n(dense, floats, 0.0F);
   gather(Planes(x), dense, count);
   return dense;
@@ -51,7 +51,7 @@ inline void on_dense_arrays(const Value<float>& x, const float* bias, const Outp
   solve(x.shape.with_channels(inputs), dense_input(x, inputs), padded, result);
   if (result == y.data() && !bias) return;
 
-  if (features::applies(y.shape) && y.planes() == y.shape.channels()) {
+  if (flat::applies(y.shape) && y.planes() == y.shape.channels()) {
     return for_each_plane(y.shape.batch(), 1, outputs, [&]<int W>(Index n, Index) MCDROP_INLINE {
       float* row = y.plane(n, 0);
       generate<W>(row, outputs,

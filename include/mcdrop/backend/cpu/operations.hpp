@@ -4,7 +4,7 @@
 
 #include "mcdrop/backend/cpu/block_convolution.hpp"
 #include "mcdrop/backend/cpu/declaration.hpp"
-#include "mcdrop/backend/cpu/features.hpp"
+#include "mcdrop/backend/cpu/flat_values.hpp"
 #include "mcdrop/backend/cpu/general_convolution.hpp"
 #include "mcdrop/backend/cpu/pointwise.hpp"
 #include "mcdrop/backend/cpu/polyphase.hpp"
@@ -24,7 +24,7 @@ namespace cpu {
 
 /// For sums over the whole batch.
 inline Value<float> with_long_planes(const Value<float>& x) {
-  return features::applies(x.shape) ? features::columns_of<Cpu>(x) : x;
+  return flat::applies(x.shape) ? flat::columns_of<Cpu>(x) : x;
 }
 
 }  // namespace cpu
@@ -32,11 +32,11 @@ inline Value<float> with_long_planes(const Value<float>& x) {
 // NOLINTBEGIN(misc-definitions-in-headers): they are inline, or else one unit includes them.
 
 MCDROP_OPERATION void Cpu::sum(std::span<const Value<float>> terms, Out y) {
-  cpu::features::applies(y.shape) ? cpu::features::sum(terms, y) : cpu::sum(terms, y);
+  cpu::flat::applies(y.shape) ? cpu::flat::sum(terms, y) : cpu::sum(terms, y);
 }
 
 MCDROP_OPERATION void Cpu::drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
-  cpu::features::applies(x.shape) ? cpu::features::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
+  cpu::flat::applies(x.shape) ? cpu::flat::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
 }
 
 MCDROP_OPERATION void Cpu::convolve(In x, const Filter<const float>& filter, Out y) {
@@ -100,13 +100,12 @@ MCDROP_OPERATION void Cpu::measure(In x, const Statistics<float>& statistics) {
 
 MCDROP_OPERATION void Cpu::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
                                          float* weight, float* bias) {
-  const auto kernel = cpu::features::applies(x.shape) ? cpu::features::norm_gradient : cpu::norm_gradient;
+  const auto kernel = cpu::flat::applies(x.shape) ? cpu::flat::norm_gradient : cpu::norm_gradient;
   kernel(x, norm, own_statistics, dy, dx, weight, bias);
 }
 
 MCDROP_OPERATION void Cpu::relu_gradient(In x, float slope, In dy, Out dx) {
-  cpu::features::applies(x.shape) ? cpu::features::relu_gradient(x, slope, dy, dx)
-                                  : cpu::relu_gradient(x, slope, dy, dx);
+  cpu::flat::applies(x.shape) ? cpu::flat::relu_gradient(x, slope, dy, dx) : cpu::relu_gradient(x, slope, dy, dx);
 }
 
 MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool(x, pooling, y); }

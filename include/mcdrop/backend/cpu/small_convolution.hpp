@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "mcdrop/backend/cpu/features.hpp"
+#include "mcdrop/backend/cpu/flat_values.hpp"
 #include "mcdrop/backend/cpu/register_tile.hpp"
 #include "mcdrop/backend/reference/loops.hpp"
 
@@ -24,9 +24,8 @@ inline const float* unfold(const Value<float>& x, const Window& window, Index pi
   const Index examples = x.shape.batch(), size = x.shape.plane_size(), taps = volume(window.kernel);
   const Index live = std::ssize(x.live());
   float* rows = scratch<struct Unfolded>(live * taps * pitch);
-  if (features::applies(x.shape) && live == x.shape.channels()) {
-    transpose({features::rows_of(x, scratch<struct Features>(x.shape.size())).data(), live}, examples, live,
-              {rows, pitch});
+  if (flat::applies(x.shape) && live == x.shape.channels()) {
+    transpose({flat::rows_of(x, scratch<struct Features>(x.shape.size())).data(), live}, examples, live, {rows, pitch});
     return rows;
   }
 

@@ -16,7 +16,7 @@
 #include "mcdrop/io/byte_file.hpp"
 #include "mcdrop/io/hdf5.hpp"
 #include "mcdrop/io/isolated.hpp"
-#include "mcdrop/mri/scan_file.hpp"
+#include "mcdrop/mri/scan/scan_file.hpp"
 
 namespace mcdrop::mri {
 

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "mcdrop/io/npy.hpp"
-#include "mcdrop/mri/axes.hpp"
 #include "mcdrop/mri/formats/stored.hpp"
+#include "mcdrop/mri/scan/axes.hpp"
 
 namespace mcdrop::mri {
 

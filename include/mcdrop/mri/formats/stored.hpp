@@ -14,7 +14,7 @@
 
 #include "mcdrop/io/byte_file.hpp"
 #include "mcdrop/io/npy.hpp"
-#include "mcdrop/mri/scan_file.hpp"
+#include "mcdrop/mri/scan/scan_file.hpp"
 
 namespace mcdrop::mri::detail {
 

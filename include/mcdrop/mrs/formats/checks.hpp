@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "mcdrop/io/file.hpp"
-#include "mcdrop/mrs/fid.hpp"
 #include "mcdrop/mrs/formats/header.hpp"
+#include "mcdrop/mrs/signal/fid.hpp"
 
 /// What every format refuses, in the same words.
 namespace mcdrop::mrs::formats {

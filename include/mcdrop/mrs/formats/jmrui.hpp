@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/formats/checks.hpp"
-#include "mcdrop/mrs/recording.hpp"
+#include "mcdrop/mrs/signal/recording.hpp"
 
 namespace mcdrop::mrs::formats {
 

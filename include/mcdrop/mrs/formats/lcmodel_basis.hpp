@@ -9,12 +9,12 @@
 #include <string_view>
 #include <utility>
 
-#include "mcdrop/mrs/basis_calibration.hpp"
+#include "mcdrop/mrs/basis/scaling.hpp"
 #include "mcdrop/mrs/formats/checks.hpp"
 #include "mcdrop/mrs/formats/metabolite_aliases.hpp"
 #include "mcdrop/mrs/formats/namelist.hpp"
 #include "mcdrop/mrs/formats/seqpar.hpp"
-#include "mcdrop/mrs/fourier.hpp"
+#include "mcdrop/mrs/signal/fourier.hpp"
 
 namespace mcdrop::mrs {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "mcdrop/mrs/basis.hpp"
+#include "mcdrop/mrs/basis/basis.hpp"
 #include "mcdrop/mrs/formats/header.hpp"
 
 namespace mcdrop::mrs::formats {

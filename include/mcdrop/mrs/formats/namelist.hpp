@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "mcdrop/mrs/fid.hpp"
 #include "mcdrop/mrs/formats/checks.hpp"
+#include "mcdrop/mrs/signal/fid.hpp"
 
 namespace mcdrop::mrs::formats {
 

@@ -11,7 +11,7 @@
 
 #include "mcdrop/io/nifti.hpp"
 #include "mcdrop/mrs/formats/checks.hpp"
-#include "mcdrop/mrs/recording.hpp"
+#include "mcdrop/mrs/signal/recording.hpp"
 
 namespace mcdrop::mrs {
 

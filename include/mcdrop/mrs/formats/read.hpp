@@ -10,7 +10,7 @@
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
 #include "mcdrop/mrs/formats/philips.hpp"
 #include "mcdrop/mrs/formats/siemens_rda.hpp"
-#include "mcdrop/mrs/measurement.hpp"
+#include "mcdrop/mrs/prepare/measurement.hpp"
 
 namespace mcdrop::mrs {
 

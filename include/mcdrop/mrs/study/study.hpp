@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/formats/read.hpp"
-#include "mcdrop/mrs/water_scaling.hpp"
+#include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 namespace mcdrop::mrs {
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "mcdrop/mri/map/figures.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
+#include "mcdrop/mri/scan/tissue.hpp"
+
+namespace mcdrop::mri {
+
+/// The result of mapping. The three scans lie on one another, and are in the input's units.
+struct Maps {
+  Scan image, mean, sd;
+  Tissue tissue;
+  std::vector<SliceFigures> figures{};  ///< One for each plane.
+};
+
+}  // namespace mcdrop::mri

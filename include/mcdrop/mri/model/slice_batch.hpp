@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "mcdrop/core/tensor.hpp"
+#include "mcdrop/mri/scan/normalisation.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
+
+namespace mcdrop::mri {
+
+/// The planes of a scan that are not constant.
+inline std::vector<Index> varying_planes(const Scan& scan) {
+  std::vector<Index> planes;
+  for (Index n = 0; n < scan.planes(); ++n) {
+    if (!is_constant(scan.plane(n))) planes.push_back(n);
+  }
+  return planes;
+}
+
+/// The shape of one slice at the network's input: large enough to leave 2 x 2 voxels after `depth` poolings.
+inline Shape padded_shape(const Shape& scan, Index depth) {
+  const Index least = Index{2} << depth;
+  return {1, 1, std::max(scan[2], least), std::max(scan[3], least)};
+}
+
+/// Some planes of a scan as a U-Net sees them, and the way back for what it makes of them.
+class SliceBatch {
+ public:
+  /// Normalises each plane. One that is too small is padded by repeating its last row and column.
+  SliceBatch(const Scan& scan, std::span<const Index> planes, Index depth)
+      : planes_(planes.begin(), planes.end()),
+        input_(padded_shape(scan.voxels.shape(), depth).with_batch(std::ssize(planes))) {
+    float* to = input_.data();
+    for (const Index n : planes) {
+      const std::span<const float> plane = scan.plane(n);
+      const Normalisation& normalisation = normalisations_.emplace_back(normalisation_of(plane));
+      for (Index j = 0; j < input_.shape()[2]; ++j) {
+        const std::span<const float> row = plane.subspan(std::min(j, scan.height() - 1) * scan.width());
+        for (Index i = 0; i < input_.shape()[3]; ++i) *to++ = normalisation.apply(row[std::min(i, scan.width() - 1)]);
+      }
+    }
+  }
+
+  const Tensor<float>& input() const { return input_; }
+
+  /// Crops `values`, which have the input's shape, into their planes of `scan`, in the scan's units.
+  void restore_values(const Tensor<float>& values, Scan& scan) const {
+    crop(values, scan, [](const Normalisation& normalisation, float z) { return normalisation.undo(z); });
+  }
+
+  /// The same for variances, which become standard deviations.
+  void restore_sd(const Tensor<float>& variances, Scan& scan) const {
+    crop(variances, scan,
+         [](const Normalisation& normalisation, float v) { return normalisation.scale * std::sqrt(v); });
+  }
+
+ private:
+  void crop(const Tensor<float>& output, Scan& scan, const auto& to_units) const {
+    for (Index n = 0; n < std::ssize(planes_); ++n) {
+      float* to = scan.plane(planes_[n]).data();
+      for (Index j = 0; j < scan.height(); ++j) {
+        for (const float value : output.example(n).subspan(j * output.shape()[3], scan.width())) {
+          *to++ = to_units(normalisations_[n], value);
+        }
+      }
+    }
+  }
+
+  std::vector<Index> planes_;
+  std::vector<Normalisation> normalisations_;
+  Tensor<float> input_;
+};
+
+}  // namespace mcdrop::mri

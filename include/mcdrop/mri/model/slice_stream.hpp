@@ -1,0 +1,155 @@
+#pragma once
+
+// The slices of many scans, read one at a time in any order.
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/core/random.hpp"
+#include "mcdrop/mri/model/slice_batch.hpp"
+#include "mcdrop/mri/scan/scan_file.hpp"
+
+namespace mcdrop::mri {
+
+/// A scan, and those of its planes that are to be used.
+struct ScanSlices {
+  ScanFile file;
+  std::vector<Index> planes;
+};
+
+/// Every plane of a file, none of which is read yet.
+inline ScanSlices streamed(ScanFile file) {
+  std::vector<Index> planes(file.planes());
+  std::iota(planes.begin(), planes.end(), 0);
+  return {std::move(file), std::move(planes)};
+}
+
+/// The planes that are not constant of a scan in memory. `file` says where it came from.
+inline ScanSlices in_memory(const std::shared_ptr<const Scan>& scan, ScanFile file = {}) {
+  validate(*scan);
+  file.shape = scan->voxels.shape();
+  file.volumes = scan->volumes;
+  file.reader = [scan](Index /*bookmarks*/) -> PlaneReader {
+    return [scan](Index first, Index count) { return some_planes(scan->voxels, first, count); };
+  };
+  return {std::move(file), varying_planes(*scan)};
+}
+
+/// What reading has found in a file, once for each. The message names the file.
+struct Finding {
+  std::string message;
+  bool is_error;
+};
+
+/// Memory is bounded, and no file is kept open. For one thread at a time.
+class SliceStream {
+ public:
+  /// With no `report`, an error is thrown.
+  SliceStream(std::vector<ScanSlices> scans, Index depth, std::uint64_t seed,
+              std::function<void(const Finding&)> report)
+      : scans_(std::move(scans)), depth_(depth), random_(seed), report_(std::move(report)) {
+    Index voxels = 0;
+    for (const ScanSlices& scan : scans_) voxels += scan.file.shape.size();
+    for (std::size_t s = 0; s < scans_.size(); ++s) {
+      const ScanFile& file = scans_[s].file;
+      states_.push_back({file.reader(std::min(file.planes() - 1, max_bookmarks * file.shape.size() / voxels))});
+      for (const Index plane : scans_[s].planes) {
+        alike_[size_of(s)].push_back(size());
+        slices_.push_back({s, plane});
+      }
+    }
+  }
+
+  Index size() const { return std::ssize(slices_); }
+  Shape shape(Index i) const { return padded_shape(scans_[slices_[i].scan].file.shape, depth_); }
+
+  /// Slice i as the network sees it. One that is constant or damaged gives way to one of its size from another scan, or
+  /// else to any other, cut to that size. The seed and i alone choose it, and not what was read before.
+  Tensor<float> operator()(Index i) {
+    const Slice own = slices_[i];
+    const std::vector<Index>& alike = alike_.at(size_of(own.scan));
+    Random random = random_.fork(i);
+    std::optional<Scan> slice = read(own);
+    for (Index tries = 0; !slice && tries < tries_alike; ++tries) {
+      const Slice other = slices_[alike[random.below(std::ssize(alike))]];
+      if (other.scan != own.scan) slice = read(other);
+    }
+    for (Index tries = 0; !slice && tries < tries_any; ++tries) slice = read(slices_[random.below(size())]);
+    if (!slice)
+      fail<FileError>(scans_[own.scan].file.path.string(),
+                      ": no slice can be found that is neither damaged nor constant");
+    return SliceBatch(centred_in(scans_[own.scan].file.shape, *slice), std::array<Index, 1>{0}, depth_).input();
+  }
+
+ private:
+  static constexpr Index max_bookmarks = 4096, tries_alike = 32, tries_any = 256;
+
+  struct Slice {
+    std::size_t scan;
+    Index plane;
+  };
+
+  struct State {
+    PlaneReader read;
+    std::set<Index> constant{};
+    std::set<bool> reported{};  ///< By `Finding::is_error`.
+  };
+
+  std::pair<Index, Index> size_of(std::size_t scan) const {
+    return {scans_[scan].file.shape[2], scans_[scan].file.shape[3]};
+  }
+
+  /// The slice, cropped or padded with its edges to the size of a plane of `shape`.
+  static Scan centred_in(const Shape& shape, const Scan& slice) {
+    Scan fitted{Tensor<float>(shape.with_batch(1))};
+    const auto from = [](Index at, Index size, Index old) {
+      return std::clamp<Index>(at + (old - size) / 2, 0, old - 1);
+    };
+    for (Index j = 0; j < shape[2]; ++j) {
+      const float* row = slice.voxels.data() + from(j, shape[2], slice.height()) * slice.width();
+      for (Index i = 0; i < shape[3]; ++i) fitted.voxels[j * shape[3] + i] = row[from(i, shape[3], slice.width())];
+    }
+    return fitted;
+  }
+
+  std::optional<Scan> read(Slice slice) {
+    const ScanFile& file = scans_[slice.scan].file;
+    State& state = states_[slice.scan];
+    try {
+      Scan one{state.read(slice.plane, 1)};
+      if (zero_missing(one.plane(0)) > 0) {
+        tell(state, {file.path.string() + ": some voxels are not finite, and are taken as 0", false});
+      }
+      if (!is_constant(one.plane(0))) return one;
+      state.constant.insert(slice.plane);
+      if (std::ssize(state.constant) == file.planes()) fail<FileError>(file.path.string(), ": every slice is constant");
+    } catch (const FileError& error) {
+      if (!report_) throw;
+      tell(state, {error.what(), true});
+    }
+    return std::nullopt;
+  }
+
+  void tell(State& state, const Finding& finding) const {
+    if (report_ && state.reported.insert(finding.is_error).second) report_(finding);
+  }
+
+  std::vector<ScanSlices> scans_;
+  Index depth_;
+  Random random_;
+  std::function<void(const Finding&)> report_;
+  std::vector<State> states_;
+  std::vector<Slice> slices_;
+  std::map<std::pair<Index, Index>, std::vector<Index>> alike_;
+};
+
+}  // namespace mcdrop::mri

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/core/random.hpp"
+#include "mcdrop/mri/model/model.hpp"
+#include "mcdrop/mri/model/slice_stream.hpp"
+#include "mcdrop/train/batches.hpp"
+#include "mcdrop/train/loss.hpp"
+#include "mcdrop/train/train.hpp"
+
+namespace mcdrop::mri {
+
+inline UNetOptions network_options(const TrainSettings& settings) {
+  return {.channels = settings.channels, .depth = settings.depth, .dropout = settings.dropout};
+}
+
+/// `options`, with what the settings decide.
+inline TrainOptions train_options(const TrainSettings& settings, TrainOptions options = {}) {
+  options.epochs = settings.epochs;
+  options.learning_rate = settings.learning_rate;
+  options.seed = settings.seed;
+  return options;
+}
+
+inline void validate(const TrainSettings& settings) {
+  validate(network_options(settings));
+  validate(train_options(settings));
+  if (settings.batch < 1) fail<ArgumentError>("training: expected a batch of at least 1 slice, got ", settings.batch);
+}
+
+/// Which scans to hold out, given whose they are: all those of a tenth of the patients, and of at least one. A scan
+/// whose patient is empty counts as one of its own, and so does each if all are of one patient. None of a single scan.
+inline std::vector<bool> held_out(std::span<const std::string> patients, std::uint64_t seed) {
+  const bool only_one = std::ranges::adjacent_find(patients, std::not_equal_to{}) == patients.end();
+  std::map<std::string, Index> known;
+  std::vector<Index> group_of;
+  Index groups = 0;
+  for (const std::string& patient : patients) {
+    group_of.push_back(patient.empty() || only_one ? groups : known.emplace(patient, groups).first->second);
+    groups = std::max(groups, group_of.back() + 1);
+  }
+  std::vector<Index> chosen = Random(seed).permutation(groups);
+  chosen.resize(groups < 2 ? 0 : std::max<Index>(groups / 10, 1));
+  const std::set<Index> held_groups(chosen.begin(), chosen.end());
+  std::vector<bool> held(patients.size());
+  std::transform(group_of.begin(), group_of.end(), held.begin(),
+                 [&](Index group) { return held_groups.contains(group); });
+  return held;
+}
+
+/// Scans that are `streamed` from their files or held `in_memory`. Validation takes whole scans, because a slice is
+/// nearly the same as its neighbours.
+struct TrainingSet {
+  std::vector<ScanSlices> training, validation{};
+  /// Hears of damage that reading finds, perhaps on another thread. Without it, damage ends the training.
+  std::function<void(const Finding&)> report{};
+};
+
+/// Every slice once in each epoch, shuffled across the scans, and its own target. A batch holds slices of one size, and
+/// depends on the seed, the epoch and the step alone.
+inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const TrainSettings& settings,
+                                    const std::function<void(const Finding&)>& report = {}) {
+  const auto stream = std::make_shared<SliceStream>(scans, settings.depth, settings.seed, report);
+  std::vector<Shape> shapes(stream->size());
+  for (Index i = 0; i < stream->size(); ++i) shapes[i] = stream->shape(i);
+  const auto example = [stream](Index i) {
+    const Tensor<float> slice = (*stream)(i);
+    return Batch<float>{slice, slice};
+  };
+  Batches<float> batches = shuffled_batches(std::move(shapes), example, settings.batch, settings.seed);
+  batches.read_ahead = true;
+  return batches;
+}
+
+/// Trains the auto-encoder with Adam and the L1 loss. Of `options`, the settings replace the epochs, rate and seed.
+template <class B = Cpu>
+Model<B> train_on(const TrainingSet& data, const TrainSettings& settings, const TrainOptions& options = {}) {
+  validate(settings);
+  TrainingRecord record{settings, std::ssize(data.training), 0, std::ssize(data.validation)};
+  for (const ScanSlices& scan : data.training) record.slices += std::ssize(scan.planes);
+  if (record.slices == 0) fail<ArgumentError>("training: expected a slice that is not constant, got none");
+
+  Random random(settings.seed);
+  Model<B> model{UNet<2, float, B>(network_options(settings), random), record};
+  train(model.network, l1_loss, slice_batches(data.training, settings, data.report),
+        slice_batches(data.validation, settings, data.report), train_options(settings, options));
+  return model;
+}
+
+struct TrainingData {
+  std::vector<Scan> training, validation{};
+};
+
+/// The same for scans that the caller has read.
+template <class B = Cpu>
+Model<B> train_model(const TrainingData& data, const TrainSettings& settings, int threads = 0,
+                     const std::function<void(const Progress&)>& progress = {}) {
+  const auto borrowed = [](const Scan& scan) { return in_memory({std::shared_ptr<void>(), &scan}); };
+  TrainingSet set;
+  std::ranges::transform(data.training, std::back_inserter(set.training), borrowed);
+  std::ranges::transform(data.validation, std::back_inserter(set.validation), borrowed);
+  return train_on<B>(set, settings, {.threads = threads, .progress = progress});
+}
+
+}  // namespace mcdrop::mri

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "mcdrop/core/error.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
+
+namespace mcdrop::mri {
+
+/// A range of intensities.
+struct Window {
+  double low = 0, high = 0;
+};
+
+/// The range of the values without the share `tail` of them at each end.
+inline Window robust_window(std::vector<float> values, double tail) {
+  if (std::isnan(tail) || tail < 0 || tail >= 0.5)
+    fail<ArgumentError>("robust_window: expected a tail in [0, 0.5), got ", tail);
+  if (values.empty()) return {};
+  const auto outliers = static_cast<Index>(tail * (values.size() - 1));
+  std::ranges::nth_element(values, values.begin() + outliers);
+  const double low = values[outliers];
+  const auto high = values.end() - 1 - outliers;
+  std::ranges::nth_element(values, high);
+  return {low, *high};
+}
+
+inline Window robust_window(const Scan& scan, double tail) {
+  return robust_window({scan.voxels.values().begin(), scan.voxels.values().end()}, tail);
+}
+
+/// What lies above a tenth of the way from the scan's 2nd percentile to its 98th is taken for tissue. So dark bone and
+/// suppressed fluid count as air.
+inline double tissue_threshold(const Scan& scan) {
+  const auto [low, high] = robust_window(scan, 0.02);
+  return low + 0.1 * (high - low);
+}
+
+/// Which voxels of a scan are tissue.
+struct Tissue {
+  std::vector<bool> inside;
+  std::optional<double> threshold{};  ///< None if a mask decided.
+
+  /// Those of `values`, which begin at voxel `first` of the scan, that lie on tissue.
+  std::vector<float> select(std::span<const float> values, Index first = 0) const {
+    std::vector<float> selected;
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      if (inside[first + i]) selected.push_back(values[i]);
+    }
+    return selected;
+  }
+};
+
+inline Tissue brighter_than(double threshold, const Scan& scan) {
+  Tissue tissue{std::vector<bool>(scan.voxels.size()), threshold};
+  for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = scan.voxels[i] > threshold;
+  return tissue;
+}
+
+/// Where a mask is not 0.
+inline Tissue marked_in(const Scan& mask) { return {{mask.voxels.values().begin(), mask.voxels.values().end()}}; }
+
+}  // namespace mcdrop::mri

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mcdrop/mrs/signal/grid.hpp"
+#include "mcdrop/mrs/simulate/prior.hpp"
+
+namespace mcdrop::mrs {
+
+/// A methyl singlet that relaxes unlike the rest of its molecule. It is the methyl that defines the concentration.
+struct Methyl {
+  std::string_view name;
+  double ppm;
+  int family;           ///< Members of one change alike.
+  Range width_hz;       ///< Beyond that of other metabolites.
+  Range rest_width_hz;  ///< Beyond the methyl's.
+  Range rest_gain;      ///< The relative change of the rest's amplitude.
+};
+
+/// NAA's methyl has the longest T2 of all. Creatine's methylene has a shorter T2 than its methyl, but a shorter T1 too,
+/// so it may come out weaker or stronger.
+inline constexpr auto methyls = std::to_array<Methyl>({{"Cr", 3.027, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}},
+                                                       {"PCr", 3.029, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}},
+                                                       {"NAA", 2.008, 1, {-1, 0}, {0, 3}, {-0.35, 0.05}}});
+
+/// Metabolite signals, with those that have a `Methyl` split in two.
+struct Moieties {
+  struct Rest {
+    Methyl methyl;
+    Index metabolite, column;
+  };
+
+  /// `basis` has a column per name, for 1 mM.
+  Moieties(const Grid& grid, const std::vector<std::string>& names, const Eigen::MatrixXcd& basis) : signals(basis) {
+    for (const Methyl& methyl : methyls) {
+      const auto k = index_of(names, methyl.name);
+      if (!k) continue;
+      rests.push_back({methyl, *k, signals.cols()});
+      signals.conservativeResize(Eigen::NoChange, signals.cols() + 1);
+      signals.col(*k) = grid.signal({methyl.ppm, 3});
+      signals.rightCols(1) = basis.col(*k) - signals.col(*k);
+    }
+  }
+
+  Eigen::MatrixXcd signals;  ///< A column per metabolite or its methyl, then one per rest.
+  std::vector<Rest> rests;
+};
+
+}  // namespace mcdrop::mrs

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <string>
+
+#include "mcdrop/mrs/quantify/analysis.hpp"
+#include "mcdrop/mrs/quantify/result.hpp"
+
+namespace mcdrop::mrs {
+
+namespace detail {
+
+/// A window's magnitude after the filter that is matched to a line of this shape, in SDs of the filtered noise.
+inline Eigen::ArrayXd matched(const Signal& window, const Signal& lineshape, double noise) {
+  const Eigen::ArrayXd filter = Eigen::ArrayXd::NullaryExpr(
+      window.size(), [&](Index n) { return std::min(std::abs(lineshape[n * lineshape.size() / window.size()]), 1.0); });
+  return fft(inverse_fft(window).array() * filter).array().abs() / (noise * std::sqrt(filter.square().mean()));
+}
+
+}  // namespace detail
+
+/// Why the model does not explain the spectrum, in sentences, or nothing if it does. No real spectrum is explained to
+/// the last detail, so a residual must stand out from the noise and also matter beside the metabolites.
+inline std::string misfit_of(const Analysis& analysis, const Quality& quality) {
+  const Fit& fit = analysis.fit();
+  const Model& model = analysis.model();
+  const auto rounded = [](double value, int digits) { return text(std::fixed, std::setprecision(digits), value); };
+  const auto unknown_at_top_of = [&](const Eigen::ArrayXd& window) {
+    Index bin = 0;
+    window.maxCoeff(&bin);
+    return text("It holds signal that the model does not know, most of all near ",
+                rounded(model.bases.grid.window_ppm - bin * model.bases.grid.step_ppm(), 2),
+                " ppm: a compound that the basis lacks, an artefact, or the mark of a wrong echo time.");
+  };
+
+  const Index creatine = model.network.reported().creatine;
+  const Gaussian free = analysis.prior_free();
+  if (!analysis.settled() || std::abs(quality.shift_ppm) >= Aligner::reach_ppm ||
+      !(free.mean[creatine] > 2.5 * free.sd()[creatine]) ||
+      analysis.uncertainty_percent()[creatine] > model.calibration.most_uncertain) {
+    return "Creatine is not recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 "
+           "ppm off frequency: check its frequency and bandwidth, and that water lies at 4.65 ppm.";
+  }
+  if (fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.info.training.simulation.prior) > 2.8) {
+    return unknown_at_top_of(fit.explained_by(Nuisance::unfamiliar).array().abs());
+  }
+  const Eigen::ArrayXd peaks = detail::matched(fit.residual(fit.state()), fit.state().lineshape, analysis.noise());
+  if (peaks.maxCoeff() > std::max(4.2, quality.snr / 30)) return unknown_at_top_of(peaks);
+  if (quality.residual > std::max(1.35, quality.snr / 100)) {
+    return text("The residual is ", rounded(quality.residual, 1), " times the noise: look for an artefact, such as a ",
+                "spurious echo.");
+  }
+  if (analysis.conflict() > 60 && quality.snr < default_snr.high) {
+    return "Its lines are in proportions that no mixture of the metabolites gives: check the echo time and sequence.";
+  }
+  return {};
+}
+
+}  // namespace mcdrop::mrs

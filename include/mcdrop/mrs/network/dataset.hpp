@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "mcdrop/backend/cpu/threads.hpp"
+#include "mcdrop/core/tensor.hpp"
+#include "mcdrop/mrs/prepare/preprocessing.hpp"
+#include "mcdrop/mrs/simulate/simulator.hpp"
+
+namespace mcdrop::mrs {
+
+/// Each has spectra of its own, whatever the seed.
+enum class Split : std::uint64_t { training, validation, test, calibration };
+
+/// job(0), ..., job(count - 1), each on whichever thread is free.
+inline void side_by_side(Index count, const std::function<void(Index)>& job) {
+  std::atomic<Index> next = 0;
+  cpu::run_workers(static_cast<int>(std::clamp<Index>(count, 1, cpu::threads())), [&](int) {
+    for (Index i = next++; i < count; i = next++) job(i);
+  });
+}
+
+/// A simulated spectrum, before and after preprocessing.
+struct Case {
+  Simulated simulated;
+  Preprocessed data;
+};
+
+/// For the network: (spectra, 2, window points).
+inline Tensor<float> inputs_of(const std::vector<Case>& cases) {
+  Tensor<float> inputs({std::ssize(cases), 2, cases.at(0).data.input.size() / 2});
+  for (Index i = 0; i < std::ssize(cases); ++i) std::ranges::copy(cases[i].data.input, inputs.example(i).begin());
+  return inputs;
+}
+
+/// Simulated spectra after preprocessing, with their truth.
+struct Examples {
+  Tensor<float> inputs;            ///< (spectra, 2, window points)
+  Eigen::MatrixXd concentrations;  ///< In mM, a column per spectrum.
+  Eigen::VectorXd scales;          ///< What each input was divided by.
+  Eigen::VectorXd snr;
+};
+
+/// An endless, numbered supply of examples. The number of threads does not change them.
+class ExampleSource {
+ public:
+  ExampleSource(const BasisSet& bases, const SimulationOptions& options, std::uint64_t seed)
+      : simulate_(bases, options),
+        preprocess_(bases),
+        points_(bases.grid.window_points),
+        prior_(options.prior),
+        random_(seed) {}
+
+  /// Numbers first, ..., first + count - 1, whole.
+  std::vector<Case> cases(Split split, Index first, Index count) const {
+    std::vector<Case> result(count);
+    side_by_side(count, [&](Index i) { result[i] = make(split, first + i); });
+    return result;
+  }
+
+  /// The same, with only what a network needs.
+  Examples operator()(Split split, Index first, Index count) const {
+    Examples examples{Tensor<float>({count, 2, points_}), Eigen::MatrixXd(simulate_.names().size(), count),
+                      Eigen::VectorXd(count), Eigen::VectorXd(count)};
+    side_by_side(count, [&](Index i) {
+      const auto [simulated, data] = make(split, first + i);
+      std::ranges::copy(data.input, examples.inputs.example(i).begin());
+      examples.concentrations.col(i) = simulated.concentrations;
+      examples.scales[i] = data.scale;
+      examples.snr[i] = simulated.snr;
+    });
+    return examples;
+  }
+
+ private:
+  /// A clinical model also learns from some phantoms, since they are what sites check their tools with.
+  Case make(Split split, Index number) const {
+    const Random random = random_.fork(static_cast<std::uint64_t>(split)).fork(number);
+    const bool phantom = prior_ == Prior::clinical && split == Split::training && number % 32 == 31;
+    Case result{phantom ? simulate_.phantom(random) : simulate_(random), {}};
+    result.data = preprocess_(result.simulated.fid.samples);
+    return result;
+  }
+
+  Simulator simulate_;
+  Preprocessor preprocess_;
+  Index points_;
+  Prior prior_;
+  Random random_;
+};
+
+}  // namespace mcdrop::mrs

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mcdrop/mrs/quantify/intervals.hpp"
+
+namespace mcdrop::mrs {
+
+/// `prior`: the spectrum says little about this metabolite. `misfit`: the model does not explain the spectrum.
+enum class Flag { none, prior, misfit };
+
+constexpr std::string_view name_of(Flag flag) {
+  return std::array<std::string_view, 3>{"", "prior", "misfit"}[static_cast<int>(flag)];
+}
+
+/// One metabolite, or one of the sums tNAA, tCr, tCho and Glx.
+struct Estimate {
+  std::string name;
+  double concentration = 0;  ///< In mM with a water reference; otherwise equal to `ratio_tcr`.
+  double ratio_tcr = 0;
+  double uncertainty_percent = 0;  ///< Lee and Kim's figure. It is not a confidence interval.
+  double low95 = 0, high95 = 0;    ///< The calibrated interval of `concentration`.
+  double ratio_low95 = 0, ratio_high95 = 0;
+  /// The fit with no prior on concentrations, and its Cramér-Rao bound, in the unit of `concentration`. It is noisier,
+  /// and may be negative, but does not shrink differences: compare groups by it.
+  double prior_free = 0, crlb = 0;
+  double prior_free_ratio_tcr = 0;
+  double shrinkage = 0;  ///< The share of a true change that the prior hides: 0 to 1.
+  Flag flag = Flag::none;
+};
+
+struct Quality {
+  double snr = 0;           ///< The tallest metabolite peak over the SD of the real spectrum's noise.
+  double linewidth_hz = 0;  ///< The FWHM of a singlet.
+  double residual = 0;      ///< The residual's RMS over the noise's SD: near 1 where the fit explains the spectrum.
+  double shift_ppm = 0;     ///< How far above their true shifts the lines lay.
+  double phase_degrees = 0;
+};
+
+/// Real spectra on one axis and one scale.
+struct Curves {
+  Eigen::VectorXd ppm;           ///< Falling.
+  Eigen::VectorXd spectrum;      ///< The measurement after preprocessing.
+  Eigen::VectorXd predicted;     ///< The network's metabolite-only spectrum. It has the same narrow lines for any shim.
+  Eigen::VectorXd aleatoric_sd;  ///< Of `predicted`.
+  Eigen::VectorXd epistemic_sd;  ///< Of `predicted`.
+  Eigen::VectorXd fit;           ///< The sum of `shares` and `background`.
+  Eigen::VectorXd background;    ///< Macromolecules, lipids, baseline and what is not reported.
+  Eigen::VectorXd residual;      ///< `spectrum` − `fit`.
+  Eigen::MatrixXd shares;        ///< Column k is `estimates[k]` in the measured lineshape. The sums have no column.
+};
+
+struct Quantification {
+  std::vector<Estimate> estimates;  ///< The model's metabolites, then the sums.
+  bool millimolar = false;          ///< Whether `concentration` is in mM, or a ratio to total creatine.
+  Quality quality{};
+  Curves curves{};
+  std::string model{};               ///< The model's hash.
+  std::vector<std::string> notes{};  ///< Sentences for the user: what was assumed, corrected or is in doubt.
+  std::string
+      misfit{};  ///< Why the model does not explain the spectrum. If it is not empty, the estimates are no result.
+  Estimator estimator = Estimator::refined;
+
+  const Estimate& at(std::string_view name) const {
+    const auto found = std::ranges::find(estimates, name, &Estimate::name);
+    if (found == estimates.end()) fail<ArgumentError>("the result has no ", name);
+    return *found;
+  }
+};
+
+}  // namespace mcdrop::mrs

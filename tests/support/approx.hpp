@@ -1,0 +1,13 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+namespace mcdrop::test {
+
+/// Equal to `value` within a share of it, which `.epsilon(share)` sets. doctest's own Approx adds 1 to the value before
+/// it takes that share, and so accepts nearly anything near a small number.
+inline doctest::Approx Approx(double value) { return doctest::Approx(value).scale(0); }
+
+}  // namespace mcdrop::test
+
+using mcdrop::test::Approx;

@@ -1,0 +1,54 @@
+#include <doctest/doctest.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/csv.hpp"
+#include "common/html.hpp"
+#include "common/png.hpp"
+#include "mcdrop/core/random.hpp"
+
+namespace mcdrop::tools::test {
+
+TEST_CASE("text stays text in a table, and numbers stay numbers") {
+  CHECK(csv_row("plain", "a,b", "say \"x\"", "two\nlines") == "plain,\"a,b\",\"say \"\"x\"\"\",\"two\nlines\"\n");
+  CHECK(csv_row("=1+1", "-x", "@a,b", "") == "'=1+1,'-x,\"'@a,b\",\n");
+  CHECK(csv_row(-3, -0.25, std::optional<double>(), std::optional(1.5e-7)) == "-3,-0.25,,1.5e-07\n");
+}
+
+TEST_CASE("text stays text in a page") {
+  CHECK(escape("<a href=\"x\">'&'") == "&lt;a href=&quot;x&quot;&gt;&#39;&amp;&#39;");
+  CHECK(render({.title = "<b>", .body = ""}).find("<b>") == std::string::npos);
+
+  const nlohmann::json data{{"name", "</script><!--"}};
+  const std::string element = json_element("data", data);
+  const std::size_t begin = element.find('>') + 1;
+  CHECK(nlohmann::json::parse(element.substr(begin, element.find('<', begin) - begin)) == data);
+}
+
+TEST_CASE("base64 gives the examples of RFC 4648") {
+  const std::vector<std::uint8_t> foobar{'f', 'o', 'o', 'b', 'a', 'r'};
+  CHECK(base64({}).empty());
+  CHECK(base64(std::span(foobar).first(4)) == "Zm9vYg==");
+  CHECK(base64(foobar) == "Zm9vYmFy");
+}
+
+TEST_CASE("a PNG of any size decodes to its pixels") {
+  Random random(8);
+  for (int trial = 0; trial < 20; ++trial) {
+    const Index width = 1 + random.below(70);
+    std::vector<std::uint8_t> pixels(width * (1 + random.below(70))), decoded(pixels.size());
+    for (std::uint8_t& pixel : pixels) pixel = random.bits();
+    const std::vector<std::uint8_t> file = grey_png(pixels, width);
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    REQUIRE(png_image_begin_read_from_memory(&image, file.data(), file.size()) != 0);
+    REQUIRE(image.width == width);
+    REQUIRE(PNG_IMAGE_SIZE(image) == pixels.size());
+    REQUIRE(png_image_finish_read(&image, nullptr, decoded.data(), 0, nullptr) != 0);
+    CHECK(decoded == pixels);
+  }
+}
+
+}  // namespace mcdrop::tools::test

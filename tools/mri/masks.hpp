@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mcdrop/mri/scan/mask.hpp"
+#include "mri/scans.hpp"
+
+namespace mcdrop::mri::tool {
+
+/// --mask: one file for all scans, or a folder with NAME_mask or NAME for each.
+class TissueMasks {
+ public:
+  TissueMasks(const std::string& argument, tools::Console& console) : argument_(argument) {
+    if (argument.empty()) return;
+    masks_ = find_sources({argument}, console);
+    if (masks_.empty()) fail<FileError>(argument, ": there is no mask");
+    if (!is_directory(argument_)) masks_[0].open({});  // A mistake should show before the first scan is read.
+  }
+
+  const std::vector<Source>& sources() const { return masks_; }
+
+  /// The mask of `source`, voxel for voxel on its `scan`. None without --mask.
+  std::optional<Scan> read(const Source& source, const Scan& scan, std::optional<int> axis,
+                           const tools::Console& console) const {
+    if (masks_.empty()) return std::nullopt;
+    const Source& mask = is_directory(argument_) ? in_folder(source) : masks_[0];
+    const bool is_array = format_of(mask.path) == Format::npy;
+    if (format_of(source.path) == Format::fastmri) axis = 0;
+    if (format_of(source.path) == Format::nifti) axis = 2;
+    const ScanFile file = mask.open(axis);
+    if (source.series && (is_array || (scan.geometry.placement().code > 0 && file.geometry.placement().code == 0))) {
+      fail<FileError>(mask.path.string(), ": has no orientation, so it cannot be laid on the DICOM series in ",
+                      source.path.string(), "; save it as NIfTI with the scan's affine");
+    }
+    if (is_array && format_of(source.path) == Format::nifti) {
+      console.warn(mask.path.string(), ": has no orientation; its axes are taken as those of ", source.path.string(),
+                   " in nibabel");
+    }
+    return mask_on(scan, read_scan(file));
+  }
+
+  /// Whether a scan among the inputs is a mask.
+  bool includes(const Source& scan) const {
+    if (is_directory(argument_) && !scan.own_name.ends_with("_mask")) return false;
+    return std::ranges::any_of(masks_, [&](const Source& mask) { return same_file(mask, scan); });
+  }
+
+ private:
+  static bool same_file(const Source& a, const Source& b) {
+    std::error_code missing;
+    return equivalent(a.path, b.path, missing);
+  }
+
+  /// A mask in subfolders serves only a scan in folders of the same names. The one with the most of them is taken.
+  const Source& in_folder(const Source& scan) const {
+    const std::string place = text(absolute(scan.path).lexically_normal().parent_path().string(), '/');
+    for (const std::string& name : {scan.name + "_mask", scan.own_name + "_mask", scan.name, scan.own_name}) {
+      const Source* best = nullptr;
+      std::size_t longest = 0;
+      for (const Source& mask : masks_) {
+        if (mask.own_name != name || same_file(mask, scan)) continue;
+        const std::string folders = ("/" / mask.path.lexically_relative(argument_)).remove_filename().string();
+        if (place.ends_with(folders) && folders.size() > longest)
+          std::tie(best, longest) = std::pair(&mask, folders.size());
+      }
+      if (best != nullptr) return *best;
+    }
+    fail<FileError>(scan.path.string(), ": ", argument_.string(), " holds no mask named ", scan.own_name, "_mask or ",
+                    scan.own_name, ", at its top or in folders named as the scan's are");
+  }
+
+  std::filesystem::path argument_;
+  std::vector<Source> masks_;
+};
+
+}  // namespace mcdrop::mri::tool

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+
+#include "common/results.hpp"
+#include "common/tool.hpp"
+#include "mcdrop/mrs/basis/simulation.hpp"
+#include "mcdrop/mrs/formats/lcmodel_basis.hpp"
+#include "mrs/options.hpp"
+#include "mrs/replacing.hpp"
+#include "mrs/supplied.hpp"
+
+namespace mcdrop::mrs::tool {
+
+class BasisCommand {
+ public:
+  explicit BasisCommand(tools::Tool& tool) {
+    CLI::App& command = tool.command("basis", "Simulate the 17 metabolites and write them as an LCModel basis.",
+                                     "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
+                                     [this](const auto&, const auto& console) { run(console); });
+    command.add_option("--out", out_, "The basis to write")->type_name("X.BASIS")->required();
+    replacing_.add_option(command);
+    command.add_option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE")
+        ->capture_default_str();
+    command.add_option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms")->capture_default_str();
+    add_acquisition(command, supplied_, "Acquisition (default: 127.74 MHz, 30 ms, press)");
+  }
+
+ private:
+  void run(const tools::Console& console) {
+    tools::require_writable(out_);
+    replacing_.check(out_, "IDBASI = 'mcdrop'");
+    const Acquisition chosen = or_defaults(supplied_);
+    options_.mhz = *chosen.mhz;
+    options_.te_ms = *chosen.te_ms;
+    options_.sequence = *chosen.sequence;
+    while (options_.bandwidth_hz < 12 * options_.mhz) {  // At least 12 ppm, for the same time.
+      options_.bandwidth_hz *= 2;
+      options_.points *= 2;
+    }
+    const Basis basis = simulate_basis(options_);
+    tools::make_folder_for(out_);
+    write_basis(out_, basis);
+    console.say("Wrote ", out_, ": ", basis.metabolites.size(), " metabolites, ", title_of(options_.sequence), ", TE ",
+                options_.te_ms, " ms, ", options_.mhz, " MHz");
+  }
+
+  std::string out_;
+  Replacing replacing_;
+  Acquisition supplied_;
+  BasisOptions options_;
+};
+
+}  // namespace mcdrop::mrs::tool

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/tool.hpp"
+#include "mcdrop/mrs/evaluate/evaluate.hpp"
+#include "mcdrop/mrs/study/find.hpp"
+#include "mrs/degradation_report.hpp"
+#include "mrs/evaluation_page.hpp"
+#include "mrs/model_source.hpp"
+#include "mrs/replacing.hpp"
+#include "mrs/spectrum_inputs.hpp"
+#include "mrs/supplied.hpp"
+
+namespace mcdrop::mrs::tool {
+
+class EvaluateCommand {
+ public:
+  explicit EvaluateCommand(tools::Tool& tool) {
+    CLI::App& command =
+        tool.command("evaluate", "Score a model on simulated spectra, or on real ones that are made worse.",
+                     "mcdrop-mrs evaluate --prior healthy --snr 10,60 --out scores",
+                     [this](const auto& common, auto& console) { run(common, console); });
+    command.add_option("--out", out_, "The folder for the page and the tables")->type_name("DIR")->required();
+    replacing_.add_option(command);
+    models_.add_option(command);
+    add_estimator(command, options_.estimator);
+    add_passes(command, options_.passes);
+    CLI::Option* degrade =
+        command.add_option("--degrade", inputs_, "Add noise and broadening to these spectra, in ten steps")
+            ->type_name("INPUT");
+    command.add_option("--count", options_.spectra, "Test spectra")
+        ->check(count_between(2, 1'000'000))
+        ->capture_default_str()
+        ->excludes(degrade);
+    add_choice<Prior>(command, "--prior", options_.prior, prior_names,
+                      "What the simulated brains are like (default: as in training)")
+        ->excludes(degrade);
+    add_snr(command, options_.snr)->excludes(degrade);
+
+    const std::string group = "To choose a shipped model (default: 30 ms), or for files that do not state them";
+    add_acquisition(command, supplied_, group);
+    command.add_option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz")->group(group)->needs(degrade);
+  }
+
+ private:
+  void run(const tools::CommonOptions& common, tools::Console& console) {
+    if (!common.team->leads()) return;
+    validate(supplied_);
+    const Cpu::ThreadLimit limit(common.threads);
+    options_.seed = common.seed;
+    inputs_.empty() ? on_simulations(common.device, console) : on_degraded(common.device, console);
+  }
+
+  /// `mark` is text that tells an earlier file of this kind from one of the user's.
+  std::filesystem::path claim(const std::string& name, std::string_view mark) {
+    const auto path = paths_.claim(std::filesystem::path(out_) / name);
+    replacing_.check(path, mark);
+    return path;
+  }
+
+  void on_simulations(const tools::Device& device, const tools::Console& console) {
+    models_.prepare(paths_);
+    const auto page = claim("evaluation.html", "estimate against truth");
+    const auto scores = claim("evaluation.csv", "metabolite,mape,mid_range_mape");
+    const auto estimates = claim("estimates.csv", "spectrum,snr,metabolite,truth");
+    const Model& model = models_.model_for(or_defaults(supplied_));
+    const Coverage& own = model.info.coverage;
+    check_covered(own, supplied_.completed_by({.mhz = own.low_mhz, .te_ms = own.te_ms, .sequence = own.sequence}));
+
+    tools::ProgressBar bar(console, "Evaluating");
+    options_.progress = shown_on(bar);
+    const Evaluation evaluation =
+        tools::with_device(device, [&]<class B>() { return evaluate_model<B>(model, options_); });
+    bar.clear();
+
+    const std::string setting =
+        text("Model ", model.hash, " (", describe(model.info.coverage), ") on ", options_.spectra,
+             " simulated spectra of the ", name_of(options_.prior.value_or(model.info.training.simulation.prior)),
+             " prior, with SNR ", tools::decimals(evaluation.snr.minCoeff(), 0), " to ",
+             tools::decimals(evaluation.snr.maxCoeff(), 0), ", ", describe_estimator());
+    tools::make_folder_for(page);
+    write_file(scores, scores_csv(evaluation));
+    write_file(estimates, estimates_csv(evaluation));
+    write_file(page, evaluation_page(evaluation, setting));
+    console.say(setting, "\n\n", scores_table(evaluation).plain(), '\n', subsets_table(evaluation).plain(), '\n',
+                agreement_table(evaluation.by_uncertainty, evaluation.by_interval).plain(), "\nWrote ", page.string());
+  }
+
+  void on_degraded(const tools::Device& device, tools::Console& console) {
+    const Study study = find_study({inputs_.begin(), inputs_.end()});
+    for (const std::string& note : study.notes) console.warn(note);
+    for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
+    for (const std::string& input : inputs_) paths_.protect(input);
+    models_.prepare(paths_);
+    const auto page = claim("degradation.html", "change against uncertainty");
+    const auto table = claim("degradation.csv", "file,step,snr,linewidth_hz");
+
+    tools::ProgressBar bar(console, "Degrading");
+    std::vector<std::string> names;
+    std::vector<Degraded> series;
+    Index done = 0;
+    for (const SpectrumInput& input : name_spectra(study.entries)) {
+      console.attempt([&] {
+        series.push_back(asking_for_settings([&] { return degrade(input.entry, device); }));
+        names.push_back(input.name);
+      });
+      bar.update(++done, std::ssize(study.entries));
+    }
+    bar.clear();
+    if (series.empty()) fail<ArgumentError>("--degrade: no spectrum could be used");
+
+    const Changes changes = changes_in(series);
+    const std::string setting = text(series.size(), series.size() == 1 ? " spectrum" : " spectra",
+                                     ", each made worse in ", degradation_steps, " steps, with ", describe_estimator());
+    tools::make_folder_for(page);
+    write_file(table, degradation_csv(names, series));
+    write_file(page, degradation_page(changes, setting));
+    console.say(setting, "\n\n", changes_table(changes).plain(), '\n',
+                agreement_table(changes.by_uncertainty, changes.by_interval).plain(), "\nWrote ", page.string());
+  }
+
+  Degraded degrade(const StudyEntry& entry, const tools::Device& device) {
+    const Measurement scans = read_measurement(entry, supplied_);
+    const QuantifyOptions options{
+        .water = scans.water, .passes = options_.passes, .seed = options_.seed, .estimator = options_.estimator};
+    return formats::naming(entry.spectrum.front(), [&] {
+      const Model& model = models_.model_for(scans.spectrum.acquisition);
+      return tools::with_device(device,
+                                [&]<class B>() { return quantify_degraded<B>(model, scans.spectrum, options); });
+    });
+  }
+
+  std::string describe_estimator() const {
+    return text(options_.passes, " passes and the ", name_of(options_.estimator), " estimator.");
+  }
+
+  std::string out_;
+  std::vector<std::string> inputs_;
+  Replacing replacing_;
+  tools::ResultPaths paths_{{}};
+  Acquisition supplied_;
+  ModelSource models_;
+  EvaluateOptions options_;
+};
+
+}  // namespace mcdrop::mrs::tool

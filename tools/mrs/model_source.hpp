@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "common/results.hpp"
+#include "mcdrop/mrs/quantify/model_choice.hpp"
+#include "mcdrop/mrs/quantify/model_file.hpp"
+#include "mrs/options.hpp"
+
+namespace mcdrop::mrs::tool {
+
+/// The model that `quantify` and `evaluate` use: the user's file, or the shipped one that fits. Each is loaded once.
+class ModelSource {
+ public:
+  CLI::Option* add_option(CLI::App& command) {
+    return command.add_option("--model", file_, "A model from `train` (default: the shipped one that fits)")
+        ->type_name("MODEL.safetensors")
+        ->check(not_empty());
+  }
+
+  /// Fails now if the user's model cannot be read, and not once for each spectrum.
+  void prepare(tools::ResultPaths& paths) {
+    if (file_.empty()) return;
+    paths.protect(file_);
+    load(file_);
+  }
+
+  /// May be called from several threads.
+  const Model& model_for(const Acquisition& acquisition) {
+    const std::scoped_lock lock(mutex_);
+    if (!file_.empty()) return load(file_);
+    for (const auto& [path, model] : loaded_) {
+      if (covers(model.info.coverage, acquisition)) return model;
+    }
+    return load(choose_model(shipped_folder(), acquisition));
+  }
+
+ private:
+  static std::filesystem::path shipped_folder() {
+    return (std::filesystem::canonical("/proc/self/exe").parent_path() / MCDROP_MODELS).lexically_normal();
+  }
+
+  const Model& load(const std::filesystem::path& path) {
+    if (!loaded_.contains(path)) loaded_.emplace(path, load_model(path));
+    return loaded_.at(path);
+  }
+
+  std::string file_;
+  std::mutex mutex_;
+  std::map<std::filesystem::path, Model> loaded_;
+};
+
+}  // namespace mcdrop::mrs::tool

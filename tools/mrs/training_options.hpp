@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/training.hpp"
+#include "mcdrop/mrs/network/training.hpp"
+#include "mrs/basis_source.hpp"
+
+namespace mcdrop::mrs::tool {
+
+/// What `train` and `tune` share: their options, and the training that ends in a model file.
+class Training {
+ public:
+  TrainingSettings settings;
+
+  void add_options(CLI::App& command) {
+    run_.add_options(command);
+    add_count(command, "--epochs", settings.epochs, "Epochs");
+    add_count(command, "--spectra", settings.spectra, "Training spectra per epoch");
+    add_count(command, "--validation-spectra", settings.validation_spectra, "Spectra that validate each epoch");
+    command.add_option("--batch", settings.batch, "Spectra in a step, for each MPI process")
+        ->check(count_between(2, 8192))
+        ->capture_default_str();
+    command.add_flag_callback(
+        "--fixed-set", [this] { settings.fresh = false; }, "Use the same spectra in every epoch, as the paper does");
+    add_simulation(command, settings.simulation);
+    const auto leave_out = [this](const std::vector<std::string>& names) {
+      for (const std::string& name : names) settings.simulation.left_out.push_back(macromolecule_source_named(name));
+    };
+    command
+        .add_option_function<std::vector<std::string>>("--leave-out-macromolecules", leave_out,
+                                                       "Keep these macromolecule shapes out of training")
+        ->check(one_of(macromolecule_source_names));
+    basis_.add_options(command);
+  }
+
+  /// Fails now if the model cannot be written, and gives the bases.
+  BasisSet prepare(const tools::CommonOptions& common, const tools::Console& console) {
+    run_.check(basis_.result_paths(), *common.team);
+    settings.seed = common.seed;
+    return basis_.load(console);
+  }
+
+  void run(const BasisSet& bases, const tools::CommonOptions& common, const tools::Console& console) const {
+    std::optional<SpectrumNetwork> network;
+    run_.run(common, console, what_matters(bases), [&](const TrainOptions& run) {
+      network = tools::with_device(common.device, [&]<class B>() { return train_network<B>(bases, settings, run); });
+    });
+    if (!common.team->leads()) return;
+
+    tools::ProgressBar bar(console, "Calibrating");
+    const Model model =
+        complete_model(bases, settings, std::move(*network), {.threads = common.threads, .progress = shown_on(bar)});
+    bar.clear();
+    save_model(run_.out(), model);
+    console.say("Wrote ", run_.out().string(), ": model ", model.hash, " for ", describe(model.info.coverage));
+  }
+
+ private:
+  /// A checkpoint resumes only with the same of these.
+  Settings what_matters(const BasisSet& bases) const {
+    Settings same{{"acquisition", describe(bases.coverage)},
+                  {"architecture", mrs::detail::encode(settings.architecture).dump()}};
+    const auto training = mrs::detail::encode(settings);
+    for (const auto& [key, value] : training.items()) same[key] = value.dump();
+    std::string signals = text(bases.macromolecules.norm());
+    for (const std::string& name : bases.names) signals += ' ' + name;
+    for (const GridBasis& basis : bases.variants) signals += text(' ', basis.signals.colwise().norm());
+    same["checksum of the basis"] = digest(signals);
+    return same;
+  }
+
+  tools::TrainingRun run_;
+  BasisSource basis_;
+};
+
+}  // namespace mcdrop::mrs::tool
