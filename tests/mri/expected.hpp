@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 #include "support/approx.hpp"
 #include "support/data.hpp"
 

@@ -1,7 +1,7 @@
 #include <Eigen/Core>
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 #include "support/tensors.hpp"
 
 namespace mcdrop::mri::test {

@@ -1,7 +1,7 @@
 #include <numbers>
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 #include "support/approx.hpp"
 
 namespace mcdrop::mri::test {

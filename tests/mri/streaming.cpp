@@ -1,6 +1,6 @@
 #include <set>
 
-#include "writers.hpp"
+#include "mri/writers.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 #include "support/program.hpp"
 
 namespace mcdrop::mri::test {

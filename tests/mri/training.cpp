@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 
 namespace mcdrop::mri::test {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 
 namespace mcdrop::mri::test {
 

@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "writers.hpp"
+#include "mri/writers.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

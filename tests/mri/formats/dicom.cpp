@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "expected.hpp"
+#include "mri/expected.hpp"
+#include "mri/writers.hpp"
 #include "support/approx.hpp"
-#include "writers.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "expected.hpp"
+#include "mri/expected.hpp"
 #include "support/approx.hpp"
 
 namespace mcdrop::mri::test {

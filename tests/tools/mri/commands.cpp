@@ -3,7 +3,7 @@
 #include <sstream>
 #include <string>
 
-#include "study.hpp"
+#include "mri/study.hpp"
 #include "support/approx.hpp"
 #include "support/data.hpp"
 

@@ -1,8 +1,8 @@
 // mcdrop-mri on folders as they come from scanners and archives.
 
-#include "study.hpp"
+#include "mri/study.hpp"
+#include "mri/writers.hpp"
 #include "support/approx.hpp"
-#include "writers.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

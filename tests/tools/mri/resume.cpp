@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "study.hpp"
+#include "mri/study.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

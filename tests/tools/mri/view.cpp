@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "fixtures.hpp"
+#include "mri/fixtures.hpp"
 
 namespace mcdrop::mri::test {
 
