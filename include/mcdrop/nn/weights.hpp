@@ -101,4 +101,13 @@ void load_state(auto& net, const Archive& archive, const std::string& prefix = "
   });
 }
 
+/// The network `Net(arguments...)`, holding `weights`. With `state(other)` as the weights, this moves a network to
+/// another back end.
+template <class Net>
+Net with_weights(const Archive& weights, auto&&... arguments) {
+  Net net(arguments...);
+  load_state(net, weights);
+  return net;
+}
+
 }  // namespace mcdrop
