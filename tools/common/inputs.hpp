@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "common/console.hpp"
-#include "mcdrop/core/error.hpp"
-#include "mcdrop/io/letter_case.hpp"
+#include "mcdrop/io/errors.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop::tools {
 
@@ -60,8 +60,8 @@ inline std::set<std::filesystem::path> inputs_in(const std::filesystem::path& fo
   if (files.empty()) {
     std::string wanted;
     for (const std::string& extension : rules.extensions) wanted += " *" + extension;
-    fail<FileError>(folder.string(), ": the folder holds no input; expected ", rules.also_named,
-                    rules.also_named.empty() ? "" : " or ", "files named", wanted);
+    fail_on(folder, "the folder holds no input; expected ", rules.also_named, rules.also_named.empty() ? "" : " or ",
+            "files named", wanted);
   }
   return files;
 }

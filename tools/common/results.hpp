@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/inputs.hpp"
-#include "mcdrop/core/error.hpp"
+#include "mcdrop/io/errors.hpp"
 #include "mcdrop/io/file.hpp"
 
 namespace mcdrop::tools {
@@ -16,7 +16,7 @@ namespace mcdrop::tools {
 /// Throws unless a file can be written at `path`, if need be in new folders. It creates nothing.
 inline void require_writable(const std::filesystem::path& path) {
   if (!path.has_filename() || is_directory(path)) {
-    fail<FileError>(path.string(), ": cannot write: it is a folder; choose another --out");
+    fail_on(path, "cannot write: it is a folder; choose another --out");
   }
   std::filesystem::path folder = absolute(path).parent_path();
   while (!exists(folder)) folder = folder.parent_path();
@@ -38,8 +38,7 @@ class ResultPaths {
     require_writable(result);
     const auto [entry, fresh] = taken_.emplace(identity(result), "another input's result");
     if (!fresh) {
-      fail<FileError>(result.string(), ": writing it would replace ", entry->second,
-                      "; choose another --out or rename the input");
+      fail_on(result, "writing it would replace ", entry->second, "; choose another --out or rename the input");
     }
     return result;
   }

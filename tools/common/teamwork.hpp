@@ -11,16 +11,17 @@
 
 namespace mcdrop::tools {
 
-/// The console for what every member of a team does alike. Only the leader's is heard, unless another's command fails.
-class OneVoice {
+/// The console for work that every member of a team does alike, so that each message appears once. Only the leader
+/// prints; another member's errors appear only if its command then fails.
+class TeamConsole {
  public:
-  OneVoice(Console& console, const Team& team)
+  TeamConsole(Console& console, const Team& team)
       : muted_{.program = console.program, .output = &nowhere_, .errors = &unheard_, .quiet = true},
         errors_(*console.errors),
         heard_(team.leads() ? console : muted_) {}
-  OneVoice(const OneVoice&) = delete;
-  OneVoice& operator=(const OneVoice&) = delete;
-  ~OneVoice() {
+  TeamConsole(const TeamConsole&) = delete;
+  TeamConsole& operator=(const TeamConsole&) = delete;
+  ~TeamConsole() {
     if (muted_.failed && std::uncaught_exceptions() > 0) errors_ << unheard_.str() << std::flush;
   }
 

@@ -1,95 +1,110 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
+// A program made of commands. CLI11 parses the command line, but only tool.cpp includes it, since it is slow to
+// compile.
+
 #include <cstdint>
 #include <functional>
-#include <limits>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "common/console.hpp"
-#include "common/device.hpp"
-#include "common/interrupts.hpp"
-#include "common/launch.hpp"
-#include "mcdrop/core/error.hpp"
+#include "mcdrop/core/team.hpp"
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
 
 namespace mcdrop::tools {
+
+/// Where a command's network runs.
+struct DeviceChoice {
+  std::string name = "cpu";  ///< Or "cuda".
+  bool tf32 = false;
+};
+
+/// Gets the device ready, or says why it cannot be used.
+void open(const DeviceChoice& device);
 
 /// The options that every command of every tool takes.
 struct CommonOptions {
   int threads = 0;  ///< 0 stands for the cores that this process may use.
   std::uint64_t seed = 0;
-  Device device{};
+  DeviceChoice device{};
   const Team* team = &alone;  ///< Every member runs the command. An exception that leaves it ends them all.
 };
 
-/// A program made of commands. It exits with 2 for a wrong command line and with 1 for any other failure.
+/// A handle to an option of a command. Each setting gives the handle back, so that settings can be chained.
+struct Option {
+  CLI::Option* cli = nullptr;
+
+  Option required(bool whether = true) const;
+  Option value_name(const std::string& name) const;  ///< What stands for the value in --help, such as DIR.
+  Option group(const std::string& heading) const;
+  Option show_default() const;
+  Option between(Index least, Index greatest) const;
+  Option one_of(const std::vector<std::string>& words) const;
+  Option excludes(Option other) const;
+  Option needs(Option other) const;
+  /// Makes an option that fills a vector take one word each time it is given.
+  Option one_word() const;
+  /// Makes an option that fills a vector take as many values, between commas, as `names` has: "GM,WM,CSF".
+  Option list_of(const std::string& names) const;
+
+  bool given() const;
+  std::string name() const;
+};
+
+/// A handle to a command. A name without dashes is that of a positional argument. An empty value is always refused, so
+/// that an unset shell variable does not pass for an option that was left out.
+struct Command {
+  CLI::App* cli;
+
+  Command(CLI::App& app) : cli(&app) {}
+  operator CLI::App&() const { return *cli; }
+
+  /// tool.cpp lists the types that `Value` may be.
+  template <class Value>
+  Option option(const std::string& name, Value& value, const std::string& help) const;
+
+  /// `parse` is called with each value. An ArgumentError from it counts as a wrong command line.
+  Option parsed(const std::string& name, const std::function<void(const std::string&)>& parse,
+                const std::string& help) const;
+
+  Option flag(const std::string& name, bool& value, const std::string& help) const;
+  Option flag(const std::string& name, const std::function<void()>& given, const std::string& help) const;
+
+  Option operator[](const std::string& name) const;
+};
+
+/// It exits with 2 for a wrong command line, and with 1 for any other failure.
 class Tool {
  public:
-  Tool(const std::string& name, const std::string& description, const std::string& example)
-      : app_(description, name), console_{.program = name} {
-    app_.require_subcommand(1);
-    add_common_options(app_, example);
-  }
+  using Action = std::function<void(const CommonOptions&, Console&)>;
+
+  Tool(const std::string& name, const std::string& description, const std::string& example);
 
   /// Adds a command, to which the caller adds options. `action` runs once they are parsed.
-  CLI::App& command(const std::string& name, const std::string& description, const std::string& example,
-                    const std::function<void(const CommonOptions&, Console&)>& action) {
-    CLI::App& command = *app_.add_subcommand(name, description);
-    add_common_options(command, example);
-    command.callback([this, action] { perform(action); });
-    return command;
+  Command command(const std::string& name, const std::string& description, const std::string& example,
+                  const Action& action);
+
+  /// Makes an object that lives as long as the tool, such as one that holds the values of a command's options.
+  template <class State, class... Arguments>
+  State& keep(Arguments&... arguments) {
+    return *static_cast<State*>(kept_.emplace_back(std::make_shared<State>(arguments...)).get());
   }
 
   /// The whole of `main`.
-  int run(int argc, const char* const* argv) {
-    Interrupts::watch();
-    for (const char* word : std::span(argv, argc)) command_line_ += text(word, '\n');
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? 0 : 2;
-    }
-    return console_.failed ? 1 : 0;
-  }
+  int run(int argc, const char* const* argv);
 
  private:
-  void add_common_options(CLI::App& app, const std::string& example) {
-    const std::string group = "Common options";
-    app.footer("Example:\n  " + example);
-    app.set_version_flag("--version", console_.program + " " MCDROP_VERSION);
-    app.add_option("--threads", options_.threads, "Threads (default: the cores this process may use)")
-        ->check(CLI::Range(1, 4096).description(""))
-        ->group(group);
-    app.add_option("--seed", options_.seed, "The same seed gives the same result (default: 0)")
-        ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""))
-        ->group(group);
-    app.add_option("--device", options_.device.name, "Where the network runs (default: cpu)")
-        ->check(CLI::IsMember({"cpu", "cuda"}))
-        ->group(group);
-    app.add_flag("--tf32", options_.device.tf32, "With --device cuda: TF32 products, for tensor cores")->group(group);
-    app.add_flag("--quiet", console_.quiet, "Print only warnings and errors")->group(group);
-  }
+  void add_common_options(Command command, const std::string& example);
+  void perform(const Action& action);
 
-  void perform(const std::function<void(const CommonOptions&, Console&)>& action) {
-    Launch launch(command_line_, console_);
-    options_.team = &launch.team();
-    if (!launch.team().leads()) console_.program += text(" (process ", launch.team().rank(), ')');
-    if (options_.threads == 0) options_.threads = launch.threads();
-    bool in_step = false;
-    console_.attempt([&] {
-      try {
-        open(options_.device);
-        action(options_, console_);
-        in_step = true;
-      } catch (const Cancelled&) {
-        in_step = true;  // The whole team stops at the same step.
-        if (launch.team().leads()) throw;
-      }
-    });
-    launch.end(in_step);
-  }
-
-  CLI::App app_;
+  std::shared_ptr<CLI::App> app_;
+  std::vector<std::shared_ptr<void>> kept_;
   Console console_;
   CommonOptions options_;
   std::string command_line_;

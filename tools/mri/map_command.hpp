@@ -79,7 +79,7 @@ inline void write_index(const std::filesystem::path& folder, const ScanMapper& m
 
 inline void map_command(MapArguments arguments, const tools::CommonOptions& common, tools::Console& console) {
   const Team& team = *common.team;
-  const tools::OneVoice voice(console, team);
+  const tools::TeamConsole voice(console, team);
   if (arguments.scans.list) return arguments.scans.print_list(*voice);
   PredictOptions& sampling = arguments.options.sampling;
   sampling.masks = arguments.masks == "orthogonal" ? Masks::orthogonal : Masks::independent;

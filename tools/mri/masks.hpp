@@ -33,8 +33,8 @@ class TissueMasks {
     if (format_of(source.path) == Format::nifti) axis = 2;
     const ScanFile file = mask.open(axis);
     if (source.series && (is_array || (scan.geometry.placement().code > 0 && file.geometry.placement().code == 0))) {
-      fail<FileError>(mask.path.string(), ": has no orientation, so it cannot be laid on the DICOM series in ",
-                      source.path.string(), "; save it as NIfTI with the scan's affine");
+      fail_on(mask.path, "has no orientation, so it cannot be laid on the DICOM series in ", source.path.string(),
+              "; save it as NIfTI with the scan's affine");
     }
     if (is_array && format_of(source.path) == Format::nifti) {
       console.warn(mask.path.string(), ": has no orientation; its axes are taken as those of ", source.path.string(),
@@ -69,8 +69,8 @@ class TissueMasks {
       }
       if (best != nullptr) return *best;
     }
-    fail<FileError>(scan.path.string(), ": ", argument_.string(), " holds no mask named ", scan.own_name, "_mask or ",
-                    scan.own_name, ", at its top or in folders named as the scan's are");
+    fail_on(scan.path, argument_.string(), " holds no mask named ", scan.own_name, "_mask or ", scan.own_name,
+            ", at its top or in folders named as the scan's are");
   }
 
   std::filesystem::path argument_;

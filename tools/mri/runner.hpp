@@ -15,7 +15,7 @@ struct Runner {
   std::function<double(const Scan&, int threads)> relative_error;  ///< With dropout off.
 };
 
-inline Runner runner_on(const tools::Device& device, const Model<>& stored) {
+inline Runner runner_on(const tools::DeviceChoice& device, const Model<>& stored) {
   return tools::with_device(device, [&]<class B>() {
     const auto model = std::make_shared<const Model<B>>(copy_to<B>(stored));
     return Runner{

@@ -29,7 +29,7 @@ struct MapArguments {
 /// Takes one scan after another to its results, in three steps: `prepare`, `map` and `finish`.
 class ScanMapper : MapArguments {
  public:
-  ScanMapper(const MapArguments& arguments, const Model<>& loaded, const tools::Device& device,
+  ScanMapper(const MapArguments& arguments, const Model<>& loaded, const tools::DeviceChoice& device,
              const TissueMasks& tissue)
       : MapArguments(arguments),
         runner_(runner_on(device, loaded)),
@@ -116,7 +116,7 @@ class ScanMapper : MapArguments {
   } catch (const FileError&) {
     throw;
   } catch (const Error& error) {
-    fail<FileError>(source.path.string(), ": ", error.what());
+    fail_on(source.path, error.what());
   }
 
   std::string slices_suffix() const {
@@ -136,13 +136,12 @@ class ScanMapper : MapArguments {
     if (old && old->input == wanted.input) return false;
     for (const std::filesystem::path& map : {results.mean, results.sd}) {
       if (exists(map) && description_of(map) != provenance) {
-        fail<FileError>(map.string(), ": exists and is not a map of this scan; choose another --out, or add --force");
+        fail_on(map, "exists and is not a map of this scan; choose another --out, or add --force");
       }
     }
     for (const std::filesystem::path& file : {results.table, results.page}) {
       if (exists(file) && !exists(results.sd)) {
-        fail<FileError>(file.string(),
-                        ": exists and has no map of this scan beside it; choose another --out, or add --force");
+        fail_on(file, "exists and has no map of this scan beside it; choose another --out, or add --force");
       }
     }
     return false;

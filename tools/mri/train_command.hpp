@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/device.hpp"
 #include "common/teamwork.hpp"
 #include "common/training.hpp"
 #include "mcdrop/mri/mri.hpp"
@@ -25,7 +26,7 @@ class TrainCommand {
   tools::TrainingRun training;
 
   void operator()(const tools::CommonOptions& common, tools::Console& console) {
-    const tools::OneVoice voice(console, *common.team);
+    const tools::TeamConsole voice(console, *common.team);
     if (scans.list) return scans.print_list(*voice);
     settings.seed = common.seed;
     validate(settings);

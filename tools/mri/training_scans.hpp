@@ -104,7 +104,7 @@ class TrainingScans {
         const auto scan = std::make_shared<const Scan>(read_whole(file, console));
         entry.slices = in_memory(scan, file);
         entry.sample = checksum(*scan);
-        if (entry.slices.planes.empty()) fail<FileError>(file.path.string(), ": every slice is constant");
+        if (entry.slices.planes.empty()) fail_on(file.path, "every slice is constant");
         entries_.push_back(std::move(entry));
       });
     }

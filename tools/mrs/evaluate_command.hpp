@@ -61,7 +61,7 @@ class EvaluateCommand {
     return path;
   }
 
-  void on_simulations(const tools::Device& device, const tools::Console& console) {
+  void on_simulations(const tools::DeviceChoice& device, const tools::Console& console) {
     models_.prepare(paths_);
     const auto page = claim("evaluation.html", "estimate against truth");
     const auto scores = claim("evaluation.csv", "metabolite,mape,mid_range_mape");
@@ -89,7 +89,7 @@ class EvaluateCommand {
                 agreement_table(evaluation.by_uncertainty, evaluation.by_interval).plain(), "\nWrote ", page.string());
   }
 
-  void on_degraded(const tools::Device& device, tools::Console& console) {
+  void on_degraded(const tools::DeviceChoice& device, tools::Console& console) {
     const Study study = find_study({inputs_.begin(), inputs_.end()});
     for (const std::string& note : study.notes) console.warn(note);
     for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
@@ -122,7 +122,7 @@ class EvaluateCommand {
                 agreement_table(changes.by_uncertainty, changes.by_interval).plain(), "\nWrote ", page.string());
   }
 
-  Degraded degrade(const StudyEntry& entry, const tools::Device& device) {
+  Degraded degrade(const StudyEntry& entry, const tools::DeviceChoice& device) {
     const Measurement scans = read_measurement(entry, supplied_);
     const QuantifyOptions options{
         .water = scans.water, .passes = options_.passes, .seed = options_.seed, .estimator = options_.estimator};

@@ -1,6 +1,8 @@
+#include <CLI/CLI.hpp>
 #include <Eigen/Core>
 
-#include "common/tool.hpp"
+#include "common/device.hpp"
+#include "common/html.hpp"
 #include "mrs/basis_command.hpp"
 #include "mrs/calibrate_command.hpp"
 #include "mrs/evaluate_command.hpp"

@@ -80,7 +80,7 @@ class QuantifyCommand {
     validate(supplied_);
     device_ = common.device;
     const Team& team = *common.team;
-    const tools::OneVoice voice(console, team);
+    const tools::TeamConsole voice(console, team);
     const std::vector<SpectrumInput> inputs = find_inputs(*voice);
     std::string names;
     for (const SpectrumInput& input : inputs) names += text(input.name, '/', input.water_name, '/');
@@ -227,7 +227,7 @@ class QuantifyCommand {
   CLI::Option* water_mm_ = nullptr;
   Replacing replacing_;
   std::vector<double> fractions_;
-  tools::Device device_;
+  tools::DeviceChoice device_;
   Acquisition supplied_;
   ModelSource models_;
   QuantifyOptions options_;

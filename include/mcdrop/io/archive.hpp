@@ -12,6 +12,9 @@ namespace mcdrop {
 struct Archive {
   std::map<std::string, Tensor<float>> tensors;
   std::map<std::string, std::string> metadata;
+
+  /// An entry of the metadata, or empty text if there is none.
+  std::string entry(const std::string& key) const { return metadata.contains(key) ? metadata.at(key) : ""; }
 };
 
 /// What stands before `key` in the archive's keys that end in it: "" for the key itself, or a prefix such as "model.".

@@ -123,8 +123,8 @@ class ByteFile {
 
   void require_size(Index held) const {
     if (held >= size_) return;
-    fail<FileError>(path_.string(), ": cut short or damaged: the header promises ", size_, " bytes and the file gives ",
-                    held, "; copy or export it again");
+    fail_on(path_, "cut short or damaged: the header promises ", size_, " bytes and the file gives ", held,
+            "; copy or export it again");
   }
 
   std::string read_through(Index offset, Index count) {
@@ -141,7 +141,7 @@ class ByteFile {
     require_size(cursor.position());
     cursor.advance(path_, std::numeric_limits<Index>::max(), nullptr);
     if (cursor.damaged()) {
-      fail<FileError>(path_.string(), ": the compressed data is cut short or damaged; copy or export it again");
+      fail_on(path_, "the compressed data is cut short or damaged; copy or export it again");
     }
     bookmarks_ = std::move(bookmarks);
     return bytes;

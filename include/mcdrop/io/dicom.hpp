@@ -80,10 +80,10 @@ inline void add_dicom_fields(const gdcm::DataSet& set, nlohmann::json& fields) {
 /// Runs a task that uses GDCM, with memory for the file besides the task's own.
 inline Isolated with_gdcm(IsolatedTask task, const std::filesystem::path& path) {
   if (!std::ifstream(path)) fail_with_errno(path, "open");
-  if (!is_dicom(path)) fail<FileError>(path.string(), ": not a DICOM file");
+  if (!is_dicom(path)) fail_on(path, "not a DICOM file");
   task.bytes += (64 << 20) + 16 * static_cast<Index>(file_size(path));
   Isolated result = run_isolated(task, path);
-  if (!result.value) fail<FileError>(path.string(), ": ", damaged_dicom);
+  if (!result.value) fail_on(path, damaged_dicom);
   return result;
 }
 

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "mcdrop/core/error.hpp"
+#include "mcdrop/io/errors.hpp"
 
 namespace mcdrop {
 
@@ -111,7 +111,7 @@ class DicomFields {
   /// Throws a FileError that names the file.
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... cause) const {
-    fail<FileError>(path().string(), ": ", cause...);
+    fail_on(path(), cause...);
   }
 
  protected:

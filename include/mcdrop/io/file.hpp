@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <mutex>
 #include <set>
 #include <string>
@@ -14,36 +15,24 @@
 #include <system_error>
 #include <utility>
 
-#include "mcdrop/core/error.hpp"
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/io/errors.hpp"
 
 namespace mcdrop {
-
-/// Throws a FileError that names the file, what was being done, and the cause in errno.
-[[noreturn]] inline void fail_with_errno(const std::filesystem::path& path, std::string_view action) {
-  const std::string cause = std::generic_category().message(errno);
-  fail<FileError>(path.string(), ": cannot ", action, ": ", cause);
-}
-
-inline std::string read_file(const std::filesystem::path& path) {
-  std::error_code error;
-  const auto size = std::filesystem::file_size(path, error);
-  if (error) fail<FileError>(path.string(), ": cannot read: ", error.message());
-  std::string bytes(size, '\0');
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream.read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
-  return bytes;
-}
 
 /// Up to `size` bytes from `offset` on, as they are stored.
 inline std::string read_part(const std::filesystem::path& path, Index offset, Index size) {
   std::error_code error;
   const auto held = static_cast<Index>(file_size(path, error));
-  if (error) fail<FileError>(path.string(), ": cannot read: ", error.message());
+  if (error) fail_on(path, "cannot read: ", error.message());
   std::string bytes(std::clamp<Index>(held - offset, 0, size), '\0');
   std::ifstream stream(path, std::ios::binary);
   if (!stream.seekg(offset).read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
   return bytes;
+}
+
+inline std::string read_file(const std::filesystem::path& path) {
+  return read_part(path, 0, std::numeric_limits<Index>::max());
 }
 
 /// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed.
@@ -51,7 +40,7 @@ class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path target) : target_(std::move(target)), temporary_(target_) {
     static unsigned serial = 0;
-    if (std::filesystem::is_directory(target_)) fail<FileError>(target_.string(), ": cannot write: it is a folder");
+    if (std::filesystem::is_directory(target_)) fail_on(target_, "cannot write: it is a folder");
     const std::scoped_lock lock(open_files().mutex);
     do {  // A process on another machine may have the same number.
       temporary_.replace_filename(text(prefix, getpid(), '-', serial++, '-', target_.filename().string()));

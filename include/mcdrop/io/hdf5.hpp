@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "mcdrop/core/error.hpp"
+#include "mcdrop/io/errors.hpp"
 
 namespace mcdrop {
 
@@ -94,7 +94,7 @@ class Hdf5File {
 
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... cause) const {
-    fail<FileError>(path_.string(), ": ", cause...);
+    fail_on(path_, cause...);
   }
 
   static constexpr const char* damaged =

@@ -16,10 +16,10 @@
 #include <utility>
 #include <vector>
 
-#include "mcdrop/core/error.hpp"
 #include "mcdrop/core/shape.hpp"
 #include "mcdrop/io/byte_file.hpp"
-#include "mcdrop/io/letter_case.hpp"
+#include "mcdrop/io/errors.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop {
 
@@ -88,7 +88,7 @@ class NiftiFile {
   /// Throws a FileError that names the file.
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... cause) const {
-    fail<FileError>(path_.string(), ": ", cause...);
+    fail_on(path_, cause...);
   }
 
  private:

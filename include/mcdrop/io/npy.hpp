@@ -3,7 +3,6 @@
 // NumPy's .npy format, versions 1 to 3: a magic string, the header's length, a Python dict as text, then the values.
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <set>
 #include <string_view>
@@ -11,6 +10,7 @@
 
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop {
 
@@ -73,12 +73,12 @@ class PythonLiterals {
 
   Index integer() {
     skip_spaces();
-    Index value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (error != std::errc{}) refuse("an integer");
-    rest_.remove_prefix(end - rest_.data());
-    accept("L");  // Python 2's long.
-    return value;
+    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("-0123456789"));
+    const auto value = parse_number<Index>(digits);
+    if (!value) refuse("an integer");
+    rest_.remove_prefix(digits.size());
+    accept("L");  // Python 2 wrote this after a long integer.
+    return *value;
   }
 
   /// Calls `item` for each entry of a tuple or dict, whose last comma is optional.

@@ -4,7 +4,6 @@
 // tags, each with a name and a list of values as text. CSA2 differs from CSA1 by eight bytes before the count.
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop {
 
@@ -40,10 +40,8 @@ class CsaHeader {
   std::vector<double> numbers(std::string_view name) const {
     std::vector<double> values;
     for (const std::string& word : strings(name)) {
-      const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), values.emplace_back());
-      if (error != std::errc() || end != word.data() + word.size() || !std::isfinite(values.back())) {
-        fail<FileError>(name, " in the Siemens CSA header is not a number");
-      }
+      values.push_back(parse_number(word).value_or(NAN));
+      if (!std::isfinite(values.back())) fail<FileError>(name, " in the Siemens CSA header is not a number");
     }
     return values;
   }
@@ -80,10 +78,8 @@ class CsaHeader {
 
   /// A field's text ends at its first null, and may have spaces around it.
   static std::string take_text(std::string_view& bytes, std::size_t length) {
-    std::string_view field = take(bytes, length);
-    field = field.substr(0, field.find('\0'));
-    field.remove_prefix(std::min(field.find_first_not_of(' '), field.size()));
-    return std::string(field.substr(0, field.find_last_not_of(' ') + 1));
+    const std::string_view field = take(bytes, length);
+    return std::string(trimmed(field.substr(0, field.find('\0'))));
   }
 
   void read_tag(std::string_view& bytes) {

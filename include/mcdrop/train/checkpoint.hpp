@@ -7,10 +7,9 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <nlohmann/json.hpp>
-#include <optional>
 #include <string>
 
+#include "mcdrop/core/team.hpp"
 #include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/train/history.hpp"
 
@@ -28,67 +27,25 @@ using Settings = std::map<std::string, std::string>;
 enum class IfPresent { refuse, resume, replace };
 
 struct Checkpoints {
-  std::filesystem::path path{};  ///< None are written without one.
+  std::filesystem::path path{};  ///< Without a path, no checkpoint is written.
   IfPresent if_present = IfPresent::refuse;
-  std::chrono::duration<double> interval = std::chrono::minutes(3);  ///< And after each epoch, and on a stop.
-  Settings settings{};  ///< Those that `TrainOptions` does not hold, such as a digest of the data.
+  /// The time between checkpoints. One is also written after each epoch, and on a stop.
+  std::chrono::duration<double> interval = std::chrono::minutes(3);
+  Settings settings{};  ///< What else must be the same to resume, besides `TrainOptions`: a digest of the data, say.
   std::function<void(const History&)> saved{};  ///< Called after each is written.
 };
 
 struct Checkpoint {
-  static constexpr int version = 1;
-
   Archive trainer;
   History history;
   Settings settings;
 };
 
-inline Archive to_archive(Checkpoint checkpoint) {
-  const History& history = checkpoint.history;
-  nlohmann::json json{{"steps_per_epoch", history.steps_per_epoch},
-                      {"steps_per_point", history.steps_per_point},
-                      {"steps", history.steps},
-                      {"curve", history.curve},
-                      {"this_epoch", {history.this_epoch.sum, history.this_epoch.examples}},
-                      {"this_point", {history.this_point.sum, history.this_point.examples}},
-                      {"epochs", nlohmann::json::array()}};
-  for (const auto& [training, validation] : history.epochs) {
-    json["epochs"].push_back({training, validation ? nlohmann::json(*validation) : nlohmann::json()});
-  }
-  Archive& archive = checkpoint.trainer;
-  archive.metadata["format"] = "mcdrop-checkpoint";
-  archive.metadata["version"] = text(Checkpoint::version);
-  archive.metadata["history"] = json.dump();
-  archive.metadata["settings"] = nlohmann::json(checkpoint.settings).dump();
-  return std::move(archive);
-}
+Archive to_archive(Checkpoint checkpoint);
+Checkpoint to_checkpoint(Archive archive);
 
-inline Checkpoint to_checkpoint(Archive archive) try {
-  if (archive.metadata["format"] != "mcdrop-checkpoint") fail<FileError>("not a checkpoint");
-  if (archive.metadata["version"] != text(Checkpoint::version)) {
-    fail<FileError>("a checkpoint of version ", archive.metadata["version"], ", which needs a newer mcdrop");
-  }
-  const auto json = nlohmann::json::parse(archive.metadata["history"]);
-  const auto mean = [&](const char* name) { return MeanLoss{json.at(name).at(0), json.at(name).at(1)}; };
-  History history{.steps_per_epoch = json.at("steps_per_epoch"),
-                  .steps_per_point = json.at("steps_per_point"),
-                  .steps = json.at("steps"),
-                  .curve = json.at("curve"),
-                  .this_epoch = mean("this_epoch"),
-                  .this_point = mean("this_point")};
-  for (const auto& epoch : json.at("epochs")) {
-    history.epochs.push_back(
-        {epoch.at(0), epoch.at(1).is_null() ? std::nullopt : std::optional(epoch[1].get<double>())});
-  }
-  if (history.steps < 0 || history.steps_per_epoch < 1 || history.steps_per_point < 1 ||
-      history.steps / history.steps_per_epoch != std::ssize(history.epochs)) {
-    fail<FileError>("damaged checkpoint: its steps do not fit its epochs");
-  }
-  Settings settings = nlohmann::json::parse(archive.metadata["settings"]);
-  return {std::move(archive), std::move(history), std::move(settings)};
-} catch (const nlohmann::json::exception& error) {
-  fail<FileError>("damaged checkpoint: ", error.what());
-}
+/// Throws unless every member of the team has the same settings.
+void require_same_settings(const Settings& settings, const Team& team);
 
 /// A line for each setting that differs. Empty if none does.
 inline std::string differences(const Settings& before, const Settings& now) {
@@ -105,3 +62,7 @@ inline std::string differences(const Settings& before, const Settings& now) {
 }
 
 }  // namespace mcdrop
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/train/checkpoint_impl.hpp"
+#endif

@@ -14,11 +14,7 @@ class Checkpointer {
   Checkpointer(const Checkpoints& options, Settings settings, const Team& team)
       : options_(options), settings_(std::move(settings)), team_(team) {
     settings_.insert(options.settings.begin(), options.settings.end());
-    const auto all = team.gather(nlohmann::json(settings_).dump());
-    for (int rank = 1; rank < team.size(); ++rank) {
-      const std::string lines = differences(nlohmann::json::parse(all.front()), nlohmann::json::parse(all[rank]));
-      if (!lines.empty()) fail<ArgumentError>("training: process ", rank, " differs from process 0:", lines);
-    }
+    require_same_settings(settings_, team);
   }
 
   /// Restores the trainer and the history, if there is a checkpoint to go on from.
@@ -38,12 +34,12 @@ class Checkpointer {
     trainer.restore(checkpoint.trainer);
     history = std::move(checkpoint.history);
   } catch (const Error& error) {
-    fail<CheckpointError>(options_.path.string(), ": ", error.what());
+    fail_on<CheckpointError>(options_.path, error.what());
   }
 
   bool due() const { return Clock::now() - written_ >= options_.interval; }
 
-  /// A state that is not finite throws, and replaces nothing.
+  /// Throws, and leaves the last checkpoint in place, if the trainer's state is not finite.
   void save(const auto& trainer, const History& history) {
     if (options_.path.empty() || !team_.leads()) return;
     write_safetensors(options_.path, to_archive({trainer.state(), history, settings_}));

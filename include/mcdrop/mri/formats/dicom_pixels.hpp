@@ -123,7 +123,7 @@ class DicomPixels {
     return static_cast<Index>(value);
   }
 
-  [[noreturn]] void refuse(const auto&... cause) const { fail<FileError>(path_.string(), ": ", cause...); }
+  [[noreturn]] void refuse(const auto&... cause) const { fail_on(path_, cause...); }
 
   Index frame_bytes() const { return rows_ * columns_ * bits_ / 8; }
 

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "mcdrop/io/letter_case.hpp"
 #include "mcdrop/io/siemens_csa.hpp"
+#include "mcdrop/io/text.hpp"
 #include "mcdrop/mri/formats/dicom_pixels.hpp"
 
 namespace mcdrop::mri {

@@ -53,9 +53,8 @@ inline std::string parse_fastmri_header(const std::filesystem::path& path, const
 inline FastMriHeader read_fastmri_header(const std::filesystem::path& path) {
   read_part(path, 0, 1);  // HDF5 does not say plainly why it cannot open a file.
   const Isolated header = run_isolated({parse_fastmri_header, 64 << 20}, path);
-  if (!header.value) fail<FileError>(path.string(), ": ", Hdf5File::damaged);
-  if (header.value->empty())
-    fail<NotAScan>(path.string(), ": not a fastMRI file: it has no data set reconstruction_rss");
+  if (!header.value) fail_on(path, Hdf5File::damaged);
+  if (header.value->empty()) fail_on<NotAScan>(path, "not a fastMRI file: it has no data set reconstruction_rss");
   return nlohmann::json::parse(*header.value).get<FastMriHeader>();
 }
 
@@ -90,8 +89,7 @@ inline ScanFile open_fastmri(const std::filesystem::path& path) {
   const detail::FastMriHeader header = detail::read_fastmri_header(path);
   const std::vector<Index> dims(header.dims.begin(), header.dims.end());
   if (dims.size() != 3) {
-    fail<FileError>(path.string(), ": expected slices, rows and columns in ", header.image, ", got ", dims.size(),
-                    " axes");
+    fail_on(path, "expected slices, rows and columns in ", header.image, ", got ", dims.size(), " axes");
   }
   const Shape shape = checked_shape(path, {dims[2], dims[1], dims[0], 1});
   const auto read = [path, shape, image = header.image](Index first, Index count) {

@@ -19,9 +19,9 @@ inline NpyHeader read_npy_header(const std::filesystem::path& path) {
   try {
     return parse_npy_header(start, static_cast<Index>(file_size(path)));
   } catch (const NpyTypeError& error) {
-    fail<NotAScan>(path.string(), ": ", error.what());
+    fail_on<NotAScan>(path, error.what());
   } catch (const FileError& error) {
-    fail<FileError>(path.string(), ": ", error.what());
+    fail_on(path, error.what());
   }
 }
 
@@ -38,7 +38,7 @@ inline ScanFile open_npy(const std::filesystem::path& path, std::optional<ArrayL
   const NpyHeader header = detail::read_npy_header(path);
   const Shape& array = header.shape;
   const int rank = static_cast<int>(array.rank());
-  if (rank < 2 || rank > 4) fail<NotAScan>(path.string(), ": expected an array of 2 to 4 axes, got shape ", array);
+  if (rank < 2 || rank > 4) fail_on<NotAScan>(path, "expected an array of 2 to 4 axes, got shape ", array);
   const bool slices_last =
       layout ? *layout == ArrayLayout::slices_last : rank > 2 && array[rank - 1] < std::min(array[0], array[1]);
 

@@ -72,7 +72,7 @@ inline ScanFile open_only_series(const std::filesystem::path& path) {
   std::vector<DicomSeries> series = index.series();
   std::erase_if(series, [](const DicomSeries& one) { return one.kind != ImageKind::magnitude; });
   if (series.size() != 1) {
-    fail<FileError>(path.string(), ": expected one DICOM series of magnitude images, got ", series.size());
+    fail_on(path, "expected one DICOM series of magnitude images, got ", series.size());
   }
   return open_dicom(series[0]);
 }
@@ -87,7 +87,7 @@ inline ScanFile open_scan(const std::filesystem::path& path) {
   if (format == Format::npy) return open_npy(path);
   if (format == Format::nifti) return open_nifti(path);
   read_part(path, 0, 1);  // A file that cannot be read is reported as that.
-  fail<FileError>(path.string(), ": not a scan; expected NIfTI, Analyze, DICOM, fastMRI's .h5 or .npy");
+  fail_on(path, "not a scan; expected NIfTI, Analyze, DICOM, fastMRI's .h5 or .npy");
 }
 
 inline Scan read_scan(const std::filesystem::path& path) { return read_scan(open_scan(path)); }

@@ -102,7 +102,7 @@ Model<B> load_model(const std::filesystem::path& path) {
   try {
     return detail::model_of<B>(decode_safetensors(bytes));
   } catch (const Error& error) {
-    fail<FileError>(path.string(), ": not usable as an MRI model: ", error.what());
+    fail_on(path, "not usable as an MRI model: ", error.what());
   }
 }
 

@@ -131,7 +131,7 @@ class SliceStream {
       }
       if (!is_constant(one.plane(0))) return one;
       state.constant.insert(slice.plane);
-      if (std::ssize(state.constant) == file.planes()) fail<FileError>(file.path.string(), ": every slice is constant");
+      if (std::ssize(state.constant) == file.planes()) fail_on(file.path, "every slice is constant");
     } catch (const FileError& error) {
       if (!report_) throw;
       tell(state, {error.what(), true});

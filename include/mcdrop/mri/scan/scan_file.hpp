@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/io/errors.hpp"
 #include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
@@ -45,13 +46,13 @@ inline Shape checked_shape(const std::filesystem::path& path, const Extents& ext
   Index voxels = 1;
   for (const Index extent : extents) {
     if (extent < 1 || extent > max_extent) {
-      fail<FileError>(path.string(), ": expected 1 to ", max_extent, " voxels along each axis, got ", extent);
+      fail_on(path, "expected 1 to ", max_extent, " voxels along each axis, got ", extent);
     }
     voxels *= extent;
   }
   if (voxels > max_voxels || extents[0] * extents[1] > max_slice_voxels) {
-    fail<FileError>(path.string(), ": the header promises more than the limits of ", max_slice_voxels,
-                    " voxels in a slice and ", max_voxels, " in a scan: ", Shape(extents));
+    fail_on(path, "the header promises more than the limits of ", max_slice_voxels, " voxels in a slice and ",
+            max_voxels, " in a scan: ", Shape(extents));
   }
   return {extents[2] * extents[3], 1, extents[1], extents[0]};
 }
@@ -82,7 +83,7 @@ inline Scan read_scan(const ScanFile& file) {
   Scan scan{file.reader(0)(0, file.planes()), file.volumes, file.geometry};
   scan.missing = zero_missing(scan.voxels.values());
   if (std::ranges::all_of(scan.voxels.values(), [](float value) { return value == 0; })) {
-    fail<FileError>(file.path.string(), ": holds no image: every voxel is 0 or not a number");
+    fail_on(file.path, "holds no image: every voxel is 0 or not a number");
   }
   return scan;
 }

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "mcdrop/core/shape.hpp"
-#include "mcdrop/io/letter_case.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop::mrs::formats {
 
