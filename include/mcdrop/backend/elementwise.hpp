@@ -158,7 +158,8 @@ struct AdamStep {
     second = second < tiny ? 0 : second;
     first = beta1 * first + (1 - beta1) * gradient;
     second = beta2 * second + (1 - beta2) * gradient * gradient;
-    weight = shrink * weight - rate * first / (std::sqrt(std::abs(second)) + epsilon);  // No errno, so vectors.
+    // The root of an absolute value sets no errno, so the loop vectorises.
+    weight = shrink * weight - rate * first / (std::sqrt(std::abs(second)) + epsilon);
   }
 };
 

@@ -19,7 +19,7 @@ class PerAxis {
   PerAxis(Index height, Index width) : values_{0, height, width}, rank_(2) {}
   PerAxis(Index depth, Index height, Index width) : values_{depth, height, width}, rank_(3) {}
 
-  /// The numbers for `rank` axes, behind leading `filler`s.
+  /// The numbers for the last `rank` axes of an Extent. The axes before them get `filler`.
   Extent extent(Index rank, Index filler) const {
     if (rank_ && rank_ != rank) fail<ArgumentError>("expected a number for ", rank, " spatial axes, got ", *rank_);
     Extent result = values_;
@@ -36,7 +36,7 @@ class PerAxis {
 struct Window {
   Extent kernel{1, 1, 1}, stride{1, 1, 1}, padding{0, 0, 0};
 
-  bool operator==(const Window&) const = default;
+  auto operator<=>(const Window&) const = default;
 
   Shape output(std::string_view op, const Shape& x) const {
     Extent extent = x.extent();

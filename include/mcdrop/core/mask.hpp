@@ -52,7 +52,8 @@ struct DropoutSite {
 
 /// A small whole number for each unit, repeating with a period. All are zero by default.
 struct Steps {
-  /// The least period. So many entries follow the period, and repeat its start, so that a vector load need not wrap.
+  /// The table goes on for this many entries past its period, repeating its start, so that a vector load need not
+  /// wrap round. No period is shorter.
   static constexpr Index overhang = 16;
   static constexpr std::uint32_t zeros[2 * overhang]{};
 

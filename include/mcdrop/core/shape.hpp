@@ -65,7 +65,7 @@ class Shape {
     return Shape(std::span(dims).first(rank_));
   }
 
-  bool operator==(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;
 
   friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
     out << '(';
@@ -74,7 +74,7 @@ class Shape {
   }
 
  private:
-  /// Leaves room to count bytes in an Index.
+  /// The limit on elements leaves room to count their bytes in an Index.
   static constexpr Index max_size = std::numeric_limits<Index>::max() / 16;
 
   Shape with(Index axis, Index dim) const {

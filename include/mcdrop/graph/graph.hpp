@@ -34,7 +34,7 @@ template <class T = float, class B = Cpu>
 class Var {
  public:
   using Scalar = T;
-  using Device = B;
+  using BackEnd = B;
 
   Var(Graph<T, B>& graph, Index node) : graph_(&graph), node_(node) {}
 
@@ -53,7 +53,7 @@ class Var {
 };
 
 template <class V>
-concept Variable = std::same_as<V, Var<typename V::Scalar, typename V::Device>>;
+concept Variable = std::same_as<V, Var<typename V::Scalar, typename V::BackEnd>>;
 
 /// The record of one call of a network. Every node comes after its inputs.
 template <class T, class B>

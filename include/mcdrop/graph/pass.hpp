@@ -7,9 +7,9 @@ namespace mcdrop {
 
 /// What differs between calls of one network. There is no train or eval switch on a layer.
 struct Pass {
-  std::optional<double> dropout{};  ///< In place of every dropout's own rate.
+  std::optional<double> dropout{};  ///< Overrides the rate of every dropout call.
   bool batch_statistics = false;    ///< Batch norm uses the batch's statistics, not its running ones.
-  /// In place of that and of their own, for the first so many dropouts in the order of their calls.
+  /// rates[i] overrides the rate of the i-th dropout call. Calls past its end follow `dropout` or their own rate.
   std::vector<double> rates{};
 };
 

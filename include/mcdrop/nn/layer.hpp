@@ -76,7 +76,7 @@ template <Network Net>
 using ScalarOf = typename VarOf<Net>::Scalar;
 
 template <Network Net>
-using BackendOf = typename VarOf<Net>::Device;
+using BackendOf = typename VarOf<Net>::BackEnd;
 
 /// visit(key, tensor) for every tensor in a layer, a vector of layers or an optional one, under PyTorch's keys.
 template <class L, class Visit>

@@ -14,7 +14,7 @@ struct AdamOptions {
   double weight_decay = 0;  ///< Decoupled, as in AdamW.
 };
 
-/// Kingma and Ba 2015.
+/// The optimiser of Kingma and Ba (2015).
 template <class T, class B>
 class Adam {
  public:

@@ -21,7 +21,7 @@ struct Batch {
 /// The data of a training, as a function of the position in it. It may read, or simulate, each batch on demand.
 template <class T>
 struct Batches {
-  Index count = 0;  ///< In each epoch.
+  Index count = 0;  ///< The number of batches in each epoch.
   std::function<Batch<T>(Index epoch, Index step)> at{};
   /// For data that is read from files: `at` is called for the next batch, on another thread, while this one is learned.
   /// It is never called twice at once.

@@ -10,7 +10,7 @@ namespace mcdrop {
 
 struct EpochLoss {
   double training;
-  std::optional<double> validation;  ///< With dropout off.
+  std::optional<double> validation;  ///< The validation loss, with dropout off.
 };
 
 /// The mean over examples, of losses that are means over batches.
@@ -28,8 +28,8 @@ struct MeanLoss {
 /// How far a training has come, and its losses on the way.
 struct History {
   Index steps_per_epoch = 1;
-  Index steps_per_point = 1;  ///< Of the curve.
-  Index steps = 0;            ///< Done, in all epochs.
+  Index steps_per_point = 1;  ///< How many steps each point of the curve averages.
+  Index steps = 0;            ///< The steps done so far, over all epochs.
   std::vector<EpochLoss> epochs{};
   std::vector<double> curve{};  ///< The training loss, in finer stretches than epochs.
   MeanLoss this_epoch{}, this_point{};

@@ -28,7 +28,7 @@ struct TrainOptions {
   double learning_rate = 1e-3;
   Schedule schedule = cosine_decay();
   double weight_decay = 0;
-  std::uint64_t seed = 0;                           ///< Of the masks.
+  std::uint64_t seed = 0;                           ///< The seed of the dropout masks.
   int threads = 0;                                  ///< 0 for the back end's default.
   std::function<void(const Progress&)> progress{};  ///< Called after every step. It may throw to stop the training.
   std::stop_token stop{};  ///< On request the training ends its step, writes a checkpoint and throws `Cancelled`.
@@ -57,7 +57,7 @@ inline Settings settings_of(const TrainOptions& options, Index batches) {
           {"seed", text(options.seed)}};
 }
 
-/// By any member.
+/// Whether any member of the team has been asked to stop.
 inline bool asked_to_stop(const TrainOptions& options) {
   return options.team->total(options.stop.stop_requested() ? 1 : 0) > 0;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <string>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "mcdrop/graph/autograd.hpp"
+#include "mcdrop/io/text.hpp"
 #include "mcdrop/nn/weights.hpp"
 #include "mcdrop/train/adam.hpp"
 #include "mcdrop/train/batches.hpp"
@@ -56,7 +56,7 @@ class Trainer {
     return download<B>(run.pass({}))[0];
   }
 
-  /// By the whole team. It is also the position in the masks.
+  /// The number of examples that the whole team has learnt from. It is also the number of the next draw.
   Index examples_seen() const { return seen_; }
 
   /// All that the next step depends on. Throws unless it is finite.
@@ -72,10 +72,8 @@ class Trainer {
 
   void restore(const Archive& archive) {
     const auto count = [&](const char* name) {
-      const std::string digits = archive.metadata.contains(name) ? archive.metadata.at(name) : "";
-      Index value = -1;
-      std::from_chars(digits.data(), digits.data() + digits.size(), value);
-      if (value < 0) fail<FileError>("expected a count for ", name, ", got '", digits, "'");
+      const Index value = parse_number<Index>(archive.entry(name)).value_or(-1);
+      if (value < 0) fail<FileError>("expected a count for ", name, ", got '", archive.entry(name), "'");
       return value;
     };
     seen_ = count("examples_seen");
@@ -95,7 +93,7 @@ class Trainer {
     return {share == 1 ? loss : loss * share, {.fuse = B::optimised}};
   }
 
-  /// Over the team, in one message.
+  /// Sums the gradients over the team, in one message.
   void add_up(Gradients<T>& gradients) {
     std::vector<std::pair<Value<T>*, Index>> offsets;
     Index size = 0;

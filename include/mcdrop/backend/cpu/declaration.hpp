@@ -23,7 +23,8 @@ struct Cpu {
 
   static constexpr bool optimised = true;
 
-  /// Few enough to stay in cache, unless gathering each pass's weights is to pay.
+  /// A batch is kept small enough to stay in cache. With channels skipped it is larger, so that more examples share
+  /// the work of gathering each pass's weights.
   static Index batch_elements(bool skipping) { return Index{1} << (skipping ? 21 : 17); }
 
   static constexpr auto& threads = cpu::threads;

@@ -12,7 +12,7 @@
 #include <immintrin.h>
 #endif
 
-/// For every function and lambda that touches a vector. Otherwise it would be compiled for the baseline.
+/// Marks every function and lambda that touches a vector. One that is not inlined is compiled for the baseline.
 #define MCDROP_INLINE __attribute__((always_inline))
 #define MCDROP_UNROLL _Pragma("GCC unroll 16")
 

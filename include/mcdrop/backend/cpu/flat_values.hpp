@@ -18,12 +18,12 @@ inline bool applies(const Shape& shape) { return shape.rank() == 2; }
 
 /// Adds a source to rows of `channels` floats.
 inline void add_source(const Source<float>& source, Index examples, Index channels, float* to) {
-  struct Run {
+  struct Stretch {
     Index first, count;  // Live channels that are neighbours in the source and in the result.
   };
   const auto& live = source.live;
   const Index count = std::ssize(live), pitch = count + max_width;
-  std::vector<Run> runs;
+  std::vector<Stretch> runs;
   std::vector<float> steps(2 * pitch);  // The scales, then the shifts.
   for (Index i = 0; i < count; ++i) {
     if (i == 0 || live[i].channel != live[i - 1].channel + 1) runs.push_back({i, 0});

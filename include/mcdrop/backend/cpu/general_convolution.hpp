@@ -28,7 +28,7 @@ inline const float* dense_input(const Value<float>& x, Index count) {
 
 /// These rows and columns of a weight of `all` (rows, columns), in the top left corner of zeros.
 inline const float* dense_weight(const Filter<const float>& filter, const Channels& rows, const Channels& columns,
-                                 const Shape& all, const onednn::Problem& problem) {
+                                 const Shape& all, const DenseConvolution& problem) {
   if (std::ssize(rows) == all[0] && std::ssize(columns) == all[1]) return filter.weight;
   const Index taps = volume(filter.window.kernel), pitch = problem.x.channels() * taps;
   float* dense = scratch<struct DenseWeight>(problem.y.channels() * pitch);
@@ -68,7 +68,7 @@ inline void on_dense_arrays(const Value<float>& x, const float* bias, const Outp
 
 inline void convolve_general(const Value<float>& x, const Filter<const float>& filter, const Output<float>& y) {
   on_dense_arrays(x, filter.bias, y, [&](const Shape& from, const float* input, const Shape& to, float* output) {
-    const onednn::Problem problem{onednn::Solve::output, from, to, filter.window};
+    const DenseConvolution problem{Direction::forward, from, to, filter.window};
     const Shape all{y.shape.channels(), x.shape.channels()};
     onednn::solve(problem, {input, dense_weight(filter, y.channels, x.live(), all, problem), output});
   });
@@ -77,7 +77,7 @@ inline void convolve_general(const Value<float>& x, const Filter<const float>& f
 inline void convolve_transposed_general(const Value<float>& x, const Filter<const float>& filter,
                                         const Output<float>& y) {
   on_dense_arrays(x, filter.bias, y, [&](const Shape& from, const float* input, const Shape& to, float* output) {
-    const onednn::Problem problem{onednn::Solve::input_gradient, to, from, filter.window};
+    const DenseConvolution problem{Direction::backward_data, to, from, filter.window};
     const Shape all{x.shape.channels(), y.shape.channels()};
     onednn::solve(problem, {output, dense_weight(filter, x.live(), y.channels, all, problem), input});
   });

@@ -10,18 +10,9 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/threads.hpp"
-#include "mcdrop/backend/geometry.hpp"
+#include "mcdrop/backend/dense_convolution.hpp"
 
 namespace mcdrop::cpu::onednn {
-
-/// Which of a convolution's three arrays is computed from the other two.
-enum class Solve { output, input_gradient, weight_gradient };
-
-struct Problem {
-  Solve solve;
-  Shape x, y;
-  Window window;
-};
 
 /// x, the weight and y, or their gradients. Only the one that is solved for is written.
 using Arrays = std::array<const float*, 3>;
@@ -64,7 +55,7 @@ inline memory::desc row_major(const memory::dims& dims) {
 /// One primitive in the layouts that it likes best, with the reorders from and to ours.
 class Convolution {
  public:
-  explicit Convolution(const Problem& problem) {
+  explicit Convolution(const DenseConvolution& problem) {
     const auto spatial = [&](const Extent& extent) {
       return memory::dims(extent.end() - problem.x.spatial_rank(), extent.end());
     };
@@ -80,9 +71,9 @@ class Convolution {
     const auto forward =
         describe<dnnl::convolution_forward>(std::tuple_cat(std::tuple{dnnl::prop_kind::forward_training}, geometry));
 
-    if (problem.solve == Solve::output) {
+    if (problem.direction == Direction::forward) {
       prepare(forward, {x, weight, y}, {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}, 2);
-    } else if (problem.solve == Solve::input_gradient) {
+    } else if (problem.direction == Direction::backward_data) {
       prepare(describe<dnnl::convolution_backward_data>(geometry, forward), {x, weight, y},
               {DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_DST}, 0);
     } else {
@@ -135,20 +126,15 @@ class Convolution {
 };
 
 /// Making a primitive takes milliseconds, so each thread keeps those that it has made.
-inline Convolution& cached(const Problem& problem) {
+inline Convolution& cached(const DenseConvolution& problem) {
   constexpr std::size_t most = 1024;
-  thread_local std::map<std::vector<Index>, Convolution> cache;
-  std::vector<Index> key{static_cast<Index>(problem.solve), threads(), problem.y.channels()};
-  for (const auto& extent : {problem.window.kernel, problem.window.stride, problem.window.padding}) {
-    key.insert(key.end(), extent.begin(), extent.end());
-  }
-  key.insert(key.end(), problem.x.dims().begin(), problem.x.dims().end());
+  thread_local std::map<std::pair<DenseConvolution, int>, Convolution> cache;
   if (cache.size() >= most) cache.clear();
-  return cache.try_emplace(std::move(key), problem).first->second;
+  return cache.try_emplace({problem, threads()}, problem).first->second;
 }
 
 /// A linear layer is one matrix product: y = x w', dx = dy w, or dw = dy' x.
-inline void multiply(const Problem& problem, const Arrays& arrays) {
+inline void multiply(const DenseConvolution& problem, const Arrays& arrays) {
   const Index rows = problem.x.batch(), in = problem.x.channels(), out = problem.y.channels();
   const auto [x, w, y] = arrays;
   const auto product = [](char flip_a, char flip_b, const Extent& size, const float* a, Index lda, const float* b,
@@ -157,14 +143,14 @@ inline void multiply(const Problem& problem, const Arrays& arrays) {
         dnnl_sgemm(flip_a, flip_b, size[0], size[1], size[2], 1, a, lda, b, ldb, 0, const_cast<float*>(c), size[1]);
     dnnl::error::wrap_c_api(status, "could not multiply matrices");
   };
-  if (problem.solve == Solve::output) product('N', 'T', {rows, out, in}, x, in, w, in, y);
-  if (problem.solve == Solve::input_gradient) product('N', 'N', {rows, in, out}, y, out, w, in, x);
-  if (problem.solve == Solve::weight_gradient) product('T', 'N', {out, in, rows}, y, out, x, in, w);
+  if (problem.direction == Direction::forward) product('N', 'T', {rows, out, in}, x, in, w, in, y);
+  if (problem.direction == Direction::backward_data) product('N', 'N', {rows, in, out}, y, out, w, in, x);
+  if (problem.direction == Direction::backward_filter) product('T', 'N', {out, in, rows}, y, out, x, in, w);
 }
 
 }  // namespace detail
 
-inline void solve(const Problem& problem, const Arrays& arrays) try {
+inline void solve(const DenseConvolution& problem, const Arrays& arrays) try {
   // Inside a caller's own OpenMP region there is one thread, and oneDNN must plan for that.
   const ThreadLimit limit(omp_in_parallel() ? 1 : 0);
   problem.x.spatial_rank() == 0 ? detail::multiply(problem, arrays) : detail::cached(problem)(arrays);

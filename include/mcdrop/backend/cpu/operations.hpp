@@ -16,13 +16,13 @@
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/image.hpp"
 #include "mcdrop/backend/cpu/winograd/kernel_gradient.hpp"
-#include "mcdrop/backend/reference/reference.hpp"
+#include "mcdrop/backend/host/pool_gradient.hpp"
 
 namespace mcdrop {
 
 namespace cpu {
 
-/// For sums over the whole batch.
+/// Rearranges a value with no spatial axes so that each feature is one long plane, for sums over the whole batch.
 inline Value<float> with_long_planes(const Value<float>& x) {
   return flat::applies(x.shape) ? flat::columns_of<Cpu>(x) : x;
 }
@@ -85,7 +85,7 @@ MCDROP_OPERATION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<fl
   } else if (line.applies()) {
     line.weight_gradient(x, dy, gradient.weight);
   } else {
-    cpu::onednn::solve({cpu::onednn::Solve::weight_gradient, x.shape, dy.shape, gradient.window},
+    cpu::onednn::solve({Direction::backward_filter, x.shape, dy.shape, gradient.window},
                        {cpu::dense_input(x, x.shape.channels()), gradient.weight, dy.data()});
   }
   if (!gradient.bias) return;
@@ -112,7 +112,7 @@ MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool
 
 MCDROP_OPERATION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
   cpu::has_pool_gradient(pooling.window) ? cpu::pool_gradient(x, pooling, dy, dx)
-                                         : Reference::pool_gradient(x, pooling, dy, dx);
+                                         : host::pool_gradient(x, pooling, dy, dx);
 }
 
 MCDROP_OPERATION void Cpu::resize(In x, Interpolation method, Out y) { cpu::resize(x, method, y); }

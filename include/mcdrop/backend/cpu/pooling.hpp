@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/kernel.hpp"
-#include "mcdrop/backend/reference/loops.hpp"
+#include "mcdrop/backend/host/loops.hpp"
 
 namespace mcdrop::cpu {
 
@@ -20,8 +20,8 @@ class PooledRows {
     const Extent from = x.extent(), to = y.extent();
     window.kernel[2] = window.stride[2] = 1;
     window.padding[2] = 0;
-    reference::for_each_position({to[0], to[1], 1}, [&](const Extent& position, Index) {
-      reference::for_each_tap(window, from, position, [&](Index start, Index) { starts_.push_back(start); });
+    host::for_each_position({to[0], to[1], 1}, [&](const Extent& position, Index) {
+      host::for_each_tap(window, from, position, [&](Index start, Index) { starts_.push_back(start); });
       ends_.push_back(starts_.size());
     });
   }
@@ -103,7 +103,7 @@ inline void pool_gradient(const Value<float>& x, const Pooling& pooling, const V
     float* out = dx.plane(n, k);
     if (x.shape.plane_size() != taps * dy.shape.plane_size()) std::fill_n(out, x.shape.plane_size(), 0.0F);
     const auto taps_at = [&](Index i) MCDROP_INLINE {
-      return step == 2 ? unzip(in(i), in(i + W)) : Line<W, 2>{in(i), in(i)};
+      return step == 2 ? unzip(in(i), in(i + W)) : Registers<W, 2>{in(i), in(i)};
     };
     for (Index row = 0; row < rows.count(); ++row) {
       for_each_vector<W>(width, [&](Index column, Index lanes) MCDROP_INLINE {

@@ -17,7 +17,7 @@ template <int W, int Rows, int Vectors, class Weight>
 MCDROP_INLINE inline void multiply_tile(Weight weight, const float* data, Index steps, Index pitch, float* result) {
   Floats<W> sums[Rows][Vectors];
   for (Index step = 0; step < steps; ++step, data += pitch) {
-    const auto x = load_line<W, Vectors>(data, W);
+    const auto x = load_registers<W, Vectors>(data, W);
     MCDROP_UNROLL
     for (int row = 0; row < Rows; ++row) {
       const Floats<W> factor = weight(row, step);

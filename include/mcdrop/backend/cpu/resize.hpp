@@ -46,7 +46,7 @@ MCDROP_INLINE inline void blend_parts(std::span<const Tap<float>> taps, Index si
   std::array<Index, held_parts> parts{-1, -1, -1, -1};
   for (std::size_t i = 0; i < taps.size(); ++i, out += size) {
     const auto& [low, high, weight] = taps[i];
-    // One part ahead, so that its stores have landed before it is read.
+    // Each part is made one turn early, so that its stores have landed before it is read.
     const Index last = i + 1 < taps.size() ? std::clamp(taps[i + 1].high, high, high + 1) : high;
     for (Index part = low; part <= last; ++part) {
       if (std::exchange(parts[part % held_parts], part) != part) make(part, held + part % held_parts * pitch);

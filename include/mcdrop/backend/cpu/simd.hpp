@@ -25,11 +25,11 @@ struct Floats {
     v = lanes;
   }
   MCDROP_INLINE explicit Floats(const Native& native) : v(native) {}
-  // Not trivial, so that the calling convention is the same for every instruction set.
+  // A copy constructor that is not trivial gives the type one calling convention under every instruction set.
   MCDROP_INLINE Floats(const Floats& other) : v(other.v) {}
   Floats& operator=(const Floats&) = default;
 
-  // Not memcpy, which might write to anything, and so makes the compiler reload every index after each store.
+  // These cast rather than call memcpy, which may alias anything and so makes the compiler reload every index.
   MCDROP_INLINE static Floats load(const float* from) {
     Floats x;
     x.v = *reinterpret_cast<const typename Instructions<W>::Unaligned*>(from);
@@ -106,7 +106,7 @@ MCDROP_INLINE inline Floats<W> shuffle(const Floats<W>& a, const Floats<W>& b, P
 }
 
 template <int W, std::size_t N>
-using Line = std::array<Floats<W>, N>;
+using Registers = std::array<Floats<W>, N>;
 
 /// {element(0), ..., element(N - 1)}
 template <std::size_t N, class Element>
@@ -117,39 +117,39 @@ MCDROP_INLINE inline auto unrolled(Element element) {
 }
 
 template <int W, std::size_t N>
-MCDROP_INLINE inline Line<W, N> load_line(const float* from, Index stride) {
+MCDROP_INLINE inline Registers<W, N> load_registers(const float* from, Index stride) {
   return unrolled<N>([&](Index i) MCDROP_INLINE { return Floats<W>::load(from + i * stride); });
 }
 
 template <int W, std::size_t N>
-MCDROP_INLINE inline void store_line(const Line<W, N>& line, float* to, Index stride) {
+MCDROP_INLINE inline void store_registers(const Registers<W, N>& line, float* to, Index stride) {
   MCDROP_UNROLL
   for (std::size_t i = 0; i < N; ++i) line[i].store(to + static_cast<Index>(i) * stride);
 }
 
 /// The even and the odd lanes of a followed by b.
 template <int W>
-MCDROP_INLINE inline Line<W, 2> unzip(const Floats<W>& a, const Floats<W>& b) {
+MCDROP_INLINE inline Registers<W, 2> unzip(const Floats<W>& a, const Floats<W>& b) {
   return {shuffle(a, b, [](int i) { return 2 * i; }), shuffle(a, b, [](int i) { return 2 * i + 1; })};
 }
 
 /// The inverse of `unzip`.
 template <int W>
-MCDROP_INLINE inline Line<W, 2> zip(const Floats<W>& even, const Floats<W>& odd) {
+MCDROP_INLINE inline Registers<W, 2> zip(const Floats<W>& even, const Floats<W>& odd) {
   return {shuffle(even, odd, [](int i) { return i / 2 + i % 2 * W; }),
           shuffle(even, odd, [](int i) { return W / 2 + i / 2 + i % 2 * W; })};
 }
 
 /// The first `count` floats of two vectors, or all.
 template <int W>
-MCDROP_INLINE inline void store_pair(const Line<W, 2>& pair, float* to, Index count) {
+MCDROP_INLINE inline void store_pair(const Registers<W, 2>& pair, float* to, Index count) {
   pair[0].store(to, count);
   if (count > W) pair[1].store(to + W, count - W);
 }
 
 /// Transposes the 4x4 matrix in each group of four lanes. No lane leaves its group, which is cheap at any width.
 template <int W>
-MCDROP_INLINE inline Line<W, 4> transpose_quads(const Line<W, 4>& x) {
+MCDROP_INLINE inline Registers<W, 4> transpose_quads(const Registers<W, 4>& x) {
   const auto low = [](int i) { return i / 4 * 4 + i % 4 / 2 + i % 2 * W; };
   const auto high = [](int i) { return i / 4 * 4 + 2 + i % 4 / 2 + i % 2 * W; };
   const auto a = shuffle(x[0], x[2], low), b = shuffle(x[1], x[3], low);
@@ -172,7 +172,7 @@ MCDROP_INLINE inline Floats<W> load_quads(Address address, Index group = 0) {
 
 /// Lane i of the j-th vector is address(i)[j].
 template <int W, class Address>
-MCDROP_INLINE inline Line<W, 4> gather_quads(Address address) {
+MCDROP_INLINE inline Registers<W, 4> gather_quads(Address address) {
   return transpose_quads(unrolled<4>([&](Index lane) MCDROP_INLINE {
     return load_quads<W>([&](Index group) MCDROP_INLINE { return address(4 * group + lane); });
   }));

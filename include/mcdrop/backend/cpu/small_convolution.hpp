@@ -9,7 +9,7 @@
 
 #include "mcdrop/backend/cpu/flat_values.hpp"
 #include "mcdrop/backend/cpu/register_tile.hpp"
-#include "mcdrop/backend/reference/loops.hpp"
+#include "mcdrop/backend/host/loops.hpp"
 
 namespace mcdrop::cpu {
 
@@ -32,7 +32,7 @@ inline const float* unfold(const Value<float>& x, const Window& window, Index pi
   // A tap sees the batch's samples shifted, except where it looks outside its example.
   std::vector<Index> shifts(taps);
   std::vector<std::uint32_t> inside(taps * pitch);
-  reference::for_each_product(window, x.shape, x.shape, [&](Index out, Index in, Index tap) {
+  host::for_each_product(window, x.shape, x.shape, [&](Index out, Index in, Index tap) {
     shifts[tap] = in - out;
     for (Index n = 0; n < examples; ++n) inside[tap * pitch + n * size + out] = ~0U;
   });

@@ -66,13 +66,13 @@ inline std::shared_ptr<float> gathered_weight(const Filter<const float>& filter,
   for (const List& some_rows : rows.lists()) {
     for (const List& some_columns : columns.lists()) {
       const Grid grid = make_grid(some_rows.length.value, some_columns.length.value * taps, 4);
-      launch_on_pieces(portable::cuda_convolution, grid, GatherWeights{from, some_rows, some_columns, taps, to});
+      launch_on_runs(portable::cuda_convolution, grid, GatherWeights{from, some_rows, some_columns, taps, to});
     }
   }
   return array;
 }
 
-inline void solve(const Problem& problem, const Operands& arrays) {
+inline void solve(const DenseConvolution& problem, const Operands& arrays) {
   problem.is_linear_layer() ? lasting<Cublas>().solve(problem, arrays) : lasting<Cudnn>().solve(problem, arrays);
 }
 
@@ -97,10 +97,10 @@ inline void convolve(In x, const Filter<const float>& filter, bool transposed, O
   if (inputs.count() == 0) {
     Memory::zero(products.get(), to.size());
   } else if (const auto input = gathered_input(x, inputs); transposed) {
-    solve({Unknown::x, to, from, filter.window},
+    solve({Direction::backward_data, to, from, filter.window},
           {gathered_weight(filter, inputs, outputs).get(), input.get(), products.get()});
   } else {
-    solve({Unknown::y, from, to, filter.window},
+    solve({Direction::forward, from, to, filter.window},
           {input.get(), gathered_weight(filter, outputs, inputs).get(), products.get()});
   }
   finish(products, outputs.padded(), filter.bias, y);
@@ -108,7 +108,7 @@ inline void convolve(In x, const Filter<const float>& filter, bool transposed, O
 
 inline void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
   const auto input = gathered_input(x, {x.live(), x.shape.channels()});
-  solve({Unknown::w, x.shape, dy.shape, gradient.window}, {input.get(), dy.data(), gradient.weight});
+  solve({Direction::backward_filter, x.shape, dy.shape, gradient.window}, {input.get(), dy.data(), gradient.weight});
   if (gradient.bias) summarise(dy, Scope::batch, Summary::sums, gradient.bias, nullptr);
 }
 

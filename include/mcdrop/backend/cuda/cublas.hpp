@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "mcdrop/backend/cuda/device.hpp"
-#include "mcdrop/backend/cuda/problem.hpp"
+#include "mcdrop/backend/dense_convolution.hpp"
 
 namespace mcdrop::cuda {
 
@@ -16,16 +16,16 @@ class Cublas {
     api::cublasSetStream(handle_.get(), stream);
   }
 
-  void solve(const Problem& problem, const Operands& arrays) {
+  void solve(const DenseConvolution& problem, const Operands& arrays) {
     const int examples = int(problem.x.batch()), inputs = int(problem.x.channels()),
               outputs = int(problem.y.channels());
-    switch (problem.unknown) {
-      case Unknown::y:
+    switch (problem.direction) {
+      case Direction::forward:
         return multiply({arrays.first, examples, inputs}, Matrix{arrays.second, outputs, inputs}.transpose(),
                         arrays.result);
-      case Unknown::x:
+      case Direction::backward_data:
         return multiply({arrays.second, examples, outputs}, {arrays.first, outputs, inputs}, arrays.result);
-      case Unknown::w:
+      case Direction::backward_filter:
         return multiply(Matrix{arrays.second, examples, outputs}.transpose(), {arrays.first, examples, inputs},
                         arrays.result);
     }

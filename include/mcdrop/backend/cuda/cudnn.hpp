@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "mcdrop/backend/cuda/device.hpp"
-#include "mcdrop/backend/cuda/problem.hpp"
+#include "mcdrop/backend/dense_convolution.hpp"
 
 namespace mcdrop::cuda {
 
@@ -20,7 +20,7 @@ struct Descriptors {
   Owned<cudnnFilterDescriptor_t> w;
   Owned<cudnnConvolutionDescriptor_t> convolution;
 
-  Descriptors(const Problem& problem, Precision precision) {
+  Descriptors(const DenseConvolution& problem, Precision precision) {
     const int axes = std::max(int(problem.x.spatial_rank()), 2);
     const auto numbers = [&](std::vector<int> leading, const Extent& extent) {
       for (int axis = 3 - axes; axis < 3; ++axis) leading.push_back(int(extent[axis]));
@@ -49,12 +49,12 @@ struct Descriptors {
   }
 };
 
-/// cuDNN's calls for one unknown. `plain` takes the most shapes, and is the last resort.
-template <Unknown>
+/// cuDNN's calls for one direction. `plain` takes the most shapes, and is the last resort.
+template <Direction>
 struct Calls;
 
 template <>
-struct Calls<Unknown::y> {
+struct Calls<Direction::forward> {
   using Candidate = cudnnConvolutionFwdAlgoPerf_t;
   static constexpr auto& rank = api::cudnnGetConvolutionForwardAlgorithm_v7;
   static constexpr auto& workspace = api::cudnnGetConvolutionForwardWorkspaceSize;
@@ -65,7 +65,7 @@ struct Calls<Unknown::y> {
 };
 
 template <>
-struct Calls<Unknown::x> {
+struct Calls<Direction::backward_data> {
   using Candidate = cudnnConvolutionBwdDataAlgoPerf_t;
   static constexpr auto& rank = api::cudnnGetConvolutionBackwardDataAlgorithm_v7;
   static constexpr auto& workspace = api::cudnnGetConvolutionBackwardDataWorkspaceSize;
@@ -76,7 +76,7 @@ struct Calls<Unknown::x> {
 };
 
 template <>
-struct Calls<Unknown::w> {
+struct Calls<Direction::backward_filter> {
   using Candidate = cudnnConvolutionBwdFilterAlgoPerf_t;
   static constexpr auto& rank = api::cudnnGetConvolutionBackwardFilterAlgorithm_v7;
   static constexpr auto& workspace = api::cudnnGetConvolutionBackwardFilterWorkspaceSize;
@@ -97,15 +97,15 @@ class Cudnn {
     api::cudnnSetStream(handle_.get(), device().stream());
   }
 
-  void solve(const Problem& problem, const Operands& arrays) {
+  void solve(const DenseConvolution& problem, const Operands& arrays) {
     const std::lock_guard lock(mutex_);
-    switch (problem.unknown) {
-      case Unknown::y:
-        return run<Calls<Unknown::y>>(problem, arrays);
-      case Unknown::x:
-        return run<Calls<Unknown::x>>(problem, arrays);
-      case Unknown::w:
-        return run<Calls<Unknown::w>>(problem, arrays);
+    switch (problem.direction) {
+      case Direction::forward:
+        return run<Calls<Direction::forward>>(problem, arrays);
+      case Direction::backward_data:
+        return run<Calls<Direction::backward_data>>(problem, arrays);
+      case Direction::backward_filter:
+        return run<Calls<Direction::backward_filter>>(problem, arrays);
     }
   }
 
@@ -116,10 +116,10 @@ class Cudnn {
     std::optional<std::size_t> workspace{};  ///< Its bytes, once it has run.
   };
 
-  using Key = std::tuple<Unknown, Precision, std::array<Index, 4>, std::array<Extent, 4>>;
+  using Key = std::pair<DenseConvolution, Precision>;
 
   template <class C>
-  void run(const Problem& problem, const Operands& arrays) {
+  void run(const DenseConvolution& problem, const Operands& arrays) {
     Choice& choice = choice_for<C>(problem);
     for (; !choice.algorithms.empty(); choice.algorithms.pop_front()) {
       if (attempt<C>(choice, arrays)) return;
@@ -128,13 +128,9 @@ class Cudnn {
   }
 
   template <class C>
-  Choice& choice_for(const Problem& problem) {
-    const auto& [unknown, x, y, window] = problem;
+  Choice& choice_for(const DenseConvolution& problem) {
     const Precision precision = device().precision;
-    const Key key{unknown,
-                  precision,
-                  {x.rank(), x.batch(), x.channels(), y.channels()},
-                  {x.extent(), window.kernel, window.stride, window.padding}};
+    const Key key{problem, precision};
     if (const auto found = choices_.find(key); found != choices_.end()) return found->second;
 
     Choice choice{{problem, precision}, {}};
@@ -148,7 +144,7 @@ class Cudnn {
       const bool coarse =
           candidate.mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ||
           (candidate.mathType == CUDNN_TENSOR_OP_MATH && precision == Precision::fp32) ||
-          (candidate.algo == C::winograd && volume(window.kernel) > 9);  // Its error grows with the kernel.
+          (candidate.algo == C::winograd && volume(problem.window.kernel) > 9);  // Its error grows with the kernel.
       if (candidate.status == CUDNN_STATUS_SUCCESS && candidate.determinism == CUDNN_DETERMINISTIC && !coarse) {
         choice.algorithms.push_back(candidate.algo);
       }

@@ -138,7 +138,7 @@ struct Cuda {
   static void open();
   /// Returns once the GPU has done all that is queued.
   static void wait();
-  /// For all operations from now on. The default is fp32.
+  /// Sets the precision of all later operations. The default is fp32.
   static void set_precision(Precision precision);
   /// Makes MCDROP_PORTABLE code known to the GPU's compiler, so that `apply` can run the functions in it.
   static void define(std::string_view source);

@@ -14,6 +14,12 @@
 
 namespace mcdrop::cuda {
 
+/// The two known arrays of a convolution, in the order (x, w), (w, y) or (x, y), and the one that is computed.
+struct Operands {
+  const float *first, *second;
+  float* result;
+};
+
 /// The process's one T, which is never destroyed: at exit, NVIDIA's libraries may have shut down first.
 template <class T>
 T& lasting() {

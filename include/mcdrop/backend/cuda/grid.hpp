@@ -95,10 +95,10 @@ MCDROP_PORTABLE(
 
 namespace mcdrop::cuda {
 
-/// Of one array. Kernels and cuDNN count in 32 bits.
+/// The most elements in one array, since kernels and cuDNN count in 32 bits.
 inline constexpr Index max_elements = 2'000'000'000;
 
-/// For planes of at least one position, of which a thread takes up to `each`.
+/// A grid over `planes` planes of `size` positions, in which a thread takes up to `each` positions.
 inline Grid make_grid(Index planes, Index size, Index each = 8) {
   const int lane_bits = std::bit_width(static_cast<std::size_t>(std::min<Index>(size, warp_size) - 1));
   const Index span = std::min(each << lane_bits, size);

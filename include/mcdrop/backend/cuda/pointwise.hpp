@@ -6,14 +6,14 @@
 #include <cstdint>
 #include <span>
 
+#include "mcdrop/backend/cuda/channel_runs.hpp"
 #include "mcdrop/backend/cuda/device.hpp"
-#include "mcdrop/backend/cuda/pieces.hpp"
 
 MCDROP_PORTABLE(
     cuda_pointwise, namespace mcdrop::cuda {
       /// Writes the live channels side by side.
       struct Gather {
-        Piece x;
+        ChannelRun x;
         Dense<float> y;
 
         void operator()(const Thread& thread) const {
@@ -25,7 +25,7 @@ MCDROP_PORTABLE(
 
       /// y = x + base in the live channels of x. `base` may be y, or null for zero.
       struct Add {
-        Piece x;
+        ChannelRun x;
         Dense<const float> base;
         Dense<float> y;
 
@@ -38,7 +38,7 @@ MCDROP_PORTABLE(
         }
       };
 
-      /// For the examples of up to `capacity` draws.
+      /// Applies dropout to the examples of up to `capacity` draws.
       struct Drop {
         static constexpr int capacity = 56;
 
@@ -50,7 +50,7 @@ MCDROP_PORTABLE(
           bool keeps(unsigned unit) const { return circle.keeps(unit, steps[(unit + offset) % period]); }
         };
 
-        Piece x;
+        ChannelRun x;
         Dense<float> y;
         int first_example;
         Divisor examples_per_draw;
@@ -74,7 +74,7 @@ MCDROP_PORTABLE(
       };
 
       struct ReluGradient {
-        Piece x;
+        ChannelRun x;
         float slope;
         Dense<const float> dy;
         Dense<float> dx;
@@ -91,8 +91,8 @@ namespace mcdrop::cuda {
 
 /// Writes the live channels of x to an array (examples, live + blanks, spatial axes...), with zeros in the blanks.
 inline void gather(In x, const Dense<float>& y, Index blanks = 0) {
-  for (const Piece& piece : pieces(x, blanks)) {
-    launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape), Gather{piece, y});
+  for (const ChannelRun& run : channel_runs(x, blanks)) {
+    launch_on_runs(portable::cuda_pointwise, grid_over(run, x.shape), Gather{run, y});
   }
 }
 
@@ -105,9 +105,9 @@ inline void sum(std::span<const Value<float>> terms, Out y) {
     if (so_far != y.data() && std::ssize(term->live()) < y.planes()) {
       so_far ? Memory::copy(so_far, y.data(), y.shape.size()) : Memory::zero(y.data(), y.shape.size());
     }
-    for (const Piece& piece : pieces(*term)) {
-      launch_on_pieces(portable::cuda_pointwise, grid_over(piece, y.shape),
-                       Add{piece, dense(so_far, y.planes(), y.shape), dense(y)});
+    for (const ChannelRun& run : channel_runs(*term)) {
+      launch_on_runs(portable::cuda_pointwise, grid_over(run, y.shape),
+                     Add{run, dense(so_far, y.planes(), y.shape), dense(y)});
     }
     so_far = y.data();
   }
@@ -123,20 +123,19 @@ inline Drop::Draw on_device(const Mask& mask) {
 
 inline void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
   const Index each = draws.examples_per_draw, per_launch = Drop::capacity * each;
-  for (const Piece& piece : pieces(x)) {
+  for (const ChannelRun& run : channel_runs(x)) {
     for (Index first = 0; first < x.shape.batch(); first += per_launch) {
       const Index examples = std::min(per_launch, x.shape.batch() - first);
-      Drop body{piece, dense(y), int(first), each, float(site.gain()), site.whole_channels, {}};
+      Drop body{run, dense(y), int(first), each, float(site.gain()), site.whole_channels, {}};
       for (Index k = 0; k * each < examples; ++k) body.draws[k] = on_device(draws.mask(site, first + k * each));
-      launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape.with_batch(examples)), body);
+      launch_on_runs(portable::cuda_pointwise, grid_over(run, x.shape.with_batch(examples)), body);
     }
   }
 }
 
 inline void relu_gradient(In x, float slope, In dy, Out dx) {
-  for (const Piece& piece : pieces(x)) {
-    launch_on_pieces(portable::cuda_pointwise, grid_over(piece, x.shape),
-                     ReluGradient{piece, slope, dense(dy), dense(dx)});
+  for (const ChannelRun& run : channel_runs(x)) {
+    launch_on_runs(portable::cuda_pointwise, grid_over(run, x.shape), ReluGradient{run, slope, dense(dy), dense(dx)});
   }
 }
 

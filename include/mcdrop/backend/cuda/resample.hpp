@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
+#include "mcdrop/backend/cuda/channel_runs.hpp"
 #include "mcdrop/backend/cuda/device.hpp"
-#include "mcdrop/backend/cuda/pieces.hpp"
 #include "mcdrop/backend/cuda/statistics.hpp"
 
 MCDROP_PORTABLE(
@@ -57,12 +57,12 @@ MCDROP_PORTABLE(
         Box input, output;
         Slide z, y, x;
         bool maximum;
-        float share;  ///< Of each input in an average.
+        float share;  ///< The weight of each input in an average.
       };
 
       /// Writes y; or, if `winners` is given, where each maximum lies.
       struct Pool {
-        Piece x;
+        ChannelRun x;
         Windows windows;
         Dense<float> y;
         Dense<int> winners;
@@ -135,7 +135,7 @@ MCDROP_PORTABLE(
 
       /// Multiplies along each axis by a matrix. Resizing is such a map, and so is its gradient.
       struct Resample {
-        Piece x;
+        ChannelRun x;
         Box input, output;
         Sparse depth, height, width;
         Dense<float> y;
@@ -177,9 +177,9 @@ inline Windows windows_of(const Pooling& pooling, const Shape& x, const Shape& y
 
 inline void pool_windows(In x, const Pooling& pooling, const Shape& pooled, const Dense<float>& y,
                          const Dense<int>& winners = {}) {
-  for (const Piece& piece : pieces(x)) {
-    launch_on_pieces(portable::cuda_resample, grid_over(piece, pooled, stencil_positions),
-                     Pool{piece, windows_of(pooling, x.shape, pooled), y, winners});
+  for (const ChannelRun& run : channel_runs(x)) {
+    launch_on_runs(portable::cuda_resample, grid_over(run, pooled, stencil_positions),
+                   Pool{run, windows_of(pooling, x.shape, pooled), y, winners});
   }
 }
 
@@ -199,7 +199,7 @@ inline void pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
   const Dense<int> winners = dense(buffer.get(), dy.shape.channels(), dy.shape);
   if (windows.maximum) pool_windows(x, pooling, dy.shape, {}, winners);
   const Grid grid = make_grid(x.shape.batch() * x.shape.channels(), x.shape.plane_size(), stencil_positions);
-  launch_on_pieces(portable::cuda_resample, grid, PoolGradient{windows, winners, dense(dy), dense(dx)});
+  launch_on_runs(portable::cuda_resample, grid, PoolGradient{windows, winners, dense(dy), dense(dx)});
 }
 
 /// The matrix that takes `from` samples to `to`, or its transpose.
@@ -229,9 +229,9 @@ inline Sparse interpolation_matrix(Interpolation method, Index from, Index to, b
 inline void resample(In x, Interpolation method, bool transposed, Out y) {
   const Extent from = (transposed ? y.shape : x.shape).extent(), to = (transposed ? x.shape : y.shape).extent();
   const auto matrix = [&](int axis) { return interpolation_matrix(method, from[axis], to[axis], transposed); };
-  for (const Piece& piece : pieces(x)) {
-    launch_on_pieces(portable::cuda_resample, grid_over(piece, y.shape, stencil_positions),
-                     Resample{piece, box_of(x.shape), box_of(y.shape), matrix(0), matrix(1), matrix(2), dense(y)});
+  for (const ChannelRun& run : channel_runs(x)) {
+    launch_on_runs(portable::cuda_resample, grid_over(run, y.shape, stencil_positions),
+                   Resample{run, box_of(x.shape), box_of(y.shape), matrix(0), matrix(1), matrix(2), dense(y)});
   }
 }
 

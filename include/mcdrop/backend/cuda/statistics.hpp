@@ -5,16 +5,16 @@
 
 #include <memory>
 
-#include "mcdrop/backend/cuda/pieces.hpp"
+#include "mcdrop/backend/cuda/channel_runs.hpp"
 
 MCDROP_PORTABLE(
     cuda_statistics, namespace mcdrop::cuda {
-      /// An array (entries of a piece, examples, parts). So the terms of a total lie together, for either scope.
+      /// An array (entries of a run, examples, parts). So the terms of a total lie together, for either scope.
       struct Partials {
         Sums* data;
         int examples, parts;
 
-        void store(const Piece& x, const Thread& thread, const Sums& sums) const {
+        void store(const ChannelRun& x, const Thread& thread, const Sums& sums) const {
           const int example = thread.plane / x.channels.length, entry = thread.plane % x.channels.length;
           data[(entry * examples + example) * parts + thread.part] = sums;
         }
@@ -22,7 +22,7 @@ MCDROP_PORTABLE(
 
       /// The sums of x and of its square. On the way, it writes x to `copy`, unless that is null.
       struct SumPowers {
-        Piece x;
+        ChannelRun x;
         Dense<float> copy;
         Partials partials;
 
@@ -43,7 +43,7 @@ MCDROP_PORTABLE(
 
       /// The sums of dy and of dy * z.
       struct SumGradients {
-        Piece z;
+        ChannelRun z;
         Dense<const float> dy;
         Partials partials;
 
@@ -81,7 +81,7 @@ MCDROP_PORTABLE(
 
       /// dx = weight / deviation * (dy - mean(dy) - z * mean(dy * z)). Null means count as zero.
       struct NormGradient {
-        Piece z;
+        ChannelRun z;
         const float *weight, *mean_dy, *mean_dy_z;
         Dense<const float> dy;
         Dense<float> dx;
@@ -102,15 +102,15 @@ namespace mcdrop::cuda {
 /// What becomes of the two sums: they stay, become means, or become a mean and a variance.
 enum class Summary { sums, means, moments };
 
-/// The partial sums of one piece.
+/// The partial sums of one run.
 class ChannelSums {
  public:
-  /// Launches Body{piece, array, partials}.
+  /// Launches Body{run, array, partials}.
   template <class Body, class T>
-  static ChannelSums take(const Piece& piece, const Shape& shape, const Dense<T>& array) {
-    ChannelSums sums(piece, shape);
+  static ChannelSums take(const ChannelRun& run, const Shape& shape, const Dense<T>& array) {
+    ChannelSums sums(run, shape);
     const Partials partials{sums.partials_.get(), int(shape.batch()), sums.grid_.parts.value};
-    launch_on_pieces(portable::cuda_statistics, sums.grid_, Body{piece, array, partials});
+    launch_on_runs(portable::cuda_statistics, sums.grid_, Body{run, array, partials});
     return sums;
   }
 
@@ -118,19 +118,19 @@ class ChannelSums {
     const Index rows = scope == Scope::example ? shape_.batch() : 1, examples = shape_.batch() / rows;
     const Index terms = examples * grid_.parts.value;
     const double scale = summary == Summary::sums ? 1 : 1 / static_cast<double>(examples * shape_.plane_size());
-    launch_on_pieces(portable::cuda_statistics, make_grid(piece_.channels.count * rows, terms, terms),
-                     Totals{partials_.get(), int(terms), rows, piece_.channels, piece_.channel_offset,
-                            int(shape_.channels()), scale, summary == Summary::moments, first, second});
+    launch_on_runs(portable::cuda_statistics, make_grid(run_.channels.count * rows, terms, terms),
+                   Totals{partials_.get(), int(terms), rows, run_.channels, run_.channel_offset, int(shape_.channels()),
+                          scale, summary == Summary::moments, first, second});
   }
 
  private:
-  ChannelSums(const Piece& piece, const Shape& shape)
-      : piece_(piece),
+  ChannelSums(const ChannelRun& run, const Shape& shape)
+      : run_(run),
         shape_(shape),
-        grid_(grid_over(piece, shape, 32)),
+        grid_(grid_over(run, shape, 32)),
         partials_(Memory::allocate<Sums>(group_count(grid_))) {}
 
-  Piece piece_;
+  ChannelRun run_;
   Shape shape_;
   Grid grid_;
   std::shared_ptr<Sums> partials_;
@@ -138,8 +138,8 @@ class ChannelSums {
 
 /// Summarises the values and the squares of each live channel, and writes the values to `copy` if that is given.
 inline void summarise(In x, Scope scope, Summary summary, float* first, float* second, const Dense<float>& copy = {}) {
-  for (const Piece& piece : pieces(x)) {
-    ChannelSums::take<SumPowers>(piece, x.shape, copy).write(scope, summary, first, second);
+  for (const ChannelRun& run : channel_runs(x)) {
+    ChannelSums::take<SumPowers>(run, x.shape, copy).write(scope, summary, first, second);
   }
 }
 
@@ -156,15 +156,15 @@ inline void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In
                           float* bias) {
   auto standardised = Value<float>::plain(x.shape, borrowed(x.data()));
   standardised.sources.front().norm = {norm.statistics, norm.epsilon};
-  const Piece z = pieces(standardised).front();
+  const ChannelRun z = channel_runs(standardised).front();
   const auto sums = ChannelSums::take<SumGradients>(z, x.shape, dense(dy));
   if (weight || bias) sums.write(Scope::batch, Summary::sums, bias, weight);
 
   const Index count = own_statistics ? norm.statistics.rows(x.shape.batch()) * x.shape.channels() : 0;
   const auto mean_dy = Memory::allocate<float>(count), mean_dy_z = Memory::allocate<float>(count);
   if (own_statistics) sums.write(norm.statistics.scope, Summary::means, mean_dy.get(), mean_dy_z.get());
-  launch_on_pieces(portable::cuda_statistics, grid_over(z, x.shape),
-                   NormGradient{z, norm.weight, mean_dy.get(), mean_dy_z.get(), dense(dy), dense(dx)});
+  launch_on_runs(portable::cuda_statistics, grid_over(z, x.shape),
+                 NormGradient{z, norm.weight, mean_dy.get(), mean_dy_z.get(), dense(dy), dense(dx)});
 }
 
 }  // namespace mcdrop::cuda

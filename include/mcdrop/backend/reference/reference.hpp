@@ -7,9 +7,10 @@
 #include <utility>
 
 #include "mcdrop/backend/backend.hpp"
+#include "mcdrop/backend/host/loops.hpp"
 #include "mcdrop/backend/host/norm_gradient.hpp"
 #include "mcdrop/backend/host/planes.hpp"
-#include "mcdrop/backend/reference/loops.hpp"
+#include "mcdrop/backend/host/pool_gradient.hpp"
 
 namespace mcdrop {
 
@@ -58,8 +59,8 @@ struct Reference {
       for (Index k = 0; k < y.planes(); ++k) {
         const T* weight = kernel(filter, x.shape, y.channels[k], channel);
         T* out = y.plane(n, k);
-        reference::for_each_product(filter.window, x.shape, y.shape,
-                                    [&](Index o, Index i, Index tap) { out[o] += weight[tap] * in[i]; });
+        host::for_each_product(filter.window, x.shape, y.shape,
+                               [&](Index o, Index i, Index tap) { out[o] += weight[tap] * in[i]; });
       }
     });
     if (y.statistics) measure(y.value(), *y.statistics);
@@ -72,8 +73,8 @@ struct Reference {
       for (Index k = 0; k < y.planes(); ++k) {
         const T* weight = kernel(filter, y.shape, channel, y.channels[k]);
         T* out = y.plane(n, k);
-        reference::for_each_product(filter.window, y.shape, x.shape,
-                                    [&](Index i, Index o, Index tap) { out[o] += weight[tap] * in[i]; });
+        host::for_each_product(filter.window, y.shape, x.shape,
+                               [&](Index i, Index o, Index tap) { out[o] += weight[tap] * in[i]; });
       }
     });
     if (y.statistics) measure(y.value(), *y.statistics);
@@ -87,8 +88,8 @@ struct Reference {
       for (Index output = 0; output < outputs; ++output) {
         T* weight = kernel(gradient, x.shape, output, input);
         const T* from = dy.data() + (n * outputs + output) * size;
-        reference::for_each_product(gradient.window, x.shape, dy.shape,
-                                    [&](Index o, Index i, Index tap) { weight[tap] += in[i] * from[o]; });
+        host::for_each_product(gradient.window, x.shape, dy.shape,
+                               [&](Index o, Index i, Index tap) { weight[tap] += in[i] * from[o]; });
       }
     });
     if (!gradient.bias) return;
@@ -102,27 +103,22 @@ struct Reference {
   static void pool(const Value<T>& x, const Pooling& pooling, const Output<T>& y) {
     clear(y);
     for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
-      reference::for_each_pooled<T>(pooling, in, x.shape, y.shape,
-                                    [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
+      host::for_each_pooled<T>(pooling, in, x.shape, y.shape,
+                               [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
     });
   }
 
   template <class T>
   static void pool_gradient(const Value<T>& x, const Pooling& pooling, const Value<T>& dy, const Output<T>& dx) {
-    clear(dx);
-    const host::Planes<T> from(dy);
-    for_each_plane(x, [&](Index n, Index, Index c, const host::Plane<T>& in) {
-      reference::for_each_pooled<T>(pooling, in, x.shape, dy.shape,
-                                    [&](Index o, Index i, T weight) { dx.plane(n, c)[i] += weight * from(n, c)[o]; });
-    });
+    host::pool_gradient(x, pooling, dy, dx);
   }
 
   template <class T>
   static void resize(const Value<T>& x, Interpolation method, const Output<T>& y) {
     clear(y);
     for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
-      reference::for_each_interpolated<T>(method, x.shape, y.shape,
-                                          [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
+      host::for_each_interpolated<T>(method, x.shape, y.shape,
+                                     [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
     });
   }
 
@@ -130,8 +126,8 @@ struct Reference {
   static void resize_gradient(const Value<T>& dy, Interpolation method, const Output<T>& dx) {
     clear(dx);
     for_each_plane(dy, [&](Index n, Index k, Index, const host::Plane<T>& from) {
-      reference::for_each_interpolated<T>(method, dx.shape, dy.shape,
-                                          [&](Index o, Index i, T weight) { dx.plane(n, k)[i] += weight * from[o]; });
+      host::for_each_interpolated<T>(method, dx.shape, dy.shape,
+                                     [&](Index o, Index i, T weight) { dx.plane(n, k)[i] += weight * from[o]; });
     });
   }
 

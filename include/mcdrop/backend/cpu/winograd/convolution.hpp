@@ -27,7 +27,7 @@ struct Kernels {
   bool transposed = false;  ///< For the input's gradient: outputs and inputs change places, and the taps run backwards.
 };
 
-/// It applies what is pending as it reads, and takes statistics as it writes.
+/// One convolution by a scheme. It applies the input's pending steps as it reads, and takes statistics as it writes.
 template <class Scheme>
 class Convolution {
  public:
@@ -41,10 +41,10 @@ class Convolution {
 
  private:
   static constexpr Index few_tiles = 64;
-  /// One register tile wide.
+  /// A block of tiles is as wide as one register tile.
   static constexpr Index block_tiles = 48;
 
-  /// Kept outputs.
+  /// A range among the output channels that are kept.
   struct Range {
     Index begin, end;
   };
@@ -110,7 +110,8 @@ class Convolution {
         MCDROP_UNROLL
         for (Index tap = 0; tap < count; tap += 4) {
           const Index at = input * input_stride + tap;
-          store_line(gather_quads<W>([&](Index lane) MCDROP_INLINE { return rows[lane] + at; }), taps + tap * W, W);
+          store_registers(gather_quads<W>([&](Index lane) MCDROP_INLINE { return rows[lane] + at; }), taps + tap * W,
+                          W);
         }
         scheme.template transform_kernel<W>(transposed ? taps + (count - 1) * W : taps, transposed ? -W : W, to);
         to = to + W;

@@ -21,20 +21,20 @@ struct ImageScheme {
   template <int W>
   MCDROP_INLINE static void transform_kernel(const float* taps, Index stride, Matrices to) {
     const auto columns = unrolled<3>([&](Index column) MCDROP_INLINE {
-      return kernel_transform(load_line<W, 3>(taps + column * stride, 3 * stride));
+      return kernel_transform(load_registers<W, 3>(taps + column * stride, 3 * stride));
     });
     MCDROP_UNROLL
-    for (Index row = 0; row < 6; ++row) store_line(kernel_transform(across(columns, row)), to[6 * row], to.pitch);
+    for (Index row = 0; row < 6; ++row) store_registers(kernel_transform(across(columns, row)), to[6 * row], to.pitch);
   }
 
   template <int W>
   MCDROP_INLINE static void restore_kernel(Matrices from, float* taps) {
     const auto columns = unrolled<6>([&](Index column) MCDROP_INLINE {
-      return kernel_gradient_transform(load_line<W, 6>(from[column], 6 * from.pitch));
+      return kernel_gradient_transform(load_registers<W, 6>(from[column], 6 * from.pitch));
     });
     MCDROP_UNROLL
     for (Index row = 0; row < 3; ++row)
-      store_line(kernel_gradient_transform(across(columns, row)), taps + 3 * row * W, W);
+      store_registers(kernel_gradient_transform(across(columns, row)), taps + 3 * row * W, W);
   }
 
   static void transform_inputs(const Tiles& x, Matrices to) { transform_tiles<InputTransform>(x, to); }
@@ -43,20 +43,20 @@ struct ImageScheme {
   template <int W>
   MCDROP_INLINE static void restore_outputs(Matrices from, float bias, float* pixels) {
     const auto columns = unrolled<6>([&](Index column) MCDROP_INLINE {
-      auto m = load_line<W, 6>(from[column], 6 * from.pitch);
+      auto m = load_registers<W, 6>(from[column], 6 * from.pitch);
       if (column == 1) m[1] = m[1] + bias;  // The point (1, 1) reaches every pixel with the factor 1.
       return output_transform(m);
     });
     MCDROP_UNROLL
     for (Index row = 0; row < 4; ++row) {
-      store_line(transpose_quads(output_transform(across(columns, row))), pixels + row * strip_pitch, W);
+      store_registers(transpose_quads(output_transform(across(columns, row))), pixels + row * strip_pitch, W);
     }
   }
 
  private:
   /// One row of a matrix that is held as its columns.
   template <int W, std::size_t Rows, std::size_t Columns>
-  MCDROP_INLINE static Line<W, Columns> across(const std::array<Line<W, Rows>, Columns>& columns, Index row) {
+  MCDROP_INLINE static Registers<W, Columns> across(const std::array<Registers<W, Rows>, Columns>& columns, Index row) {
     return unrolled<Columns>([&](Index column) MCDROP_INLINE { return columns[column][row]; });
   }
 
@@ -77,7 +77,7 @@ struct ImageScheme {
         __builtin_prefetch(upcoming + at);
         return whole ? in(at) : in(at).first(width - x);
       });
-      store_line(Transform::of(pixels), strip + x, strip_pitch);
+      store_registers(Transform::of(pixels), strip + x, strip_pitch);
     };
     Index x = begin;
     for (const Index last = std::min(end - 1, width - W); inner && x <= last; x += W) column(x, true);
@@ -102,11 +102,11 @@ struct ImageScheme {
           block.clear_spare_tiles<W>(line);
           for (Index tile = 0; tile < tiles; tile += W) {
             const float* pixels = line + 4 * tile;
-            const auto d = transpose_quads(load_line<W, 4>(pixels, W));
+            const auto d = transpose_quads(load_registers<W, 4>(pixels, W));
             const auto left = from_neighbour<-1, W>(d[3], pixels[-1]).masked(&block.has_left[tile]);
             const auto right = from_neighbour<1, W>(d[0], pixels[4 * W]).masked(&block.has_right[tile]);
-            store_line(Transform::template of<W>({left, d[0], d[1], d[2], d[3], right}), to[6 * row] + c * tiles + tile,
-                       to.pitch);
+            store_registers(Transform::template of<W>({left, d[0], d[1], d[2], d[3], right}),
+                            to[6 * row] + c * tiles + tile, to.pitch);
           }
         }
       }

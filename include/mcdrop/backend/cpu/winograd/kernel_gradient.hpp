@@ -10,7 +10,7 @@ namespace mcdrop::cpu::winograd {
 
 /// Lane i is the sum of the lanes of x[i].
 template <int W, std::size_t N>
-MCDROP_INLINE inline Floats<W> lane_sums(const Line<W, N>& x) {
+MCDROP_INLINE inline Floats<W> lane_sums(const Registers<W, N>& x) {
   if constexpr (N == 1) {
     return x[0];
   } else {
@@ -24,10 +24,10 @@ MCDROP_INLINE inline Floats<W> lane_sums(const Line<W, N>& x) {
 /// The dot products of W / 4 rows of e with 4 rows of d, which are `tiles` long: lane 4k + c for rows k and c.
 template <int W>
 MCDROP_INLINE inline Floats<W> dot_products(const float* e, const float* d, Index tiles) {
-  Line<W, W> sums;
+  Registers<W, W> sums;
   for (Index tile = 0; tile < tiles; tile += W) {
-    const auto outputs = load_line<W, W / 4>(e + tile, tiles);
-    const auto inputs = load_line<W, 4>(d + tile, tiles);
+    const auto outputs = load_registers<W, W / 4>(e + tile, tiles);
+    const auto inputs = load_registers<W, 4>(d + tile, tiles);
     MCDROP_UNROLL
     for (int i = 0; i < W; ++i) sums[i] = mul_add(outputs[i / 4], inputs[i % 4], sums[i]);
   }

@@ -13,7 +13,7 @@ namespace mcdrop::cpu::winograd {
 /// after it. It has the members that convolution.hpp asks for.
 class LineScheme {
  public:
-  /// The kernel is to be as nearly centred as its length allows.
+  /// Whether the kernel is short enough, and as nearly centred as its length allows.
   static bool fits(Index before, Index after) {
     return std::abs(before - after) <= 1 && before + after < max_line_taps;
   }
@@ -28,14 +28,14 @@ class LineScheme {
   template <int W>
   MCDROP_INLINE void transform_kernel(const float* taps, Index stride, Matrices to) const {
     with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE {
-      evaluate(matrices_->kernel, Taps + 3, load_line<W, Taps>(taps, stride), to);
+      evaluate(matrices_->kernel, Taps + 3, load_registers<W, Taps>(taps, stride), to);
     });
   }
 
   template <int W>
   MCDROP_INLINE void restore_kernel(Matrices from, float* taps) const {
     with_constant<1, max_line_taps>(taps_, [&]<int Taps>() MCDROP_INLINE {
-      store_line(combine<W, Taps>(matrices_->kernel, Taps + 3, from, 0), taps, W);
+      store_registers(combine<W, Taps>(matrices_->kernel, Taps + 3, from, 0), taps, W);
     });
   }
 
@@ -45,7 +45,7 @@ class LineScheme {
         with_constant<(Taps - 1) / 2, Taps / 2>(before_, [&]<int Before>() MCDROP_INLINE {
           for (Index tile = 0; tile < block.tiles; tile += W) {
             const float* first = line + 4 * tile;
-            const auto own = transpose_quads(load_line<W, 4>(first, W));
+            const auto own = transpose_quads(load_registers<W, 4>(first, W));
             const auto samples = unrolled<Taps + 3>([&](Index i) MCDROP_INLINE {
               const Index at = i - Before;
               if (at < 0) return from_neighbour<-1, W>(own[at + 4], first[at]).masked(&block.has_left[tile]);
@@ -62,7 +62,7 @@ class LineScheme {
   void transform_gradients(const Tiles& dy, Matrices to) const {
     for_each_line(dy, [*this, to, tiles = dy.block.tiles]<int W>(Index channel, const float* line) MCDROP_INLINE {
       for (Index tile = 0; tile < tiles; tile += W) {
-        evaluate(matrices_->output, points(), transpose_quads(load_line<W, 4>(line + 4 * tile, W)),
+        evaluate(matrices_->output, points(), transpose_quads(load_registers<W, 4>(line + 4 * tile, W)),
                  to + (channel * tiles + tile));
       }
     });
@@ -71,7 +71,7 @@ class LineScheme {
   template <int W>
   MCDROP_INLINE void restore_outputs(Matrices from, float bias, float* samples) const {
     with_constant<4, max_line_points>(points(), [&]<int Points>() MCDROP_INLINE {
-      store_line(transpose_quads(combine<W, 4>(matrices_->output, Points, from, bias)), samples, W);
+      store_registers(transpose_quads(combine<W, 4>(matrices_->output, Points, from, bias)), samples, W);
     });
   }
 
@@ -82,11 +82,11 @@ class LineScheme {
 
   /// to = matrix x
   template <int W, std::size_t N>
-  MCDROP_INLINE static void evaluate(const LineTransforms::Matrix& matrix, Index points, const Line<W, N>& x,
+  MCDROP_INLINE static void evaluate(const LineTransforms::Matrix& matrix, Index points, const Registers<W, N>& x,
                                      Matrices to) {
     MCDROP_UNROLL
     for (Index point = 0; point <= points / 2; ++point) {
-      Line<W, 2> sums;
+      Registers<W, 2> sums;
       MCDROP_UNROLL
       for (std::size_t i = 0; i < N; ++i) {
         Floats<W>& sum = sums[(N - 1 - i) % 2];
@@ -99,13 +99,13 @@ class LineScheme {
 
   /// start + matrix' from
   template <int W, std::size_t N>
-  MCDROP_INLINE static Line<W, N> combine(const LineTransforms::Matrix& matrix, Index points, Matrices from,
-                                          float start) {
+  MCDROP_INLINE static Registers<W, N> combine(const LineTransforms::Matrix& matrix, Index points, Matrices from,
+                                               float start) {
     auto sums = unrolled<N>([&](Index) MCDROP_INLINE { return Floats<W>(start); });
     MCDROP_UNROLL
     for (Index point = 0; point <= points / 2; ++point) {
       const auto x = Floats<W>::load(from[point]);
-      Line<W, 2> both{x, x};
+      Registers<W, 2> both{x, x};
       if (has_mirror(point, points)) {
         const auto mirrored = Floats<W>::load(from[points - point]);
         both = {x + mirrored, x - mirrored};
@@ -123,7 +123,7 @@ class LineScheme {
     const auto moves = line_input_moves(source.block, vector_width());
     vectorised([&, strip, moves, visit]<int W>() MCDROP_INLINE {
       const auto line = [&](Index channel) { return strip + channel % 2 * strip_pitch; };
-      // One channel ahead, so that its stores have landed before it is read.
+      // Each channel is copied one turn early, so that its stores have landed before it is read.
       for (Index c = source.begin; c <= source.end; ++c) {
         if (c < source.end) {
           const auto channel = source.planes.channel(c);

@@ -11,7 +11,7 @@
 
 namespace mcdrop::cpu::winograd {
 
-/// Of one vector, of which `lanes` or more lie inside the row.
+/// The copy of one vector between a plane and the strip. Its first `lanes` lanes lie inside the row.
 struct Move {
   int example, in_plane, in_strip, lanes;
 };
@@ -19,7 +19,7 @@ struct Move {
 /// The moves of a block's own pixels, example by example.
 class OutputMoves {
  public:
-  /// They last until this thread makes the next.
+  /// The moves are valid until this thread makes another OutputMoves.
   OutputMoves(const Block& block, Index width) {
     moves_.clear();
     ends_.assign(1, 0);

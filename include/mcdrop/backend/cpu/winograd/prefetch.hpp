@@ -12,7 +12,7 @@ namespace mcdrop::cpu::winograd {
 /// the products do not use it, so this is where fetching is free. In bursts it would stall them.
 class PrefetchList {
  public:
-  /// For planes that outgrow the cache, and then only in the block's first example.
+  /// Lists a block's cache lines, if the planes outgrow the cache. Only the block's first example is listed.
   /// `plane(example, channel)` is a plane's address; `down` moves the block by so many rows.
   template <class Plane>
   void add(const Block& block, Index down, Index channels, Plane plane) {

@@ -15,9 +15,9 @@ namespace mcdrop::cpu::winograd {
 
 /// Tiles of 4x4 pixels. A line is an image of one row.
 struct Tiling {
-  Index height, width;  ///< Of a plane, in pixels.
-  Index rows, columns;  ///< Of a plane, in tiles.
-  Index count;          ///< Of the batch.
+  Index height, width;  ///< A plane's size in pixels.
+  Index rows, columns;  ///< A plane's size in tiles.
+  Index count;          ///< The number of tiles in the whole batch.
 
   explicit Tiling(const Shape& shape)
       : height(shape.extent()[1]),

@@ -1,6 +1,6 @@
 #pragma once
 
-// A value as kernels read it: in pieces, each small enough to be a kernel's argument.
+// A value as kernels read it: in runs of channels, each small enough to be a kernel's argument.
 
 #include <algorithm>
 #include <cmath>
@@ -9,14 +9,14 @@
 #include "mcdrop/backend/cuda/declaration.hpp"
 
 MCDROP_PORTABLE(
-    cuda_pieces, namespace mcdrop::cuda {
+    cuda_channel_runs, namespace mcdrop::cuda {
       /// A stretch of a list of numbers: consecutive ones, however many, or else up to `capacity` of any kind.
       struct List {
         static constexpr int capacity = 256;
 
-        int start;       ///< Of this stretch in the whole list.
-        int count;       ///< Of its numbers,
-        Divisor length;  ///< and of those with the blanks that follow them.
+        int start;       ///< Where this stretch starts in the whole list.
+        int count;       ///< How many numbers it holds.
+        Divisor length;  ///< The count, with the blank entries that follow the numbers.
         bool consecutive;
         int numbers[capacity];
 
@@ -47,7 +47,7 @@ MCDROP_PORTABLE(
       };
 
       /// Some live channels of one source. Its planes are numbered by example, and then by entry in the lists.
-      struct Piece {
+      struct ChannelRun {
         Dense<const float> stored;
         List channels, planes;
         int channel_offset, rank_offset;
@@ -85,7 +85,7 @@ Dense<T> dense(T* data, Index planes, const Shape& shape) {
 inline Dense<float> dense(Out y) { return dense(y.data(), y.planes(), y.shape); }
 inline Dense<const float> dense(In plain) { return dense(plain.data(), plain.shape.channels(), plain.shape); }
 
-/// Of ascending numbers.
+/// Whether ascending numbers have no gap.
 inline bool is_consecutive(const Channels& numbers) {
   return numbers.back() - numbers.front() + 1 == std::ssize(numbers);
 }
@@ -103,8 +103,8 @@ inline std::vector<List> stretches(const Channels& numbers, bool consecutive, In
 }
 
 /// The live channels of x in order, and then `blanks` of zeros.
-inline std::vector<Piece> pieces(In x, Index blanks = 0) {
-  std::vector<Piece> result;
+inline std::vector<ChannelRun> channel_runs(In x, Index blanks = 0) {
+  std::vector<ChannelRun> result;
   Index rank = 0, live = 0;
   for (const Source<float>& source : x.sources) live += std::ssize(source.live);
   for (const Source<float>& source : x.sources) {
@@ -137,15 +137,15 @@ inline std::vector<Piece> pieces(In x, Index blanks = 0) {
   return result;
 }
 
-/// Over a piece's planes, with the examples and the plane size of `shape`.
-inline Grid grid_over(const Piece& piece, const Shape& shape, Index each = 8) {
-  return make_grid(shape.batch() * piece.channels.length.value, shape.plane_size(), each);
+/// A grid over a run's planes, with the examples and the plane size of `shape`.
+inline Grid grid_over(const ChannelRun& run, const Shape& shape, Index each = 8) {
+  return make_grid(shape.batch() * run.channels.length.value, shape.plane_size(), each);
 }
 
-/// Launches a body that reads pieces.
+/// Launches a body that reads runs of channels.
 template <class Body>
-void launch_on_pieces(std::string_view source, const Grid& grid, const Body& body) {
-  static const std::string sources = text(portable::cuda_pieces, '\n', source);
+void launch_on_runs(std::string_view source, const Grid& grid, const Body& body) {
+  static const std::string sources = text(portable::cuda_channel_runs, '\n', source);
   launch(sources, grid, body);
 }
 

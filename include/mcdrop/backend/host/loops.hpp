@@ -7,7 +7,7 @@
 
 #include "mcdrop/backend/geometry.hpp"
 
-namespace mcdrop::reference {
+namespace mcdrop::host {
 
 /// visit(position, its row-major index) for every position in `extent`.
 template <class Visit>
@@ -80,4 +80,4 @@ void for_each_interpolated(Interpolation method, const Shape& x, const Shape& y,
   });
 }
 
-}  // namespace mcdrop::reference
+}  // namespace mcdrop::host
