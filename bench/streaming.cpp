@@ -32,7 +32,7 @@ Milliseconds time_of(const auto& work) {
 void measure(const std::filesystem::path& folder, Index steps) {
   const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(folder), {});
   std::ranges::for_each(files, drop_from_page_cache);
-  const mri::TrainSettings settings;
+  const mri::Hyperparameters settings;
   Batches<float> all;
   const Milliseconds indexing = time_of([&] {
     std::vector<mri::ScanSlices> scans;

@@ -27,8 +27,8 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 mcdrop_find(random123 HEADER Random123/philox.h)
 mcdrop_find(dnnl HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl)
 mcdrop_find(nifti HEADER nifti2_io.h SUFFIXES nifti LIBRARIES nifti2 znz z)
-mcdrop_find(gdcm HEADER gdcmReader.h SUFFIXES gdcm-3.2 gdcm-3.0 gdcm LIBRARIES gdcmDSED gdcmCommon)
-mcdrop_find(gdcm_images HEADER gdcmImageReader.h SUFFIXES gdcm-3.2 gdcm-3.0 gdcm LIBRARIES gdcmMSFF gdcmDICT)
+mcdrop_find(gdcm HEADER gdcmPixmapReader.h SUFFIXES gdcm-3.2 gdcm-3.0 gdcm
+  LIBRARIES gdcmMSFF gdcmDICT gdcmDSED gdcmCommon)
 mcdrop_find(hdf5 HEADER hdf5.h SUFFIXES hdf5/serial LIBRARIES hdf5)
 
 if(NOT TARGET mcdrop::dependency::random123)

@@ -51,7 +51,7 @@ class MpiTeam final : public Team {
     fail("MPI: ", message.data());
   }
 
-  /// MPI counts in int.
+  /// MPI takes counts as int, so a long array goes in several calls.
   template <class T, class Call>
   static void in_pieces(std::span<T> all, Call call) {
     constexpr std::size_t most = 1 << 28;

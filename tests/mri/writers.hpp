@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "mcdrop/io/hdf5.hpp"
 #include "mri/fixtures.hpp"
 
 namespace mcdrop::mri::test {

@@ -17,8 +17,8 @@
 #include "embedded/mri/index.html.hpp"
 #include "embedded/mri/index.js.hpp"
 #include "mcdrop/io/byte_file.hpp"
+#include "mri/description.hpp"
 #include "mri/record.hpp"
-#include "mri/run.hpp"
 
 namespace mcdrop::mri::tool {
 

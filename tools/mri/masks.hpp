@@ -12,22 +12,22 @@
 namespace mcdrop::mri::tool {
 
 /// --mask: one file for all scans, or a folder with NAME_mask or NAME for each.
-class TissueMasks {
+class MaskFiles {
  public:
-  TissueMasks(const std::string& argument, tools::Console& console) : argument_(argument) {
+  MaskFiles(const std::string& argument, tools::Console& console) : argument_(argument) {
     if (argument.empty()) return;
     masks_ = find_sources({argument}, console);
     if (masks_.empty()) fail<FileError>(argument, ": there is no mask");
     if (!is_directory(argument_)) masks_[0].open({});  // A mistake should show before the first scan is read.
   }
 
-  const std::vector<Source>& sources() const { return masks_; }
+  const std::vector<InputScan>& sources() const { return masks_; }
 
   /// The mask of `source`, voxel for voxel on its `scan`. None without --mask.
-  std::optional<Scan> read(const Source& source, const Scan& scan, std::optional<int> axis,
+  std::optional<Scan> read(const InputScan& source, const Scan& scan, std::optional<int> axis,
                            const tools::Console& console) const {
     if (masks_.empty()) return std::nullopt;
-    const Source& mask = is_directory(argument_) ? in_folder(source) : masks_[0];
+    const InputScan& mask = is_directory(argument_) ? in_folder(source) : masks_[0];
     const bool is_array = format_of(mask.path) == Format::npy;
     if (format_of(source.path) == Format::fastmri) axis = 0;
     if (format_of(source.path) == Format::nifti) axis = 2;
@@ -44,24 +44,24 @@ class TissueMasks {
   }
 
   /// Whether a scan among the inputs is a mask.
-  bool includes(const Source& scan) const {
+  bool includes(const InputScan& scan) const {
     if (is_directory(argument_) && !scan.own_name.ends_with("_mask")) return false;
-    return std::ranges::any_of(masks_, [&](const Source& mask) { return same_file(mask, scan); });
+    return std::ranges::any_of(masks_, [&](const InputScan& mask) { return same_file(mask, scan); });
   }
 
  private:
-  static bool same_file(const Source& a, const Source& b) {
+  static bool same_file(const InputScan& a, const InputScan& b) {
     std::error_code missing;
     return equivalent(a.path, b.path, missing);
   }
 
   /// A mask in subfolders serves only a scan in folders of the same names. The one with the most of them is taken.
-  const Source& in_folder(const Source& scan) const {
+  const InputScan& in_folder(const InputScan& scan) const {
     const std::string place = text(absolute(scan.path).lexically_normal().parent_path().string(), '/');
     for (const std::string& name : {scan.name + "_mask", scan.own_name + "_mask", scan.name, scan.own_name}) {
-      const Source* best = nullptr;
+      const InputScan* best = nullptr;
       std::size_t longest = 0;
-      for (const Source& mask : masks_) {
+      for (const InputScan& mask : masks_) {
         if (mask.own_name != name || same_file(mask, scan)) continue;
         const std::string folders = ("/" / mask.path.lexically_relative(argument_)).remove_filename().string();
         if (place.ends_with(folders) && folders.size() > longest)
@@ -74,7 +74,7 @@ class TissueMasks {
   }
 
   std::filesystem::path argument_;
-  std::vector<Source> masks_;
+  std::vector<InputScan> masks_;
 };
 
 }  // namespace mcdrop::mri::tool

@@ -16,7 +16,7 @@
 #include "embedded/mri/page.html.hpp"
 #include "embedded/mri/page.js.hpp"
 #include "mcdrop/mri/map/maps.hpp"
-#include "mri/run.hpp"
+#include "mri/description.hpp"
 #include "mri/view.hpp"
 
 namespace mcdrop::mri::tool {
@@ -24,15 +24,15 @@ namespace mcdrop::mri::tool {
 /// The share of voxels that may lie beyond each end of a colour bar.
 inline constexpr double clipped_share = 0.005;
 
-inline std::uint8_t level_in(const Window& window, double value) {
+inline std::uint8_t level_in(const IntensityRange& window, double value) {
   if (value <= window.low) return 0;
   return value >= window.high ? 255 : std::lrint(255 * (value - window.low) / (window.high - window.low));
 }
 
 /// The SD is often highest in air, so its colours are spread over the tissue's values.
-inline Window sd_window(const Maps& maps) {
+inline IntensityRange sd_window(const Maps& maps) {
   std::vector<float> tissue = maps.tissue.select(maps.sd.voxels.values());
-  return tissue.empty() ? robust_window(maps.sd, clipped_share) : robust_window(std::move(tissue), clipped_share);
+  return tissue.empty() ? robust_range(maps.sd, clipped_share) : robust_range(std::move(tissue), clipped_share);
 }
 
 /// Intensity runs to the right and SD upwards, and the level is the logarithm of the count.
@@ -59,7 +59,7 @@ inline nlohmann::json region_data(const RegionFigures& region) {
 
 inline nlohmann::json page_data(const Maps& maps, Index first_slice) {
   const View view(maps.image);
-  const Window intensity = robust_window(maps.image, clipped_share), sd = sd_window(maps);
+  const IntensityRange intensity = robust_range(maps.image, clipped_share), sd = sd_window(maps);
   nlohmann::json data{{"firstSlice", first_slice},
                       {"slices", maps.image.slices()},
                       {"aspect", view.aspect()},
@@ -90,7 +90,7 @@ inline std::string thumbnail(const Scan& scan) {
   constexpr Index side = 80;
   const View view(scan);
   const auto plane = scan.plane(scan.slices() / 2);
-  const Window window = robust_window({plane.begin(), plane.end()}, clipped_share);
+  const IntensityRange window = robust_range({plane.begin(), plane.end()}, clipped_share);
   const std::vector<std::uint8_t> large = view.pixels([&](Index i) { return level_in(window, plane[i]); });
   const auto fitted = [](double share) {
     return share < 1 ? std::max<Index>(std::lround(side * share), 1) : Index{side};
@@ -106,7 +106,7 @@ inline std::string thumbnail(const Scan& scan) {
   return tools::grey_png_url(pixels, side);
 }
 
-inline std::string render_page(const Maps& maps, const Run& run) {
+inline std::string render_page(const Maps& maps, const MapDescription& run) {
   const std::string body =
       text(describe(run), embedded::mri_page_html, tools::json_element("data", page_data(maps, run.first_slice)));
   return tools::render({run.name, body, embedded::mri_page_css, embedded::mri_page_js});

@@ -1,27 +1,28 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <utility>
+// All that runs a network. Its templates are slow to compile, so runner.cpp alone instantiates them.
 
-#include "common/device.hpp"
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "common/tool.hpp"
 #include "mcdrop/mri/map/mapping.hpp"
+#include "mcdrop/mri/model/training.hpp"
 
 namespace mcdrop::mri::tool {
 
 /// A model on the device that the user chose.
 struct Runner {
+  std::optional<TrainingRecord> training;
   std::function<Maps(Scan, const MapOptions&)> map;
   std::function<double(const Scan&, int threads)> relative_error;  ///< With dropout off.
+  std::function<void(const std::filesystem::path&)> save;
 };
 
-inline Runner runner_on(const tools::DeviceChoice& device, const Model<>& stored) {
-  return tools::with_device(device, [&]<class B>() {
-    const auto model = std::make_shared<const Model<B>>(copy_to<B>(stored));
-    return Runner{
-        [model](Scan scan, const MapOptions& options) { return map_scan(*model, std::move(scan), options); },
-        [model](const Scan& scan, int threads) { return relative_error(reconstruct(*model, scan, threads), scan); }};
-  });
-}
+Runner load_runner(const std::filesystem::path& path, const tools::DeviceChoice& device);
+
+Runner train_runner(const TrainingSet& data, const Hyperparameters& settings, const TrainOptions& options,
+                    const tools::DeviceChoice& device);
 
 }  // namespace mcdrop::mri::tool

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <optional>
 #include <set>
-#include <sstream>
 #include <string>
 #include <vector>
 
+#include "common/tool.hpp"
 #include "mri/scans.hpp"
 
 namespace mcdrop::mri::tool {
@@ -19,7 +19,7 @@ struct ScanChoice {
   bool list = false;
 
   /// Throws unless each entry of --series stands for a series in one of the lists.
-  void check_series(const std::vector<Source>& sources, const std::vector<Source>& more = {}) const {
+  void check_series(const std::vector<InputScan>& sources, const std::vector<InputScan>& more = {}) const {
     for (const std::string& entry : series) {
       if (!matches(entry, sources).empty() || !matches(entry, more).empty()) continue;
       for (const std::string& word : between_commas(entry)) {
@@ -30,14 +30,14 @@ struct ScanChoice {
   }
 
   /// Those of `sources` to work on. It says which it passes over.
-  std::vector<Source> choose(std::vector<Source> sources, const tools::Console& console) const {
+  std::vector<InputScan> choose(std::vector<InputScan> sources, const tools::Console& console) const {
     std::set<std::string> wanted;
     for (const std::string& entry : series) {
       const bool whole = !matches(entry, sources).empty();  // A description may hold a comma.
       for (const std::string& word : whole ? std::vector{entry} : between_commas(entry))
         wanted.merge(matches(word, sources));
     }
-    std::erase_if(sources, [&](const Source& source) {
+    std::erase_if(sources, [&](const InputScan& source) {
       if (!series.empty()) return source.series && !wanted.contains(source.name);
       if (source.kind() == ImageKind::magnitude) return false;
       console.warn(source.path.string(), ": series ", source.series->number(), " passed over: ", name_of(source.kind()),
@@ -49,7 +49,7 @@ struct ScanChoice {
   }
 
   /// Reads a header, and passes on what was assumed.
-  ScanFile open(const Source& source, const tools::Console& console) const {
+  ScanFile open(const InputScan& source, const tools::Console& console) const {
     ScanFile file = source.open(axis);
     const char* remedy = source.series ? "" : "; --axis chooses otherwise";
     for (const std::string& note : file.notes) console.warn(file.path.string(), ": ", note, remedy);
@@ -59,7 +59,7 @@ struct ScanChoice {
   /// A line for each scan, separated by tabs.
   void print_list(tools::Console& console) const {
     *console.output << "name\tseries\tvoxels\timages\tdescription\tfile\n";
-    for (const Source& source : find_sources(inputs, console)) {
+    for (const InputScan& source : find_sources(inputs, console)) {
       std::string voxels = "-";
       if (source.kind() == ImageKind::magnitude) console.attempt([&] { voxels = size_text(source.open(axis)); });
       *console.output << text(source.name, '\t', source.series ? text(source.series->number()) : "-", '\t', voxels,
@@ -71,9 +71,9 @@ struct ScanChoice {
 
  private:
   /// A number or a description stands for the magnitude images of a series, if it has any.
-  static std::set<std::string> matches(const std::string& word, const std::vector<Source>& sources) {
+  static std::set<std::string> matches(const std::string& word, const std::vector<InputScan>& sources) {
     std::set<std::string> scans, others;
-    for (const Source& source : sources) {
+    for (const InputScan& source : sources) {
       if (!source.series) continue;
       if (word == source.name || word == text(source.series->number()) || word == source.series->description()) {
         (source.kind() == ImageKind::magnitude ? scans : others).insert(source.name);
@@ -83,10 +83,8 @@ struct ScanChoice {
   }
 
   static std::vector<std::string> between_commas(const std::string& entry) {
-    std::vector<std::string> words;
-    std::istringstream stream(entry);
-    for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
-    return words;
+    const auto words = split(entry, ',');
+    return {words.begin(), words.end()};
   }
 
   static std::string size_text(const ScanFile& file) {
@@ -99,6 +97,23 @@ struct ScanChoice {
     return words;
   }
 };
+
+/// `--list` needs none of the `required` options.
+inline void add_scan_choice(tools::Command command, ScanChoice& scans, const std::vector<tools::Option>& required) {
+  command.option("INPUT", scans.inputs, "NIfTI, Analyze, DICOM, fastMRI .h5 or .npy files, or folders of them")
+      .required();
+  for (const tools::Option option : required) option.required();
+  const auto list = [&scans, required] {
+    scans.list = true;
+    for (const tools::Option option : required) option.required(false);
+  };
+  command.flag("--list", list, "Only list the scans among the inputs, with their names");
+  command.option("--series", scans.series, "Take only these DICOM series: numbers, names or descriptions, with commas")
+      .one_word();
+  command.option("--axis", scans.axis, "The voxel axis along which the slices lie (default: 2, the third)")
+      .between(0, 2)
+      .value_name("0|1|2");
+}
 
 /// All of a scan, with a warning if some voxels are missing.
 inline Scan read_whole(const ScanFile& file, const tools::Console& console) {

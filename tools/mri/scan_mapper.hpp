@@ -29,10 +29,10 @@ struct MapArguments {
 /// Takes one scan after another to its results, in three steps: `prepare`, `map` and `finish`.
 class ScanMapper : MapArguments {
  public:
-  ScanMapper(const MapArguments& arguments, const Model<>& loaded, const tools::DeviceChoice& device,
-             const TissueMasks& tissue)
+  ScanMapper(const MapArguments& arguments, const Runner& loaded, const tools::DeviceChoice& device,
+             const MaskFiles& tissue)
       : MapArguments(arguments),
-        runner_(runner_on(device, loaded)),
+        runner_(loaded),
         tissue_masks_(tissue),
         run_{.first_slice = options.slices ? options.slices->begin : 0,
              .passes = options.sampling.passes,
@@ -46,14 +46,14 @@ class ScanMapper : MapArguments {
                        device.tf32)) {}
 
   /// What all scans share.
-  const Run& run() const { return run_; }
+  const MapDescription& run() const { return run_; }
   const std::string& settings() const { return settings_; }
 
-  Results results_of(const Source& source) const { return {out, source.name + slices_suffix()}; }
+  Results results_of(const InputScan& source) const { return {out, source.name + slices_suffix()}; }
 
   /// A scan that has been read and checked, with its slices along the third axis.
   struct Job {
-    const Source* source;
+    const InputScan* source;
     Scan scan;
     std::optional<Scan> mask;
     std::string provenance;  ///< The description in the maps' headers.
@@ -61,9 +61,10 @@ class ScanMapper : MapArguments {
   };
 
   /// None if the scan is already done.
-  std::optional<Job> prepare(const Source& source, const tools::Console& console) const {
+  std::optional<Job> prepare(const InputScan& source, const tools::Console& console) const {
     Scan scan = read_whole(scans.open(source, console), console);
-    std::optional<Scan> tissue = naming(source, [&] { return tissue_masks_.read(source, scan, scans.axis, console); });
+    std::optional<Scan> tissue =
+        naming(source.path, [&] { return tissue_masks_.read(source, scan, scans.axis, console); });
     const std::string voxels = checksum(scan), provenance = text(signature, voxels);
     const Record record{.settings = settings_,
                         .input = source.identity(),
@@ -74,7 +75,7 @@ class ScanMapper : MapArguments {
     const int axis = source.slice_axis(scans.axis);
     if (tissue) tissue = slices_along(axis, std::move(*tissue));
     Job job{&source, slices_along(axis, std::move(scan)), std::move(tissue), provenance, record};
-    naming(source, [&] {
+    naming(source.path, [&] {
       checked_shape(source.path, job.scan.extents());
       if (options.slices) validate(*options.slices, job.scan);
     });
@@ -88,11 +89,11 @@ class ScanMapper : MapArguments {
     own.mask = std::move(job.mask);
     own.team = &team;
     own.sampling.progress = [&](Index done, Index total) { bar.update(done, total); };
-    return naming(*job.source, [&] { return runner_.map(std::move(job.scan), own); });
+    return naming(job.source->path, [&] { return runner_.map(std::move(job.scan), own); });
   }
 
   void finish(Job job, Maps maps, const tools::Console& console) const {
-    Run run = run_;
+    MapDescription run = run_;
     run.name = job.source->name + slices_suffix();
     run.missing = maps.image.missing;
     if (check_fit) {
@@ -109,16 +110,6 @@ class ScanMapper : MapArguments {
   }
 
  private:
-  /// Puts the scan's path before the library's complaints about its arguments.
-  template <class Work>
-  static std::invoke_result_t<Work> naming(const Source& source, const Work& work) try {
-    return work();
-  } catch (const FileError&) {
-    throw;
-  } catch (const Error& error) {
-    fail_on(source.path, error.what());
-  }
-
   std::string slices_suffix() const {
     return options.slices ? text('_', options.slices->begin, '-', options.slices->end) : "";
   }
@@ -148,7 +139,7 @@ class ScanMapper : MapArguments {
   }
 
   /// No file takes its name until all four are written, and the record comes last.
-  void write(const Results& results, Maps maps, const Run& run, const Job& job) const {
+  void write(const Results& results, Maps maps, const MapDescription& run, const Job& job) const {
     const int axis = job.source->slice_axis(scans.axis);
     tools::make_folder_for(results.page);
     PendingFile mean(results.mean), sd(results.sd), table(results.table), page(results.page);
@@ -162,8 +153,8 @@ class ScanMapper : MapArguments {
   }
 
   Runner runner_;
-  const TissueMasks& tissue_masks_;
-  Run run_;
+  const MaskFiles& tissue_masks_;
+  MapDescription run_;
   std::string settings_;
 };
 

@@ -20,22 +20,24 @@ namespace mcdrop::mri::tool {
 class TrainingScans {
  public:
   /// Scans of more than `memory_mib` in all, at 4 bytes a voxel, are left in their files.
-  TrainingScans(const ScanChoice& choice, std::vector<Source> sources, const std::optional<std::vector<Source>>& given,
-                Index memory_mib, std::uint64_t seed, tools::Console& console) {
-    const std::vector<Source> validation = given.value_or(std::vector<Source>());
+  TrainingScans(const ScanChoice& choice, std::vector<InputScan> sources,
+                const std::optional<std::vector<InputScan>>& given, Index memory_mib, std::uint64_t seed,
+                tools::Console& console) {
+    const std::vector<InputScan> validation = given.value_or(std::vector<InputScan>());
     std::set<std::filesystem::path> held_files;
     for (const tools::Input& file : files_of(validation)) held_files.insert(weakly_canonical(file.path));
-    std::erase_if(sources,
-                  [&](const Source& source) { return held_files.contains(weakly_canonical(*source.files().begin())); });
+    std::erase_if(sources, [&](const InputScan& source) {
+      return held_files.contains(weakly_canonical(*source.files().begin()));
+    });
 
-    for (const Source& source : sources) open(choice, source, false, console);
-    for (const Source& source : validation) open(choice, source, true, console);
+    for (const InputScan& source : sources) open(choice, source, false, console);
+    for (const InputScan& source : validation) open(choice, source, true, console);
     Index voxels = 0;
     for (const Entry& entry : entries_) voxels += entry.slices.file.shape.size();
     streams_ = voxels * Index{sizeof(float)} > memory_mib << 20;
     if (!streams_) load(console);
     if (streams_ &&
-        std::ranges::any_of(sources, [&](const Source& source) { return source.slice_axis(choice.axis) != 2; })) {
+        std::ranges::any_of(sources, [&](const InputScan& source) { return source.slice_axis(choice.axis) != 2; })) {
       console.warn("along this --axis, each slice takes a read of its whole file; --memory ", (voxels >> 18) + 1,
                    " avoids that");
     }
@@ -74,7 +76,7 @@ class TrainingScans {
  private:
   /// Of the middle slice of an HDF5 file, which is mostly k-space. Otherwise of each file's size and of some of its
   /// bytes, the last among them, where gzip has a checksum of all.
-  static std::string sample_of(const Source& source, const ScanFile& file) {
+  static std::string sample_of(const InputScan& source, const ScanFile& file) {
     if (format_of(source.path) == Format::fastmri) return checksum(Scan{file.reader(0)(file.planes() / 2, 1)});
     std::set<std::filesystem::path> paths = source.files();
     if (format_of(source.path) == Format::nifti) paths = {NiftiFile(source.path).data_path()};
@@ -89,7 +91,7 @@ class TrainingScans {
     return checksum(all);
   }
 
-  void open(const ScanChoice& choice, const Source& source, bool held, tools::Console& console) {
+  void open(const ScanChoice& choice, const InputScan& source, bool held, tools::Console& console) {
     console.attempt([&] {
       const ScanFile file = choice.open(source, console);
       entries_.push_back(

@@ -101,7 +101,7 @@ class ByteFile {
     if (trailer != static_cast<std::uint32_t>(size_) || size_ / best_deflate_ratio > stored) read(0, 0);
   }
 
-  /// Memory grows only as far as the file goes.
+  /// Throws if the file ends early. Memory is set aside only for bytes that the file really holds.
   std::string read(Index offset, Index count) {
     if (gzipped_ && bookmarks_.empty()) return read_through(offset, count);
     std::string bytes;

@@ -62,7 +62,7 @@ class CsvReader {
   }
 
   std::string_view rest_;
-  std::string ends_;  ///< Of a field: the separator, then those of a line.
+  std::string ends_;  ///< What ends a field: the separator, then the two characters that end a line.
   Index line_ = 0;
 };
 

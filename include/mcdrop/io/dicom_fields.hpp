@@ -2,30 +2,33 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "mcdrop/io/dicom_parser.hpp"
 #include "mcdrop/io/errors.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop {
 
-/// A group and an element: (0020,0032) is 0x0020'0032.
-using DicomTag = std::uint32_t;
-
 namespace detail {
 
-/// "(0020,0032)"
+/// A file need not state its fields' types. Of those that mcdrop reads as numbers, these are binary and the rest text.
+inline constexpr std::pair<DicomTag, const char*> binary_dicom_fields[] = {
+    {0x0018'9052, "FD"}, {0x0018'9082, "FD"}, {0x0018'9098, "FD"}, {0x0020'9128, "UL"},
+    {0x0028'0002, "US"}, {0x0028'0010, "US"}, {0x0028'0011, "US"}, {0x0028'0100, "US"},
+    {0x0028'0101, "US"}, {0x0028'0103, "US"}, {0x0028'9001, "UL"}, {0x0028'9002, "UL"},
+};
+
+/// A tag as the standard writes it: "(0020,0032)".
 inline std::string dicom_key(DicomTag tag) {
   std::array<char, 12> key{};
   std::snprintf(key.data(), key.size(), "(%04X,%04X)", tag >> 16, tag & 0xFFFF);
@@ -42,9 +45,8 @@ class DicomFields {
 
   /// Binary numbers are in this machine's byte order, whatever the file's.
   std::string_view bytes(DicomTag tag) const {
-    const nlohmann::json* value = find(tag, "bytes");
-    if (value == nullptr) return {};
-    return {reinterpret_cast<const char*>(value->get_binary().data()), value->get_binary().size()};
+    const detail::DicomField* field = find(tag);
+    return field == nullptr ? std::string_view() : field->bytes;
   }
 
   /// The value without its padding.
@@ -53,11 +55,7 @@ class DicomFields {
   /// The values between backslashes.
   std::vector<std::string> strings(DicomTag tag) const {
     std::vector<std::string> values;
-    for (std::string_view rest = trimmed(bytes(tag)); !rest.empty();) {
-      const std::size_t end = std::min(rest.find('\\'), rest.size() - 1) + 1;
-      values.emplace_back(trimmed(rest.substr(0, rest[end - 1] == '\\' ? end - 1 : end)));
-      rest.remove_prefix(end);
-    }
+    for (const std::string_view value : split(trimmed(bytes(tag)), '\\')) values.emplace_back(trimmed(value));
     return values;
   }
 
@@ -80,7 +78,7 @@ class DicomFields {
     return values;
   }
 
-  /// The first of them.
+  /// The first of those numbers.
   std::optional<double> number(DicomTag tag) const {
     const std::vector<double> values = numbers(tag);
     return values.empty() ? std::nullopt : std::optional(values.front());
@@ -89,8 +87,8 @@ class DicomFields {
   /// The items of a sequence.
   std::vector<DicomFields> items(DicomTag tag) const {
     std::vector<DicomFields> found;
-    if (const nlohmann::json* sequence = find(tag, "items")) {
-      for (const nlohmann::json& item : *sequence) found.emplace_back(*this).fields_ = &item;
+    if (const detail::DicomField* sequence = find(tag)) {
+      for (const detail::DicomSet& item : sequence->items) found.emplace_back(*this).fields_ = &item;
     }
     return found;
   }
@@ -99,11 +97,9 @@ class DicomFields {
   /// also the answer if no block names `creator`.
   DicomTag private_tag(DicomTag usual, std::string_view creator) const {
     const DicomTag group = usual & 0xFFFF'0000;
-    const auto& fields = fields_->get_ref<const nlohmann::json::object_t&>();
-    const auto end = fields.upper_bound(detail::dicom_key(group | 0xFF));
-    for (auto field = fields.lower_bound(detail::dicom_key(group | 0x10)); field != end; ++field) {
-      const DicomTag block = std::stoul(field->first.substr(6), nullptr, 16);
-      if (trimmed(bytes(group | block)) == creator) return group | block << 8 | (usual & 0xFF);
+    const auto end = fields_->upper_bound(group | 0xFF);
+    for (auto block = fields_->lower_bound(group | 0x10); block != end; ++block) {
+      if (trimmed(block->second.bytes) == creator) return group | (block->first & 0xFF) << 8 | (usual & 0xFF);
     }
     return usual;
   }
@@ -115,37 +111,26 @@ class DicomFields {
   }
 
  protected:
-  /// `fields` has a key for each tag, and under it "type" and "bytes", or "items".
-  DicomFields(const std::filesystem::path& path, nlohmann::json fields)
-      : file_(new File{path, std::move(fields)}), fields_(&file_->fields) {}
+  explicit DicomFields(const std::filesystem::path& path) : file_(new File{path, {}}), fields_(&file_->fields) {}
+
+  detail::DicomSet& own_fields() { return file_->fields; }
 
  private:
   struct File {
     std::filesystem::path path;
-    nlohmann::json fields;
+    detail::DicomSet fields;
   };
 
-  static std::string_view trimmed(std::string_view value) {
-    constexpr std::string_view padding(" \0", 2);
-    value.remove_prefix(std::min(value.find_first_not_of(padding), value.size()));
-    return value.substr(0, value.find_last_not_of(padding) + 1);
-  }
-
-  static double parse_number(std::string word) {
-    std::ranges::replace(word, ',', '.');  // Some writers follow their locale.
-    const char* end = word.data() + word.size();
-    double value = NAN;
-    return std::from_chars(word.data() + (word.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
-  }
-
-  const nlohmann::json* find(DicomTag tag, const char* part) const {
-    const auto field = fields_->find(detail::dicom_key(tag));
-    return field != fields_->end() && field->contains(part) ? &field->at(part) : nullptr;
+  const detail::DicomField* find(DicomTag tag) const {
+    const auto field = fields_->find(tag);
+    return field == fields_->end() ? nullptr : &field->second;
   }
 
   std::vector<double> unchecked_numbers(DicomTag tag) const {
-    const nlohmann::json* stated = find(tag, "type");
-    const std::string type = stated != nullptr ? stated->get<std::string>() : "";
+    std::string_view type = find(tag) != nullptr ? find(tag)->type : std::string_view();
+    for (const auto& [binary, implied] : detail::binary_dicom_fields) {
+      if (type.empty() && binary == tag) type = implied;
+    }
     const auto widened = [](const auto& values) { return std::vector<double>(values.begin(), values.end()); };
     if (type == "US") return widened(array<std::uint16_t>(tag));
     if (type == "SS") return widened(array<std::int16_t>(tag));
@@ -154,12 +139,12 @@ class DicomFields {
     if (type == "FL" || type == "OF") return widened(array<float>(tag));
     if (type == "FD" || type == "OD") return array<double>(tag);
     std::vector<double> values;
-    for (std::string& word : strings(tag)) values.push_back(parse_number(std::move(word)));
+    for (const std::string& word : strings(tag)) values.push_back(parse_decimal(word).value_or(NAN));
     return values;
   }
 
-  std::shared_ptr<const File> file_;
-  const nlohmann::json* fields_;
+  std::shared_ptr<File> file_;
+  const detail::DicomSet* fields_;
 };
 
 }  // namespace mcdrop

@@ -42,7 +42,7 @@ class PendingFile {
     static unsigned serial = 0;
     if (std::filesystem::is_directory(target_)) fail_on(target_, "cannot write: it is a folder");
     const std::scoped_lock lock(open_files().mutex);
-    do {  // A process on another machine may have the same number.
+    do {  // A process on another machine may have the same process ID.
       temporary_.replace_filename(text(prefix, getpid(), '-', serial++, '-', target_.filename().string()));
       descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     } while (descriptor_ < 0 && errno == EEXIST);
@@ -85,7 +85,7 @@ class PendingFile {
 
   const std::filesystem::path& target() const { return target_; }
 
-  /// Appends.
+  /// Adds the bytes at the end of the file.
   void write(std::string_view bytes) {
     while (!bytes.empty()) {
       const auto written = ::write(descriptor_, bytes.data(), bytes.size());

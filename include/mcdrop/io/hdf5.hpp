@@ -15,7 +15,7 @@
 
 namespace mcdrop {
 
-/// Owns an identifier of any kind.
+/// Owns an HDF5 identifier of any kind: a file, a data set, a type or a space.
 class Hdf5Id {
  public:
   explicit Hdf5Id(hid_t id) : id_(id) {}
@@ -30,7 +30,7 @@ class Hdf5Id {
   hid_t id_;
 };
 
-/// Hold one round every use of HDF5, which is not thread-safe. It also keeps HDF5 from printing its errors.
+/// HDF5 is not thread-safe, so every use of it must hold this lock. It also keeps HDF5 from printing its errors.
 class Hdf5Lock {
  public:
   Hdf5Lock() : lock_(mutex()) {
@@ -77,7 +77,7 @@ class Hdf5File {
     checked(H5Dread(data, H5T_NATIVE_FLOAT, part, stored, H5P_DEFAULT, to));
   }
 
-  /// A data set of one string. Empty if there is none.
+  /// The text of a data set that holds one string, or empty text if there is no such data set.
   std::string string(const std::string& name) const {
     if (!contains(name)) return {};
     const Hdf5Id data = data_set(name), type = own(H5Dget_type(data));
@@ -101,7 +101,7 @@ class Hdf5File {
       "not an HDF5 file, or cut short, damaged or too new for this HDF5; copy or save it again";
 
  private:
-  /// Throws with HDF5's innermost message.
+  /// Passes a status on, unless it is a failure: then it throws, with HDF5's innermost message.
   template <class Status>
   Status checked(Status status) const {
     if (status >= 0) return status;
@@ -123,7 +123,7 @@ class Hdf5File {
     return own(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access));
   }
 
-  /// HDF5 gives zeros for what was never written.
+  /// Whether the file stores all of a data set. HDF5 would give zeros for the parts that were never written.
   bool is_written(hid_t data, hid_t space, const std::vector<hsize_t>& dims) const {
     const Hdf5Id layout = own(H5Dget_create_plist(data));
     if (H5Pget_layout(layout) != H5D_CHUNKED) {

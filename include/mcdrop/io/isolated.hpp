@@ -89,7 +89,8 @@ inline void limit_this_process(Index more_bytes) {
   setitimer(ITIMER_PROF, &cpu_time, nullptr);
 }
 
-/// The child's life. A request is a task, a working folder and a path; a reply is a value or an error, and which.
+/// The child's main loop. A request is a task, a working folder and a path. A reply is a value followed by 'v', or an
+/// error's message followed by 'e'.
 [[noreturn]] inline void serve(const Channel& parent) {
   for (const int end : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) std::signal(end, [](int) { _exit(1); });
   try {
@@ -110,8 +111,8 @@ inline void limit_this_process(Index more_bytes) {
   _exit(0);
 }
 
-/// It ends with the thread that started it, and after the first task that fails, since that may have left its memory in
-/// disorder.
+/// The child ends with the thread that started it, and after the first task that fails, since that may have left its
+/// memory in disorder.
 class ChildProcess {
  public:
   ChildProcess() {
@@ -143,7 +144,7 @@ class ChildProcess {
     if (is_ours()) TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
   }
 
-  /// Not so in a process that the caller has forked since.
+  /// False in a process that the caller has forked since: that one needs a child of its own.
   bool is_ours() const { return parent_ == getpid(); }
 
   Isolated run(const IsolatedTask& task, const std::filesystem::path& path) const {

@@ -32,7 +32,7 @@ inline GzipFile open_gzip(const std::filesystem::path& path, const char* mode) {
   return file;
 }
 
-/// Owns a header as it is stored, from nifti_clib.
+/// Takes ownership of a header that nifti_clib has allocated.
 template <class Header>
 std::unique_ptr<Header, void (*)(void*)> own_header(Header* header) {
   return {header, std::free};
@@ -151,7 +151,7 @@ class NiftiFile {
     if (!(offset >= least && offset < 1 << 30)) refuse("the header is damaged: its data offset is not valid");
   }
 
-  /// Each is its size, its code and its content. Like nifti_clib, this stops at one that does not fit.
+  /// An extension is its size, its code and its content. Like nifti_clib, this stops at one that does not fit.
   void read_extensions(const std::filesystem::path& path) {
     const Index end = one_file_ ? std::min<Index>(header_->iname_offset, max_extension_bytes) : max_extension_bytes;
     const std::string bytes = ByteFile::start_of(path, end);

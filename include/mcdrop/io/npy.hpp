@@ -23,7 +23,7 @@ struct NumberType {
   bool operator==(const NumberType&) const = default;
 };
 
-/// An array of something other than numbers.
+/// The file is sound, but its array holds something other than numbers.
 struct NpyTypeError : FileError {
   using FileError::FileError;
 };

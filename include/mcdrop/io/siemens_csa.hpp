@@ -36,7 +36,7 @@ class CsaHeader {
     return found == tags_.end() ? std::span<const std::string>() : found->second;
   }
 
-  /// The same as finite numbers.
+  /// The same values as numbers. Throws unless each is a finite number.
   std::vector<double> numbers(std::string_view name) const {
     std::vector<double> values;
     for (const std::string& word : strings(name)) {
@@ -46,7 +46,7 @@ class CsaHeader {
     return values;
   }
 
-  /// The first of them.
+  /// The first of those numbers.
   std::optional<double> number(std::string_view name) const {
     const std::vector<double> values = numbers(name);
     return values.empty() ? std::nullopt : std::optional(values.front());
@@ -62,7 +62,7 @@ class CsaHeader {
     return taken;
   }
 
-  /// Little-endian, whatever the DICOM file's byte order.
+  /// The header's integers are little-endian, whatever the DICOM file's byte order.
   static std::size_t take_integer(std::string_view& bytes) {
     const std::string_view word = take(bytes, 4);
     std::size_t value = 0;

@@ -3,9 +3,9 @@
 #include <sstream>
 #include <string>
 
-#include "mri/study.hpp"
 #include "support/approx.hpp"
 #include "support/data.hpp"
+#include "tools/mri/study.hpp"
 
 namespace mcdrop::mri::test {
 

@@ -1,8 +1,8 @@
 // mcdrop-mri on folders as they come from scanners and archives.
 
-#include "mri/study.hpp"
 #include "mri/writers.hpp"
 #include "support/approx.hpp"
+#include "tools/mri/study.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

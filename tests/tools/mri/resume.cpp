@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "mri/study.hpp"
+#include "tools/mri/study.hpp"
 
 namespace mcdrop::mri::test {
 namespace {

@@ -5,14 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
-#include <tuple>
-#include <utility>
 #include <vector>
 
-#include "mcdrop/mri/formats/dicom_stack.hpp"
+#include "mcdrop/mri/formats/dicom_slices.hpp"
 
 namespace mcdrop::mri {
 
@@ -28,7 +25,7 @@ struct DicomSeries {
   /// Tells the series from others of its number. It names the patient, so it is not for results.
   const std::string& uid() const { return slices[0].image->series; }
 
-  /// The same, and tells these images from the rest of their series.
+  /// Tells these images from all others, those of their own series too. Like `uid`, it names the patient.
   std::string identity() const {
     const detail::DicomSlice& any = slices[0];
     const Eigen::Vector3d normal = any.pose ? any.pose->normal : Eigen::Vector3d::Zero();
@@ -42,7 +39,7 @@ struct DicomSeries {
     return paths;
   }
 
-  /// The innermost folder that holds all of them.
+  /// The innermost folder that holds all the files.
   std::filesystem::path folder() const {
     std::filesystem::path common = slices[0].image->pixels.path().parent_path();
     for (const std::filesystem::path& file : files()) {
@@ -54,126 +51,25 @@ struct DicomSeries {
   }
 };
 
-namespace detail {
-
-using DicomSlices = std::vector<DicomSlice>;
-
-/// The same for a slice and its copy.
-inline auto copy_key(const DicomSlice& slice) {
-  const Eigen::Vector3d at = slice.pose ? slice.pose->corner : Eigen::Vector3d::Zero();
-  return std::tuple(slice.kind, slice.type, slice.echo_ms, slice.echo_number, slice.time, slice.frame, at[0], at[1],
-                    at[2]);
-}
-using CopyKey = decltype(copy_key({}));
-
-/// One series may go on in another folder. But where slices repeat, each folder holds a copy or a version of its own.
-inline std::vector<DicomSlices> join_folders(const std::map<std::filesystem::path, DicomSlices>& folders) {
-  std::vector<DicomSlices> apart;
-  DicomSlices joined;
-  std::map<CopyKey, const std::filesystem::path*> folder_of;
-  bool repeats = false;
-  for (const auto& [folder, slices] : folders) {
-    apart.push_back(slices);
-    for (const DicomSlice& slice : slices) {
-      joined.push_back(slice);
-      repeats |= folder_of.emplace(copy_key(slice), &folder).first->second != &folder;
-    }
-  }
-  return repeats ? apart : std::vector<DicomSlices>{joined};
-}
-
-inline bool same_stack(const DicomSlice& a, const DicomSlice& b) {
-  const auto key = [](const DicomSlice& s) {
-    return std::tuple(s.kind, s.type, s.echo_ms, s.echo_number, s.width, s.height, s.pose.has_value());
-  };
-  constexpr double tolerance = 1e-3;
-  return key(a) == key(b) && std::hypot(a.spacing[0] - b.spacing[0], a.spacing[1] - b.spacing[1]) < tolerance &&
-         (!a.pose || (a.pose->across - b.pose->across).norm() + (a.pose->down - b.pose->down).norm() < tolerance);
-}
-
-/// A file that is there twice counts once.
-inline std::vector<DicomSeries> stacks_of(const DicomSlices& slices) {
-  std::vector<DicomSeries> stacks;
-  std::set<std::tuple<std::size_t, std::string, CopyKey>> seen;
-  for (const DicomSlice& slice : slices) {
-    const auto fits = [&](const DicomSeries& stack) { return same_stack(stack.slices[0], slice); };
-    const std::size_t index = std::ranges::find_if(stacks, fits) - stacks.begin();
-    if (index == stacks.size()) stacks.push_back({{}, slice.kind});
-    const bool is_new = seen.emplace(index, slice.image->instance, copy_key(slice)).second;
-    if (is_new || slice.image->instance.empty()) stacks[index].slices.push_back(slice);
-  }
-  return stacks;
-}
-
-/// A few slices at a wide angle to others of their series are a localiser, whatever they are called.
-inline bool crosses_another(const DicomSeries& stack, const std::vector<DicomSeries>& series) {
-  const auto& pose = stack.slices[0].pose;
-  return pose && stack.slices.size() < 10 && std::ranges::any_of(series, [&](const DicomSeries& other) {
-           return other.slices[0].pose && std::abs(other.slices[0].pose->normal.dot(pose->normal)) < 0.5 &&
-                  (other.slices.size() > 1 || stack.slices.size() == 1);
-         });
-}
-
-inline void classify(std::vector<DicomSeries>& series) {
-  const auto echo_of = [](const DicomSeries& s) { return std::pair(s.slices[0].echo_ms, s.slices[0].echo_number); };
-  std::map<ImageKind, std::set<std::pair<double, double>>> echoes;
-  for (DicomSeries& stack : series) {
-    if (stack.kind == ImageKind::magnitude && crosses_another(stack, series)) stack.kind = ImageKind::localiser;
-    echoes[stack.kind].insert(echo_of(stack));
-  }
-  for (DicomSeries& stack : series) {
-    const auto& all = echoes[stack.kind];
-    if (all.size() > 1) stack.echo = 1 + std::distance(all.begin(), all.find(echo_of(stack)));
-  }
-}
-
-}  // namespace detail
-
 /// Collects DICOM files in any order.
 class DicomIndex {
  public:
   /// Reads a file's header. False if it holds no image, as a DICOMDIR, a report or a spectrum does.
-  bool add(const std::filesystem::path& path) {
-    const detail::DicomSlices slices = detail::slices_in(path);
-    for (const detail::DicomSlice& slice : slices) series_[slice.image->series][path.parent_path()].push_back(slice);
-    return !slices.empty();
-  }
+  bool add(const std::filesystem::path& path);
 
-  /// In the order of their numbers.
-  std::vector<DicomSeries> series() const {
-    std::vector<DicomSeries> all;
-    for (const auto& entry : series_) {
-      for (const detail::DicomSlices& slices : detail::join_folders(entry.second)) {
-        std::vector<DicomSeries> stacks = detail::stacks_of(slices);
-        detail::classify(stacks);
-        std::ranges::move(stacks, std::back_inserter(all));
-      }
-    }
-    std::ranges::stable_sort(all, {}, [](const DicomSeries& s) {
-      const auto first = std::ranges::min(s.slices, {}, &detail::DicomSlice::instance_number);
-      return std::tuple(s.number(), s.kind, s.echo, first.type, first.instance_number);
-    });
-    return all;
-  }
+  /// The series among the files so far, in the order of their numbers.
+  std::vector<DicomSeries> series() const;
 
  private:
-  std::map<std::string, std::map<std::filesystem::path, detail::DicomSlices>> series_;
+  std::map<std::string, std::map<std::filesystem::path, std::vector<detail::DicomSlice>>>
+      series_;  ///< By UID and folder.
 };
 
 /// Throws a FileError if files are cut short or missing. Slices that repeat a position are a series of volumes.
-inline ScanFile open_dicom(const DicomSeries& series) {
-  const std::set<std::filesystem::path> files = series.files();
-  const std::filesystem::path path = files.size() == 1 ? *files.begin() : series.folder();
-  const auto stack =
-      std::make_shared<const detail::DicomStack>(series.slices, text(path.string(), ": series ", series.number()));
-  ScanFile file{path, checked_shape(path, stack->extents()), stack->extents()[3], stack->geometry(),
-                series.slices[0].image->patient};
-  if (file.geometry.placement().code == 0)
-    file.notes.emplace_back("it does not say where its slices lie, so its maps claim no orientation");
-  file.reader = [stack](Index /*bookmarks*/) -> PlaneReader {
-    return [stack](Index first, Index count) { return stack->read(first, count); };
-  };
-  return file;
-}
+ScanFile open_dicom(const DicomSeries& series);
 
 }  // namespace mcdrop::mri
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mri/formats/dicom_impl.hpp"
+#endif

@@ -2,9 +2,6 @@
 
 // The pixel data of one DICOM file. Plain frames are read where they lie, and GDCM decodes the others.
 
-#include <gdcmPixmapReader.h>
-#include <gdcmSequenceOfFragments.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
@@ -14,52 +11,14 @@
 #include <vector>
 
 #include "mcdrop/io/dicom.hpp"
+#include "mcdrop/mri/formats/dicom_codecs.hpp"
 #include "mcdrop/mri/formats/dicom_tags.hpp"
 #include "mcdrop/mri/formats/stored.hpp"
 
 namespace mcdrop::mri::detail {
 
-/// Leaves in `image` only some of its frames, if each is one fragment. Gives the first frame that it then holds.
-inline Index narrow(gdcm::Pixmap& image, Index first, Index count, Index frames) {
-  const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
-  if (all == nullptr || count == frames || std::cmp_not_equal(all->GetNumberOfFragments(), frames)) return 0;
-  const gdcm::SmartPointer<gdcm::SequenceOfFragments> some = gdcm::SequenceOfFragments::New();
-  for (Index frame = first; frame < first + count; ++frame) some->AddFragment(all->GetFragment(frame));
-  image.GetDataElement().SetValue(*some);
-  image.SetDimension(2, count);
-  if (count == 1) image.SetNumberOfDimensions(2);
-  return first;
-}
-
-/// Nothing if the file's pixel data does not agree with its header.
-inline std::string decompress_frames(const std::filesystem::path& path, const IsolatedTask::Arguments& arguments) {
-  const auto [first, count, frames, rows, columns, frame_bytes] = arguments;
-  gdcm::PixmapReader reader;
-  reader.SetFileName(path.c_str());
-  if (!reader.Read()) return {};
-  gdcm::Pixmap& image = reader.GetPixmap();
-  if (image.GetRows() != rows || image.GetColumns() != columns) return {};
-  const gdcm::ByteValue* plain = image.GetDataElement().GetByteValue();
-  if (plain != nullptr && plain->GetLength() < frames * frame_bytes) return {};
-  const Index skipped = first - narrow(image, first, count, frames);
-  std::string bytes(image.GetBufferLength(), '\0');
-  if (!image.GetBuffer(bytes.data()))
-    fail(path.string(), ": the compressed pixel data is damaged, or of a kind that GDCM lacks");
-  if (std::ssize(bytes) != frames * frame_bytes && std::ssize(bytes) != count * frame_bytes) return {};
-  return bytes.substr(skipped * frame_bytes, count * frame_bytes);
-}
-
 class DicomPixels {
  public:
-  /// Whether a file that was read up to its pixel data has any.
-  static bool follow(const DicomFile& file) {
-    if (is_deflated(file)) return file.number(tag::rows).has_value();
-    if (file.stopped_at() < 12) return false;
-    const std::string start = read_part(file.path(), file.stopped_at() - 12, 8);
-    const std::string_view pixel_data(is_big_endian(file) ? "\x7F\xE0\0\x10" : "\xE0\x7F\x10\0", 4);
-    return start.starts_with(pixel_data) || start.ends_with(pixel_data);
-  }
-
   explicit DicomPixels(const DicomFile& file)
       : path_(file.path()),
         rows_(count(file, tag::rows, max_side)),
@@ -69,9 +28,9 @@ class DicomPixels {
         bits_stored_(file.number(tag::bits_stored) ? count(file, tag::bits_stored, bits_) : bits_),
         signed_(file.number(tag::pixel_representation) == 1),
         grey_(file.number(tag::samples_per_pixel).value_or(1) == 1 && file.string(tag::photometric) != "PALETTE COLOR"),
-        big_endian_(is_big_endian(file)) {
-    if (!is_deflated(file)) offset_ = file.stopped_at();
-  }
+        big_endian_(file.is_big_endian()),
+        deflated_(file.is_deflated()),
+        stored_(file.pixel_data().value()) {}
 
   const std::filesystem::path& path() const { return path_; }
   Index rows() const { return rows_; }
@@ -83,13 +42,10 @@ class DicomPixels {
   void check() const {
     if (!grey_) refuse("it is in colour, and only grey images can be read");
     if (bits_ != 8 && bits_ != 16 && bits_ != 32) refuse("expected pixels of 8, 16 or 32 bits, got ", bits_);
-    if (!offset_) {
-      if (frames_ * frame_bytes() / best_deflate_ratio > static_cast<Index>(file_size(path_))) refuse(damaged);
-      return;
-    }
-    const Index stated = length_before(*offset_), promised = frames_ * frame_bytes();
-    if (stated == undefined_length) return check_fragments();
-    const Index held = std::min(stated, static_cast<Index>(file_size(path_)) - *offset_);
+    if (stored_.length == dicom_undefined_length) return check_fragments();
+    const auto size = static_cast<Index>(file_size(path_));
+    const Index promised = frames_ * frame_bytes();
+    const Index held = std::min(stored_.length, deflated_ ? size * best_deflate_ratio : size - stored_.offset);
     if (held < promised || held > promised + columns_ * bits_ / 8) {
       refuse("cut short or damaged: the header promises ", promised, " bytes of pixels and the file gives ", held,
              "; copy or export it again");
@@ -98,9 +54,9 @@ class DicomPixels {
 
   /// The stored values of some frames, row by row.
   std::vector<float> read(Index first, Index count) const {
-    const bool plain = offset_ && length_before(*offset_) != undefined_length;
-    std::string bytes =
-        plain ? read_part(path_, *offset_ + first * frame_bytes(), count * frame_bytes()) : decompress(first, count);
+    const bool plain = !deflated_ && stored_.length != dicom_undefined_length;
+    std::string bytes = plain ? read_part(path_, stored_.offset + first * frame_bytes(), count * frame_bytes())
+                              : decompress(first, count);
     if (std::ssize(bytes) != count * frame_bytes()) refuse(damaged);
     std::vector<float> values(count * rows_ * columns_);
     decode(bytes, {signed_ ? 'i' : 'u', bits_ / 8, plain && big_endian_}, {}, values);
@@ -109,11 +65,8 @@ class DicomPixels {
   }
 
  private:
-  static constexpr Index max_side = 8192, max_frames = 1 << 18, undefined_length = 0xFFFF'FFFF;
+  static constexpr Index max_side = 8192, max_frames = 1 << 18;
   static constexpr const char* damaged = "the pixel data is cut short or damaged; copy or export it again";
-
-  static bool is_big_endian(const DicomFile& file) { return file.string(tag::syntax) == "1.2.840.10008.1.2.2"; }
-  static bool is_deflated(const DicomFile& file) { return file.string(tag::syntax) == "1.2.840.10008.1.2.1.99"; }
 
   static Index count(const DicomFile& file, DicomTag field, Index most) {
     const double value = file.number(field).value_or(0);
@@ -129,8 +82,7 @@ class DicomPixels {
 
   /// The length of the value that starts at `offset`.
   Index length_before(Index offset) const {
-    std::string bytes = read_part(path_, offset - 4, 4);
-    if (big_endian_) std::ranges::reverse(bytes);
+    const std::string bytes = read_part(path_, offset - 4, 4);
     std::uint32_t length = 0;
     if (bytes.copy(reinterpret_cast<char*>(&length), sizeof length) < sizeof length) refuse(damaged);
     return length;
@@ -139,21 +91,22 @@ class DicomPixels {
   /// Compressed data is a table, at least one fragment for each frame, and a delimiter. GDCM pads what is missing.
   void check_fragments() const {
     using namespace std::string_view_literals;
-    Index at = *offset_, items = 0;
+    Index at = stored_.offset, items = 0;
     for (; read_part(path_, at, 4) == "\xFE\xFF\0\xE0"sv; ++items) at += 8 + length_before(at + 8);
     if (items <= frames_ || read_part(path_, at, 4) != "\xFE\xFF\xDD\xE0") refuse(damaged);
   }
 
-  /// A few frames at a time, so that memory grows only as far as the data goes.
+  /// Decodes a few frames at a time, so that a header which promises too much cannot exhaust the memory.
   std::string decompress(Index first, Index count) const {
     const Index most = std::max<Index>((64 << 20) / frame_bytes(), 1);
     std::string bytes;
     for (Index done = 0; done < count && std::ssize(bytes) == done * frame_bytes(); done += most) {
       const IsolatedTask task{decompress_frames,
-                              16 * frames_ * frame_bytes(),
+                              (64 << 20) + 16 * (frames_ * frame_bytes() + static_cast<Index>(file_size(path_))),
                               {first + done, std::min(most, count - done), frames_, rows_, columns_, frame_bytes()}};
-      const Isolated decoded = mcdrop::detail::with_gdcm(task, path_);
-      if (decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);  // libjpeg warns, and carries on.
+      const Isolated decoded = run_isolated(task, path_);
+      // libjpeg only prints a warning, and carries on.
+      if (!decoded.value || decoded.printed.find("Corrupt JPEG") != std::string::npos) refuse(damaged);
       bytes += *decoded.value;
     }
     return bytes;
@@ -170,8 +123,8 @@ class DicomPixels {
 
   std::filesystem::path path_;
   Index rows_, columns_, frames_, bits_, bits_stored_;
-  bool signed_, grey_, big_endian_;
-  std::optional<Index> offset_;  ///< None if the whole file is deflated.
+  bool signed_, grey_, big_endian_, deflated_;
+  DicomSpan stored_;
 };
 
 }  // namespace mcdrop::mri::detail

@@ -18,7 +18,7 @@
 
 namespace mcdrop::mri {
 
-/// What a DICOM image shows. The method is made for the first.
+/// What a DICOM image shows. The method is made for magnitude images.
 enum class ImageKind { magnitude, phase, real, imaginary, localiser, screenshot, not_mr };
 
 inline const char* name_of(ImageKind kind) {
@@ -206,10 +206,10 @@ inline DicomImage image_of(const DicomFile& file) {
           .is_3d = file.string(tag::acquisition_type) == "3D"};
 }
 
-/// None for a file of another kind, such as a DICOMDIR, a report or a spectrum.
+/// The slices in a file. There are none in a file of another kind, such as a DICOMDIR, a report or a spectrum.
 inline std::vector<DicomSlice> slices_in(const std::filesystem::path& path) {
   const DicomFile file(path, DicomFile::before_pixels);
-  if (!DicomPixels::follow(file)) {
+  if (!file.pixel_data()) {
     const std::string kind = file.string(file.bytes(tag::media_class).empty() ? tag::sop_class : tag::media_class);
     const std::string mr_image = "1.2.840.10008.5.1.4.1.1.4";
     if (!mr_image.starts_with(kind) && kind != mr_image + ".1") return {};
@@ -225,7 +225,8 @@ inline std::vector<DicomSlice> slices_in(const std::filesystem::path& path) {
     std::vector<DicomFields> groups = shared;
     if (!own.empty()) groups.insert(groups.begin(), own[frame]);
     slices.push_back(slice_of(FrameFields(file, groups), image, frame));
-    if (own.empty() && image->pixels.frames() > 1) slices.back().pose.reset();  // The file's is that of one frame.
+    if (own.empty() && image->pixels.frames() > 1)
+      slices.back().pose.reset();  // The file states the position of only one frame.
   }
   const bool is_mosaic = slices.size() == 1 && slices[0].type.find("\\MOSAIC\\") != std::string::npos;
   return is_mosaic && image->pixels.grey() ? tiles_of(file, slices[0]) : slices;

@@ -48,7 +48,7 @@ class DicomStack {
     return geometry;
   }
 
-  /// Each file is decoded once.
+  /// Some planes of the scan. Each file among them is decoded once.
   Tensor<float> read(Index first, Index count) const {
     std::map<const DicomImage*, std::vector<Index>> by_file;
     for (Index n = first; n < first + count; ++n) by_file[planes_[n].image.get()].push_back(n);
@@ -74,7 +74,7 @@ class DicomStack {
 
   Index slices() const { return std::ssize(planes_) / volumes_; }
 
-  /// From one slice to the next.
+  /// The vector from one slice to the next, in mm.
   Eigen::Vector3d step() const {
     if (slices() == 1) return planes_[0].pose->normal * planes_[0].spacing[2];
     return (planes_[slices() - 1].pose->corner - planes_[0].pose->corner) / (slices() - 1);

@@ -129,7 +129,7 @@ inline void write_nifti(PendingFile& file, const Scan& scan, std::string_view de
   if (!written) fail_with_errno(file.target(), "write");
 }
 
-/// The file appears whole or not at all.
+/// The same to a path, where the file appears whole or not at all.
 inline void write_nifti(const std::filesystem::path& path, const Scan& scan, std::string_view description = {}) {
   PendingFile file(path);
   write_nifti(file, scan, description);

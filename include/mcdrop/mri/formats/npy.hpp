@@ -14,15 +14,11 @@ namespace mcdrop::mri {
 
 namespace detail {
 
-inline NpyHeader read_npy_header(const std::filesystem::path& path) {
+inline NpyHeader read_npy_header(const std::filesystem::path& path) try {
   const std::string start = read_part(path, 0, max_npy_header_bytes);
-  try {
-    return parse_npy_header(start, static_cast<Index>(file_size(path)));
-  } catch (const NpyTypeError& error) {
-    fail_on<NotAScan>(path, error.what());
-  } catch (const FileError& error) {
-    fail_on(path, error.what());
-  }
+  return naming(path, [&] { return parse_npy_header(start, static_cast<Index>(file_size(path))); });
+} catch (const NpyTypeError& error) {
+  throw NotAScan(error.what());
 }
 
 }  // namespace detail

@@ -39,14 +39,14 @@ inline constexpr std::array<Extension, 12> extensions{{
     {".ima", Format::dicom},
 }};
 
-/// The one that a file's name ends with, in any letter case.
+/// The entry of `extensions` that a file's name ends with, in any letter case.
 inline std::optional<Extension> extension_of(const std::filesystem::path& path) {
   const std::string name = lower_case(path.filename().string());
   const auto* found = std::ranges::find_if(extensions, [&](const Extension& e) { return name.ends_with(e.ending); });
   return found == extensions.end() ? std::nullopt : std::optional(*found);
 }
 
-/// By the extension, except that DICOM files have any name, .img among them.
+/// A file's format goes by its extension, except that a DICOM file may have any name, even one that ends in .img.
 inline std::optional<Format> format_of(const std::filesystem::path& path) {
   const std::optional<Extension> extension = extension_of(path);
   std::error_code unreadable;
@@ -58,38 +58,13 @@ inline std::optional<Format> format_of(const std::filesystem::path& path) {
   return extension ? std::optional(extension->format) : std::nullopt;
 }
 
-namespace detail {
-
-inline ScanFile open_only_series(const std::filesystem::path& path) {
-  DicomIndex index;
-  if (!is_directory(path)) {
-    index.add(path);
-  } else {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
-      if (!entry.path().filename().string().starts_with('.') && format_of(entry) == Format::dicom) index.add(entry);
-    }
-  }
-  std::vector<DicomSeries> series = index.series();
-  std::erase_if(series, [](const DicomSeries& one) { return one.kind != ImageKind::magnitude; });
-  if (series.size() != 1) {
-    fail_on(path, "expected one DICOM series of magnitude images, got ", series.size());
-  }
-  return open_dicom(series[0]);
-}
-
-}  // namespace detail
-
 /// Reads and checks the header of a file, or of a folder with one DICOM series. `DicomIndex` sorts a folder of several.
-inline ScanFile open_scan(const std::filesystem::path& path) {
-  const std::optional<Format> format = is_directory(path) ? Format::dicom : format_of(path);
-  if (format == Format::dicom) return detail::open_only_series(path);
-  if (format == Format::fastmri) return open_fastmri(path);
-  if (format == Format::npy) return open_npy(path);
-  if (format == Format::nifti) return open_nifti(path);
-  read_part(path, 0, 1);  // A file that cannot be read is reported as that.
-  fail_on(path, "not a scan; expected NIfTI, Analyze, DICOM, fastMRI's .h5 or .npy");
-}
+ScanFile open_scan(const std::filesystem::path& path);
 
 inline Scan read_scan(const std::filesystem::path& path) { return read_scan(open_scan(path)); }
 
 }  // namespace mcdrop::mri
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mri/formats/read_impl.hpp"
+#endif

@@ -20,7 +20,7 @@ namespace mcdrop::mri::detail {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// From stored numbers to the scan's units.
+/// The linear map from stored numbers to the scan's units.
 struct Scaling {
   double slope = 1, intercept = 0;
 

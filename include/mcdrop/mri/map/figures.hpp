@@ -33,7 +33,8 @@ struct SliceFigures {
   double tissue_mean_sd_z = 0;  ///< In the network's units, which are the slice's own SD.
 };
 
-inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const Tissue& tissue, Index plane, Index bins) {
+inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
+                                  Index bins) {
   const auto x = image.plane(plane), y = sd.plane(plane);
   const Index first = plane * std::ssize(x);
   SliceFigures figures{region_figures(x, y, bins),

@@ -16,12 +16,12 @@
 
 namespace mcdrop::mri {
 
-/// The defaults are the paper's.
+/// How to map a scan. The defaults are the paper's.
 struct MapOptions {
   PredictOptions sampling{.passes = 128, .dropout = 0.5};  ///< Its progress counts the passes of all slices.
   std::optional<SliceRange> slices{};
   Index bins = 32;
-  std::optional<Scan> mask{};  ///< Not 0 on the tissue. Without one, tissue is told from air by its brightness.
+  std::optional<Scan> mask{};  ///< It is not 0 on the tissue. Without it, tissue is told from air by its brightness.
   const Team* team = &alone;   ///< Each member brings the same scan, samples some of its slices, and gets all the maps.
 };
 
@@ -72,7 +72,7 @@ inline void exchange(Scan& map, const std::vector<Index>& planes, const Team& te
 }
 
 /// The tissue of the selected slices, whose threshold is that of the whole scan.
-inline Tissue selected_tissue(const Scan& scan, const MapOptions& options) {
+inline TissueMask selected_tissue(const Scan& scan, const MapOptions& options) {
   const SliceRange range = options.slices.value_or(SliceRange{0, scan.slices()});
   if (options.mask) return marked_in(select_slices(mask_on(scan, *options.mask), range));
   const double threshold = tissue_threshold(scan);
@@ -87,7 +87,7 @@ template <class B>
 Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
   validate(options);
   validate(scan);
-  Tissue tissue = detail::selected_tissue(scan, options);
+  TissueMask tissue = detail::selected_tissue(scan, options);
   if (options.slices) scan = select_slices(scan, *options.slices);
 
   Scan mean = scan, sd = blank_like(scan);

@@ -11,7 +11,7 @@ namespace mcdrop::mri {
 /// The result of mapping. The three scans lie on one another, and are in the input's units.
 struct Maps {
   Scan image, mean, sd;
-  Tissue tissue;
+  TissueMask tissue;
   std::vector<SliceFigures> figures{};  ///< One for each plane.
 };
 

@@ -44,18 +44,18 @@ inline ScanSlices in_memory(const std::shared_ptr<const Scan>& scan, ScanFile fi
   return {std::move(file), varying_planes(*scan)};
 }
 
-/// What reading has found in a file, once for each. The message names the file.
-struct Finding {
+/// Damage, or voxels that are not finite, met while reading. Each is reported once for a file, which the message names.
+struct ReadProblem {
   std::string message;
   bool is_error;
 };
 
-/// Memory is bounded, and no file is kept open. For one thread at a time.
+/// Gives the slices of many scans by number, in bounded memory and with no file kept open. It is not thread-safe.
 class SliceStream {
  public:
-  /// With no `report`, an error is thrown.
+  /// Damage goes to `report`, or is thrown if `report` is empty.
   SliceStream(std::vector<ScanSlices> scans, Index depth, std::uint64_t seed,
-              std::function<void(const Finding&)> report)
+              std::function<void(const ReadProblem&)> report)
       : scans_(std::move(scans)), depth_(depth), random_(seed), report_(std::move(report)) {
     Index voxels = 0;
     for (const ScanSlices& scan : scans_) voxels += scan.file.shape.size();
@@ -101,7 +101,7 @@ class SliceStream {
   struct State {
     PlaneReader read;
     std::set<Index> constant{};
-    std::set<bool> reported{};  ///< By `Finding::is_error`.
+    std::set<bool> reported{};  ///< The values of `ReadProblem::is_error` that have been reported.
   };
 
   std::pair<Index, Index> size_of(std::size_t scan) const {
@@ -139,14 +139,14 @@ class SliceStream {
     return std::nullopt;
   }
 
-  void tell(State& state, const Finding& finding) const {
-    if (report_ && state.reported.insert(finding.is_error).second) report_(finding);
+  void tell(State& state, const ReadProblem& problem) const {
+    if (report_ && state.reported.insert(problem.is_error).second) report_(problem);
   }
 
   std::vector<ScanSlices> scans_;
   Index depth_;
   Random random_;
-  std::function<void(const Finding&)> report_;
+  std::function<void(const ReadProblem&)> report_;
   std::vector<State> states_;
   std::vector<Slice> slices_;
   std::map<std::pair<Index, Index>, std::vector<Index>> alike_;

@@ -20,26 +20,27 @@
 
 namespace mcdrop::mri {
 
-inline UNetOptions network_options(const TrainSettings& settings) {
+inline UNetOptions network_options(const Hyperparameters& settings) {
   return {.channels = settings.channels, .depth = settings.depth, .dropout = settings.dropout};
 }
 
 /// `options`, with what the settings decide.
-inline TrainOptions train_options(const TrainSettings& settings, TrainOptions options = {}) {
+inline TrainOptions train_options(const Hyperparameters& settings, TrainOptions options = {}) {
   options.epochs = settings.epochs;
   options.learning_rate = settings.learning_rate;
   options.seed = settings.seed;
   return options;
 }
 
-inline void validate(const TrainSettings& settings) {
+inline void validate(const Hyperparameters& settings) {
   validate(network_options(settings));
   validate(train_options(settings));
   if (settings.batch < 1) fail<ArgumentError>("training: expected a batch of at least 1 slice, got ", settings.batch);
 }
 
 /// Which scans to hold out, given whose they are: all those of a tenth of the patients, and of at least one. A scan
-/// whose patient is empty counts as one of its own, and so does each if all are of one patient. None of a single scan.
+/// whose patient is empty counts as one of its own, and so does each if all are of one patient.
+/// A single scan is never held out.
 inline std::vector<bool> held_out(std::span<const std::string> patients, std::uint64_t seed) {
   const bool only_one = std::ranges::adjacent_find(patients, std::not_equal_to{}) == patients.end();
   std::map<std::string, Index> known;
@@ -63,13 +64,13 @@ inline std::vector<bool> held_out(std::span<const std::string> patients, std::ui
 struct TrainingSet {
   std::vector<ScanSlices> training, validation{};
   /// Hears of damage that reading finds, perhaps on another thread. Without it, damage ends the training.
-  std::function<void(const Finding&)> report{};
+  std::function<void(const ReadProblem&)> report{};
 };
 
 /// Every slice once in each epoch, shuffled across the scans, and its own target. A batch holds slices of one size, and
 /// depends on the seed, the epoch and the step alone.
-inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const TrainSettings& settings,
-                                    const std::function<void(const Finding&)>& report = {}) {
+inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const Hyperparameters& settings,
+                                    const std::function<void(const ReadProblem&)>& report = {}) {
   const auto stream = std::make_shared<SliceStream>(scans, settings.depth, settings.seed, report);
   std::vector<Shape> shapes(stream->size());
   for (Index i = 0; i < stream->size(); ++i) shapes[i] = stream->shape(i);
@@ -84,7 +85,7 @@ inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const 
 
 /// Trains the auto-encoder with Adam and the L1 loss. Of `options`, the settings replace the epochs, rate and seed.
 template <class B = Cpu>
-Model<B> train_on(const TrainingSet& data, const TrainSettings& settings, const TrainOptions& options = {}) {
+Model<B> train_on(const TrainingSet& data, const Hyperparameters& settings, const TrainOptions& options = {}) {
   validate(settings);
   TrainingRecord record{settings, std::ssize(data.training), 0, std::ssize(data.validation)};
   for (const ScanSlices& scan : data.training) record.slices += std::ssize(scan.planes);
@@ -103,7 +104,7 @@ struct TrainingData {
 
 /// The same for scans that the caller has read.
 template <class B = Cpu>
-Model<B> train_model(const TrainingData& data, const TrainSettings& settings, int threads = 0,
+Model<B> train_model(const TrainingData& data, const Hyperparameters& settings, int threads = 0,
                      const std::function<void(const Progress&)>& progress = {}) {
   const auto borrowed = [](const Scan& scan) { return in_memory({std::shared_ptr<void>(), &scan}); };
   TrainingSet set;

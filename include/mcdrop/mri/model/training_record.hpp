@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json.hpp>
 
 #include "mcdrop/core/shape.hpp"
 
 namespace mcdrop::mri {
 
 /// What decides the result of training, apart from the scans. The defaults are the paper's.
-struct TrainSettings {
+struct Hyperparameters {
   Index epochs = 30;
   double dropout = 0.1;
   Index channels = 32;  ///< At full resolution. Each level below doubles them.
@@ -17,17 +16,15 @@ struct TrainSettings {
   double learning_rate = 1e-3;
   std::uint64_t seed = 0;
 
-  bool operator==(const TrainSettings&) const = default;
+  bool operator==(const Hyperparameters&) const = default;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainSettings, epochs, dropout, channels, depth, batch, learning_rate, seed)
 
 /// How a model was trained. It holds counts, and nothing that names a scan.
 struct TrainingRecord {
-  TrainSettings settings;
+  Hyperparameters settings;
   Index scans = 0, slices = 0, validation_scans = 0;
 
   bool operator==(const TrainingRecord&) const = default;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingRecord, settings, scans, slices, validation_scans)
 
 }  // namespace mcdrop::mri

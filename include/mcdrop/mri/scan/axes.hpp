@@ -30,7 +30,7 @@ inline Extents strides_of(const Extents& extents) {
 
 namespace detail {
 
-/// The old axis that each new one is.
+/// order[i] is the old axis that becomes axis i.
 using AxisOrder = std::array<int, 3>;
 
 inline AxisOrder order_ending_in(int axis) {

@@ -43,7 +43,7 @@ inline void validate(const Scan& scan) {
   }
 }
 
-/// Zeros that lie on `scan`.
+/// A scan of zeros with the shape and geometry of `scan`.
 inline Scan blank_like(const Scan& scan) { return {Tensor<float>(scan.voxels.shape()), scan.volumes, scan.geometry}; }
 
 /// The slices begin, ..., end - 1.
@@ -57,7 +57,7 @@ inline void validate(SliceRange range, const Scan& scan) {
   }
 }
 
-/// Some slices of every volume, which still lie where they did.
+/// Some slices of every volume, with a geometry that keeps them where they lay in the scan.
 inline Scan select_slices(const Scan& scan, SliceRange range) {
   validate(range, scan);
   const Index count = range.end - range.begin;

@@ -78,7 +78,7 @@ inline Index zero_missing(std::span<float> values) {
   return missing;
 }
 
-/// All of a scan. Voxels that are not finite become 0.
+/// Reads all of a scan. Voxels that are not finite become 0.
 inline Scan read_scan(const ScanFile& file) {
   Scan scan{file.reader(0)(0, file.planes()), file.volumes, file.geometry};
   scan.missing = zero_missing(scan.voxels.values());

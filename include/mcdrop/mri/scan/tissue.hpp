@@ -11,15 +11,14 @@
 
 namespace mcdrop::mri {
 
-/// A range of intensities.
-struct Window {
+struct IntensityRange {
   double low = 0, high = 0;
 };
 
 /// The range of the values without the share `tail` of them at each end.
-inline Window robust_window(std::vector<float> values, double tail) {
+inline IntensityRange robust_range(std::vector<float> values, double tail) {
   if (std::isnan(tail) || tail < 0 || tail >= 0.5)
-    fail<ArgumentError>("robust_window: expected a tail in [0, 0.5), got ", tail);
+    fail<ArgumentError>("robust_range: expected a tail in [0, 0.5), got ", tail);
   if (values.empty()) return {};
   const auto outliers = static_cast<Index>(tail * (values.size() - 1));
   std::ranges::nth_element(values, values.begin() + outliers);
@@ -29,19 +28,19 @@ inline Window robust_window(std::vector<float> values, double tail) {
   return {low, *high};
 }
 
-inline Window robust_window(const Scan& scan, double tail) {
-  return robust_window({scan.voxels.values().begin(), scan.voxels.values().end()}, tail);
+inline IntensityRange robust_range(const Scan& scan, double tail) {
+  return robust_range({scan.voxels.values().begin(), scan.voxels.values().end()}, tail);
 }
 
 /// What lies above a tenth of the way from the scan's 2nd percentile to its 98th is taken for tissue. So dark bone and
 /// suppressed fluid count as air.
 inline double tissue_threshold(const Scan& scan) {
-  const auto [low, high] = robust_window(scan, 0.02);
+  const auto [low, high] = robust_range(scan, 0.02);
   return low + 0.1 * (high - low);
 }
 
 /// Which voxels of a scan are tissue.
-struct Tissue {
+struct TissueMask {
   std::vector<bool> inside;
   std::optional<double> threshold{};  ///< None if a mask decided.
 
@@ -55,13 +54,13 @@ struct Tissue {
   }
 };
 
-inline Tissue brighter_than(double threshold, const Scan& scan) {
-  Tissue tissue{std::vector<bool>(scan.voxels.size()), threshold};
+inline TissueMask brighter_than(double threshold, const Scan& scan) {
+  TissueMask tissue{std::vector<bool>(scan.voxels.size()), threshold};
   for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = scan.voxels[i] > threshold;
   return tissue;
 }
 
-/// Where a mask is not 0.
-inline Tissue marked_in(const Scan& mask) { return {{mask.voxels.values().begin(), mask.voxels.values().end()}}; }
+/// The tissue is where the mask is not 0.
+inline TissueMask marked_in(const Scan& mask) { return {{mask.voxels.values().begin(), mask.voxels.values().end()}}; }
 
 }  // namespace mcdrop::mri

@@ -30,9 +30,9 @@ TEST_CASE("normalising and padding, then restoring, gives back a scan of any siz
 TEST_CASE("a robust window leaves out its tails") {
   std::vector<float> values;
   for (const Index value : Random(1).permutation(101)) values.push_back(value);
-  CHECK(robust_window(values, 0.02).low == 2);
-  CHECK(robust_window(values, 0.02).high == 98);
-  CHECK(robust_window(values, 0).high == 100);
+  CHECK(robust_range(values, 0.02).low == 2);
+  CHECK(robust_range(values, 0.02).high == 98);
+  CHECK(robust_range(values, 0).high == 100);
 }
 
 TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {

@@ -43,7 +43,7 @@ TEST_CASE("a model trained on scans of mixed sizes reconstructs one that it has 
 
 TEST_CASE("training refuses bad settings, and data with nothing to learn") {
   const TrainingData data{{phantom(8, 8, 1)}};
-  for (const TrainSettings& settings : std::vector<TrainSettings>{
+  for (const Hyperparameters& settings : std::vector<Hyperparameters>{
            {.epochs = 0}, {.dropout = 1}, {.channels = 1}, {.depth = 0}, {.batch = 0}, {.learning_rate = NAN}}) {
     CHECK_THROWS_AS(train_model(data, settings), ArgumentError);
   }

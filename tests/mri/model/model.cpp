@@ -51,7 +51,7 @@ TEST_CASE("a model that does not fit is refused with its name and the cause") {
     check_refused(load_model<>, scratch / "bad.safetensors", cause);
   };
   refused("format version 1, got 2", [](Archive& a) { a.metadata["format_version"] = "2"; });
-  refused("a model for 'mrs'", [](Archive& a) { a.metadata["method"] = "mrs"; });
+  refused("of the kind 'mrs'", [](Archive& a) { a.metadata["method"] = "mrs"; });
   refused("preprocessing", [](Archive& a) { a.metadata["preprocessing"] = "{}"; });
   refused("damaged", [](Archive& a) { a.metadata["training"] = "{"; });
   refused("conv.layers.0.bias", [](Archive& a) { a.tensors.erase("conv.layers.0.bias"); });

@@ -1,4 +1,4 @@
-#pragma once
+// mcdrop-mri train
 
 #include <iomanip>
 #include <optional>
@@ -6,22 +6,22 @@
 #include <utility>
 #include <vector>
 
-#include "common/device.hpp"
 #include "common/teamwork.hpp"
 #include "common/training.hpp"
-#include "mcdrop/mri/mri.hpp"
-#include "mri/run.hpp"
+#include "mri/commands.hpp"
+#include "mri/description.hpp"
 #include "mri/runner.hpp"
 #include "mri/training_scans.hpp"
 
 namespace mcdrop::mri::tool {
 
-/// mcdrop-mri train
+namespace {
+
 class TrainCommand {
  public:
   ScanChoice scans;
   std::vector<std::string> validation;
-  TrainSettings settings;
+  Hyperparameters settings;
   Index memory_mib = 256;
   tools::TrainingRun training;
 
@@ -32,30 +32,30 @@ class TrainCommand {
     validate(settings);
     const TrainingScans found = find_scans(*common.team, *voice);
     tools::require_same_inputs(*common.team, found.digest());
-    const Model<> model = train(found, common, console, *voice);
-    if (common.team->leads()) save_model(training.out(), model);
+    const Runner model = train(found, common, console, *voice);
+    if (common.team->leads()) model.save(training.out());
     voice->say("Wrote ", training.out().string());
-    report_fit(found, runner_on(common.device, model), common, console);
+    report_fit(found, model, common, console);
   }
 
  private:
   TrainingScans find_scans(const Team& team, tools::Console& console) const {
-    std::vector<Source> sources = find_sources(scans.inputs, console), held = find_sources(validation, console);
+    std::vector<InputScan> sources = find_sources(scans.inputs, console), held = find_sources(validation, console);
     for (const auto* some : {&sources, &held}) training.check(tools::ResultPaths(files_of(*some)), team);
     scans.check_series(sources, held);
-    std::optional<std::vector<Source>> held_out;
+    std::optional<std::vector<InputScan>> held_out;
     if (!validation.empty()) held_out = scans.choose(std::move(held), console);
     return {scans, scans.choose(std::move(sources), console), held_out, memory_mib, settings.seed, console};
   }
 
-  Model<> train(const TrainingScans& found, const tools::CommonOptions& common, tools::Console& console,
-                const tools::Console& voice) const {
+  Runner train(const TrainingScans& found, const tools::CommonOptions& common, tools::Console& console,
+               const tools::Console& voice) const {
     TrainingSet data = found.set();
     voice.say("Scans: ", data.training.size(), " to train on, ", data.validation.size(), " held out",
               found.streams() ? "; slices are read as they are needed" : "");
-    data.report = [&](const Finding& finding) {
-      if (!finding.is_error) return console.warn(finding.message);
-      console.attempt([&] { fail(finding.message, ". Other slices take the place of those that cannot be used."); });
+    data.report = [&](const ReadProblem& problem) {
+      if (!problem.is_error) return console.warn(problem.message);
+      console.attempt([&] { fail(problem.message, ". Other slices take the place of those that cannot be used."); });
     };
     const Settings same{{"channels", text(settings.channels)},
                         {"depth", text(settings.depth)},
@@ -66,12 +66,10 @@ class TrainCommand {
                         {"validation scans", text(data.validation.size())},
                         {"scans fit in --memory", found.streams() ? "no" : "yes"},
                         {"checksum of the data", found.digest()}};
-    std::optional<Model<>> model;
-    training.run(common, voice, same, [&](const TrainOptions& run) {
-      model =
-          tools::with_device(common.device, [&]<class B>() { return copy_to<Cpu>(train_on<B>(data, settings, run)); });
-    });
-    return std::move(*model);
+    Runner model;
+    training.run(common, voice, same,
+                 [&](const TrainOptions& run) { model = train_runner(data, settings, run, common.device); });
+    return model;
   }
 
   static void report_fit(const TrainingScans& found, const Runner& runner, const tools::CommonOptions& common,
@@ -86,5 +84,25 @@ class TrainCommand {
     }
   }
 };
+
+}  // namespace
+
+void add_train_command(tools::Tool& tool) {
+  TrainCommand& train = tool.keep<TrainCommand>();
+  const tools::Command command =
+      tool.command("train", "Train a model to reproduce the slices of some scans", train_example, std::ref(train));
+  train.training.add_options(command);
+  add_scan_choice(command, train.scans, {command["--out"]});
+  command.option("--validation", train.validation, "Scans to validate on (default: a tenth of the patients)");
+  command.option("--epochs", train.settings.epochs, "Times to go through the slices").show_default();
+  command.option("--dropout", train.settings.dropout, "Share of channels dropped while training").show_default();
+  command.option("--channels", train.settings.channels, "Channels of the U-Net's first level").show_default();
+  command.option("--depth", train.settings.depth, "Levels of the U-Net").show_default();
+  command.option("--batch", train.settings.batch, "Slices in one step").show_default();
+  command.option("--learning-rate", train.settings.learning_rate, "Adam's largest step size").show_default();
+  command.option("--memory", train.memory_mib, "MiB of scans to keep in memory; more are read as they are needed")
+      .between(0, 1 << 24)
+      .show_default();
+}
 
 }  // namespace mcdrop::mri::tool

@@ -13,7 +13,7 @@ std::string content_of(const Batch<float>& batch) {
 struct StreamedScans {
   Scratch scratch;
   std::vector<Scan> scans{phantom(12, 10, 5, 1), phantom(12, 10, 4, 2), phantom(9, 14, 3, 3)};
-  TrainSettings settings{.epochs = 2, .channels = 4, .depth = 1, .batch = 2};
+  Hyperparameters settings{.epochs = 2, .channels = 4, .depth = 1, .batch = 2};
 
   std::vector<ScanSlices> write() const {
     write_nifti(scratch / "a.nii.gz", scans[0]);
@@ -54,11 +54,11 @@ TEST_CASE_FIXTURE(StreamedScans, "damage is named once, and a batch does not dep
 
   std::multiset<std::pair<bool, std::string>> findings;
   const Batches<float> in_order = slice_batches(
-      files, settings, [&](const Finding& finding) { findings.emplace(finding.is_error, finding.message); });
+      files, settings, [&](const ReadProblem& problem) { findings.emplace(problem.is_error, problem.message); });
   for (Index step = 0; step < in_order.count; ++step) {
     const Batch<float> batch = in_order.at(0, step);
     for (Index n = 0; n < batch.input.shape().batch(); ++n) CHECK_FALSE(is_constant(batch.input.example(n)));
-    CHECK(content_of(batch) == content_of(slice_batches(files, settings, [](const Finding&) {}).at(0, step)));
+    CHECK(content_of(batch) == content_of(slice_batches(files, settings, [](const ReadProblem&) {}).at(0, step)));
   }
   REQUIRE(findings.size() == 2);
   CHECK(contains(findings.begin()->second, "b.h5: some voxels are not finite"));
@@ -70,8 +70,8 @@ TEST_CASE_FIXTURE(StreamedScans, "damage is named once, and a batch does not dep
 TEST_CASE_FIXTURE(StreamedScans, "a scan of zeros is named, and training goes on though no other has its size") {
   std::ranges::fill(scans[2].voxels.values(), 0);
   std::string findings;
-  CHECK_NOTHROW(
-      train_on({write(), {}, [&](const Finding& finding) { findings += finding.message; }}, settings, {.threads = 1}));
+  CHECK_NOTHROW(train_on({write(), {}, [&](const ReadProblem& problem) { findings += problem.message; }}, settings,
+                         {.threads = 1}));
   CHECK(findings == (scratch / "c.npy").string() + ": every slice is constant");
 }
 

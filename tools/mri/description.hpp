@@ -10,7 +10,7 @@
 namespace mcdrop::mri::tool {
 
 /// How a scan's maps came about.
-struct Run {
+struct MapDescription {
   std::string name{};
   Index first_slice = 0;
   Index passes = 0;
@@ -29,11 +29,11 @@ inline std::string fit_text(double relative_error) {
 inline std::string counted(Index count, const char* noun) { return text(count, ' ', noun, count == 1 ? "" : "s"); }
 
 /// The run in words, as HTML.
-inline std::string describe(const Run& run) {
+inline std::string describe(const MapDescription& run) {
   std::string html =
       text("<p>", run.passes, " passes at dropout ", run.dropout, " with ", run.masks, " masks, seed ", run.seed, '.');
   if (run.training) {
-    const TrainSettings& settings = run.training->settings;
+    const Hyperparameters& settings = run.training->settings;
     html += text(" The model (", settings.channels, " channels, depth ", settings.depth, ") was trained for ",
                  counted(settings.epochs, "epoch"), " at dropout ", settings.dropout, " on ",
                  counted(run.training->slices, "slice"), " of ", counted(run.training->scans, "scan"), ", with ",

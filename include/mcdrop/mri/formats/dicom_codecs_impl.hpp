@@ -1,0 +1,43 @@
+#pragma once
+
+#include <gdcmPixmapReader.h>
+#include <gdcmSequenceOfFragments.h>
+
+#include <utility>
+
+#include "mcdrop/io/errors.hpp"
+#include "mcdrop/mri/formats/dicom_codecs.hpp"
+
+namespace mcdrop::mri::detail {
+
+/// Leaves in `image` only some of its frames, if each is one fragment. Gives the first frame that it then holds.
+inline Index narrow(gdcm::Pixmap& image, Index first, Index count, Index frames) {
+  const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
+  if (all == nullptr || count == frames || std::cmp_not_equal(all->GetNumberOfFragments(), frames)) return 0;
+  const gdcm::SmartPointer<gdcm::SequenceOfFragments> some = gdcm::SequenceOfFragments::New();
+  for (Index frame = first; frame < first + count; ++frame) some->AddFragment(all->GetFragment(frame));
+  image.GetDataElement().SetValue(*some);
+  image.SetDimension(2, count);
+  if (count == 1) image.SetNumberOfDimensions(2);
+  return first;
+}
+
+MCDROP_DEFINITION std::string decompress_frames(const std::filesystem::path& path,
+                                                const IsolatedTask::Arguments& arguments) {
+  const auto [first, count, frames, rows, columns, frame_bytes] = arguments;
+  gdcm::PixmapReader reader;
+  reader.SetFileName(path.c_str());
+  if (!reader.Read()) return {};
+  gdcm::Pixmap& image = reader.GetPixmap();
+  if (image.GetRows() != rows || image.GetColumns() != columns) return {};
+  const gdcm::ByteValue* plain = image.GetDataElement().GetByteValue();
+  if (plain != nullptr && plain->GetLength() < frames * frame_bytes) return {};
+  const Index skipped = first - narrow(image, first, count, frames);
+  std::string bytes(image.GetBufferLength(), '\0');
+  if (!image.GetBuffer(bytes.data()))
+    fail_on(path, "the compressed pixel data is damaged, or of a kind that GDCM lacks");
+  if (std::ssize(bytes) != frames * frame_bytes && std::ssize(bytes) != count * frame_bytes) return {};
+  return bytes.substr(skipped * frame_bytes, count * frame_bytes);
+}
+
+}  // namespace mcdrop::mri::detail
