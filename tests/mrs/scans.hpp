@@ -5,7 +5,7 @@
 #include <numbers>
 #include <string>
 
-#include "mcdrop/mrs/basis/basis_set.hpp"
+#include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "mrs/formats/files.hpp"
 

@@ -1,5 +1,5 @@
 mcdrop_embed(page.css)
-mcdrop_program(mcdrop-mrs SOURCES main.cpp LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)
+mcdrop_program(mcdrop-mrs SOURCES main.cpp cuda.cpp LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)
 install(TARGETS mcdrop-mrs)
 
 # The shipped models lie at the same place relative to the program, whether it is built or installed.

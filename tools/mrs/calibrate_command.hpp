@@ -5,6 +5,8 @@
 
 #include "common/results.hpp"
 #include "common/tool.hpp"
+#include "mcdrop/io/hash.hpp"
+#include "mcdrop/mrs/quantify/interval_calibration.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "mrs/options.hpp"
 
@@ -32,7 +34,7 @@ class CalibrateCommand {
     if (std::filesystem::exists(paths.claim(out_)) && !force_) {
       fail<FileError>(out_, ": exists; choose another --out, or add --force");
     }
-    const Cpu::ThreadLimit limit(common.threads);
+    const cpu::ThreadLimit limit(common.threads);
     Model model = load_model(model_);
     tools::make_folder_for(out_);
     tools::ProgressBar bar(console, "Calibrating");

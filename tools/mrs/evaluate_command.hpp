@@ -49,7 +49,7 @@ class EvaluateCommand {
   void run(const tools::CommonOptions& common, tools::Console& console) {
     if (!common.team->leads()) return;
     validate(supplied_);
-    const Cpu::ThreadLimit limit(common.threads);
+    const cpu::ThreadLimit limit(common.threads);
     options_.seed = common.seed;
     inputs_.empty() ? on_simulations(common.device, console) : on_degraded(common.device, console);
   }
@@ -62,7 +62,7 @@ class EvaluateCommand {
   }
 
   void on_simulations(const tools::DeviceChoice& device, const tools::Console& console) {
-    models_.prepare(paths_);
+    models_.prepare(paths_, device);
     const auto page = claim("evaluation.html", "estimate against truth");
     const auto scores = claim("evaluation.csv", "metabolite,mape,mid_range_mape");
     const auto estimates = claim("estimates.csv", "spectrum,snr,metabolite,truth");
@@ -72,8 +72,7 @@ class EvaluateCommand {
 
     tools::ProgressBar bar(console, "Evaluating");
     options_.progress = shown_on(bar);
-    const Evaluation evaluation =
-        tools::with_device(device, [&]<class B>() { return evaluate_model<B>(model, options_); });
+    const Evaluation evaluation = evaluate_model(model, options_);
     bar.clear();
 
     const std::string setting =
@@ -94,7 +93,7 @@ class EvaluateCommand {
     for (const std::string& note : study.notes) console.warn(note);
     for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
     for (const std::string& input : inputs_) paths_.protect(input);
-    models_.prepare(paths_);
+    models_.prepare(paths_, device);
     const auto page = claim("degradation.html", "change against uncertainty");
     const auto table = claim("degradation.csv", "file,step,snr,linewidth_hz");
 
@@ -104,7 +103,7 @@ class EvaluateCommand {
     Index done = 0;
     for (const SpectrumInput& input : name_spectra(study.entries)) {
       console.attempt([&] {
-        series.push_back(asking_for_settings([&] { return degrade(input.entry, device); }));
+        series.push_back(asking_for_settings([&] { return degrade(input.entry); }));
         names.push_back(input.name);
       });
       bar.update(++done, std::ssize(study.entries));
@@ -122,14 +121,13 @@ class EvaluateCommand {
                 agreement_table(changes.by_uncertainty, changes.by_interval).plain(), "\nWrote ", page.string());
   }
 
-  Degraded degrade(const StudyEntry& entry, const tools::DeviceChoice& device) {
+  Degraded degrade(const StudyEntry& entry) {
     const Measurement scans = read_measurement(entry, supplied_);
     const QuantifyOptions options{
         .water = scans.water, .passes = options_.passes, .seed = options_.seed, .estimator = options_.estimator};
     return formats::naming(entry.spectrum.front(), [&] {
       const Model& model = models_.model_for(scans.spectrum.acquisition);
-      return tools::with_device(device,
-                                [&]<class B>() { return quantify_degraded<B>(model, scans.spectrum, options); });
+      return quantify_degraded(model, scans.spectrum, options);
     });
   }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "common/device.hpp"
 #include "common/results.hpp"
 #include "mcdrop/mrs/quantify/model_choice.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
@@ -22,7 +23,8 @@ class ModelSource {
   }
 
   /// Fails now if the user's model cannot be read, and not once for each spectrum.
-  void prepare(tools::ResultPaths& paths) {
+  void prepare(tools::ResultPaths& paths, const tools::DeviceChoice& device) {
+    device_ = device;
     if (file_.empty()) return;
     paths.protect(file_);
     load(file_);
@@ -44,11 +46,14 @@ class ModelSource {
   }
 
   const Model& load(const std::filesystem::path& path) {
-    if (!loaded_.contains(path)) loaded_.emplace(path, load_model(path));
-    return loaded_.at(path);
+    if (loaded_.contains(path)) return loaded_.at(path);
+    Model model = load_model(path);
+    if (device_.name != "cpu") tools::with_device(device_, [&]<class B>() { model.network.run_on<B>(model.bases); });
+    return loaded_.emplace(path, std::move(model)).first->second;
   }
 
   std::string file_;
+  tools::DeviceChoice device_;
   std::mutex mutex_;
   std::map<std::filesystem::path, Model> loaded_;
 };

@@ -90,7 +90,7 @@ class QuantifyCommand {
     std::optional<StudyFolder> folder;
     if (team.leads()) folder.emplace(out_, millimolar_, replacing_, std::move(paths), inputs.front().name);
 
-    const int workers = common.threads > 0 ? common.threads : Cpu::threads();
+    const int workers = common.threads > 0 ? common.threads : cpu::threads();
     const auto batch_size = static_cast<std::size_t>(team.total(team.size() == 1 ? 32 * workers : 8 * workers));
     tools::ProgressBar bar(*voice, "Quantifying");
     for (std::size_t done = 0; done < inputs.size();) {
@@ -137,7 +137,7 @@ class QuantifyCommand {
       for (const auto& file : input.entry.spectrum) paths.protect(file);
       for (const auto& file : input.entry.water) paths.protect(file);
     }
-    models_.prepare(paths);
+    models_.prepare(paths, device_);
     return paths;
   }
 
@@ -146,8 +146,8 @@ class QuantifyCommand {
                                       const tools::Console& console) {
     std::vector<Outcome> outcomes(inputs.size());
     std::atomic<std::size_t> next = 0;
-    Cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
-      const Cpu::ThreadLimit one_thread(1);
+    cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
+      const cpu::ThreadLimit one_thread(1);
       for (std::size_t i = next++; i < inputs.size(); i = next++) {
         if (!team.takes(i)) continue;
         std::ostringstream messages;
@@ -177,8 +177,7 @@ class QuantifyCommand {
             "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
       }
       const Model& model = models_.model_for(spectrum.acquisition);
-      Quantification result =
-          tools::with_device(device_, [&]<class B>() { return quantify<B>(model, spectrum, options); });
+      Quantification result = quantify(model, spectrum, options);
       result.notes.insert(result.notes.begin(), measurement.notes.begin(), measurement.notes.end());
       for (const std::string& note : result.notes) console.warn(file, ": ", note);
       const char* correction = !options.water ? "" : options.scaling.tissue ? "tissue" : "white-matter";

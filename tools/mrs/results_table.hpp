@@ -15,7 +15,7 @@
 
 #include "mcdrop/io/csv.hpp"
 #include "mcdrop/io/file.hpp"
-#include "mcdrop/mrs/quantify/digest.hpp"
+#include "mcdrop/io/hash.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
 #include "mrs/result_rows.hpp"
 

@@ -5,8 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "common/device.hpp"
 #include "common/training.hpp"
-#include "mcdrop/mrs/network/training.hpp"
+#include "mcdrop/mrs/quantify/training.hpp"
 #include "mrs/basis_source.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -14,7 +15,7 @@ namespace mcdrop::mrs::tool {
 /// What `train` and `tune` share: their options, and the training that ends in a model file.
 class Training {
  public:
-  TrainingSettings settings;
+  TrainingRecipe settings;
 
   void add_options(CLI::App& command) {
     run_.add_options(command);
@@ -45,8 +46,8 @@ class Training {
   }
 
   void run(const BasisSet& bases, const tools::CommonOptions& common, const tools::Console& console) const {
-    std::optional<SpectrumNetwork> network;
-    run_.run(common, console, what_matters(bases), [&](const TrainOptions& run) {
+    std::optional<TrainedNetwork> network;
+    run_.run(common, console, identity_of(bases, settings), [&](const TrainOptions& run) {
       network = tools::with_device(common.device, [&]<class B>() { return train_network<B>(bases, settings, run); });
     });
     if (!common.team->leads()) return;
@@ -60,19 +61,6 @@ class Training {
   }
 
  private:
-  /// A checkpoint resumes only with the same of these.
-  Settings what_matters(const BasisSet& bases) const {
-    Settings same{{"acquisition", describe(bases.coverage)},
-                  {"architecture", mrs::detail::encode(settings.architecture).dump()}};
-    const auto training = mrs::detail::encode(settings);
-    for (const auto& [key, value] : training.items()) same[key] = value.dump();
-    std::string signals = text(bases.macromolecules.norm());
-    for (const std::string& name : bases.names) signals += ' ' + name;
-    for (const GridBasis& basis : bases.variants) signals += text(' ', basis.signals.colwise().norm());
-    same["checksum of the basis"] = digest(signals);
-    return same;
-  }
-
   tools::TrainingRun run_;
   BasisSource basis_;
 };

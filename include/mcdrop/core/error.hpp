@@ -27,6 +27,11 @@ struct FileError : Error {
   using Error::Error;
 };
 
+/// A training whose loss or weights are no longer finite.
+struct Diverged : Error {
+  using Error::Error;
+};
+
 /// Work that ended early because its caller asked for that.
 struct Cancelled : Error {
   using Error::Error;

@@ -1,27 +1,15 @@
 #pragma once
 
-#include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <cmath>
 #include <numbers>
 
-#include "mcdrop/core/shape.hpp"
+#include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop {
 
 inline double normal_density(double z) { return std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi); }
 inline double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-/// xᵀ x, for half the work of a product.
-inline Eigen::MatrixXd gram(const Eigen::MatrixXd& x) {
-  Eigen::MatrixXd lower = Eigen::MatrixXd::Zero(x.cols(), x.cols());
-  lower.selfadjointView<Eigen::Lower>().rankUpdate(x.transpose());
-  return lower.selfadjointView<Eigen::Lower>();
-}
-
-/// Of a positive definite matrix.
-inline Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& matrix) {
-  return matrix.llt().solve(Eigen::MatrixXd::Identity(matrix.rows(), matrix.cols()));
-}
 
 struct Gaussian {
   Eigen::VectorXd mean;
@@ -31,7 +19,7 @@ struct Gaussian {
 
   /// The distribution of `weights` times the variable.
   Gaussian mapped(const Eigen::MatrixXd& weights) const {
-    return {weights * mean, weights * covariance * weights.transpose()};
+    return {product(weights, mean), product(product(weights, covariance), weights.transpose())};
   }
 
   /// To first order, the distribution of the variable over its element `k`.
@@ -50,7 +38,7 @@ struct GaussianLikelihood {
   /// The maximum, with the Cramér-Rao bound as its covariance.
   Gaussian peak() const {
     const Eigen::MatrixXd covariance = inverse_of(precision);
-    return {covariance * information, covariance};
+    return {product(covariance, information), covariance};
   }
 };
 

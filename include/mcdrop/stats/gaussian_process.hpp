@@ -1,16 +1,16 @@
 #pragma once
 
-#include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <cmath>
 #include <utility>
 
-#include "mcdrop/core/shape.hpp"
+#include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop {
 
-/// For points in the unit cube, and values that are standardised.
+/// The defaults suit points in the unit cube, and values that are standardised.
 struct GaussianProcessOptions {
-  double length = 0.5;  ///< Of the Matérn 5/2 kernel.
+  double length = 0.5;  ///< The length scale of the Matérn 5/2 kernel.
   double noise = 1e-3;  ///< The variance of an observation's error.
 };
 
@@ -35,12 +35,12 @@ class GaussianProcess {
     if (centred.norm() > 0) scale_ = centred.norm() / std::sqrt(values.size());
     Eigen::MatrixXd covariance = options.noise * Eigen::MatrixXd::Identity(values.size(), values.size());
     for (Index j = 0; j < values.size(); ++j) covariance.col(j) += kernel(points_.col(j));
-    cholesky_.compute(covariance);
-    weights_ = cholesky_.solve(centred / scale_);
-    log_evidence_ = -weights_.dot(centred / scale_) / 2 - cholesky_.matrixLLT().diagonal().array().log().sum();
+    precision_ = inverse_of(covariance);
+    weights_ = product(precision_, centred / scale_);
+    log_evidence_ = -weights_.dot(centred / scale_) / 2 - cholesky_factor(covariance).diagonal().array().log().sum();
   }
 
-  /// With the length and the noise, of a grid, that make the values most likely.
+  /// Tries a grid of lengths and noises, and gives the process under which the values are most likely.
   static GaussianProcess fitted(const Eigen::MatrixXd& points, const Eigen::VectorXd& values) {
     GaussianProcess best(points, values, {});
     for (const double length : {0.15, 0.25, 0.4, 0.6, 1.0, 1.6}) {
@@ -52,14 +52,14 @@ class GaussianProcess {
     return best;
   }
 
-  /// Of the function itself, without an observation's error.
+  /// The mean and SD of the function itself at a point, without an observation's error.
   Belief operator()(const Eigen::VectorXd& point) const {
     if (point.size() != points_.rows()) {
       fail<ShapeError>("Gaussian process: expected ", points_.rows(), " coordinates, got ", point.size());
     }
     const Eigen::VectorXd near = kernel(point);
     return {centre_ + scale_ * near.dot(weights_),
-            scale_ * std::sqrt(std::max(1 - near.dot(cholesky_.solve(near)), 0.0))};
+            scale_ * std::sqrt(std::max(1 - near.dot(product(precision_, near).col(0)), 0.0))};
   }
 
  private:
@@ -70,7 +70,7 @@ class GaussianProcess {
 
   Eigen::MatrixXd points_;
   double length_, centre_ = 0, scale_ = 1, log_evidence_ = 0;
-  Eigen::LLT<Eigen::MatrixXd> cholesky_;
+  Eigen::MatrixXd precision_;
   Eigen::VectorXd weights_;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <Eigen/Cholesky>
-
-#include "mcdrop/core/error.hpp"
+#include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop {
 
@@ -13,16 +11,14 @@ inline Eigen::MatrixXd regress(const Eigen::MatrixXd& basis, const Eigen::Matrix
     fail<ShapeError>("regression: expected ", basis.rows(), " points, as the basis has, got ", observed.rows());
   }
   if (!(ridge >= 0)) fail<ArgumentError>("regression: expected a ridge of at least 0, got ", ridge);
-  const Eigen::MatrixXd transposed = basis.transpose();
-  Eigen::MatrixXd normal = ridge * Eigen::MatrixXd::Identity(basis.cols(), basis.cols());
-  normal.selfadjointView<Eigen::Lower>().rankUpdate(transposed);  // Cholesky reads only this half.
-  const Eigen::LLT<Eigen::MatrixXd> cholesky(normal);
+  Eigen::MatrixXd normal = gram(basis);
+  normal.diagonal().array() += ridge;
   // A pivot is what is left of a column's squared norm once the earlier columns are taken out.
-  const Eigen::ArrayXd left = cholesky.matrixLLT().diagonal().array().square() / normal.diagonal().array();
-  if (cholesky.info() != Eigen::Success || (ridge == 0 && !(left > 1e-13).all())) {
+  const Eigen::ArrayXd left = cholesky_factor(normal).diagonal().array().square() / normal.diagonal().array();
+  if (!(left > (ridge == 0 ? 1e-13 : 0)).all()) {
     fail<ArgumentError>("regression: the basis's ", basis.cols(), " columns are not linearly independent");
   }
-  return cholesky.solve(transposed * observed);
+  return product(inverse_of(normal), product(basis.transpose(), observed));
 }
 
 /// The least-squares slope of y on x, with an intercept.

@@ -38,7 +38,7 @@ class Trainer {
     run.state().team = &team_;
     const double loss = team_.total(download<B>(run.forward({seed_, seen_ + std::lround(before(team_.rank()))}))[0]);
     if (!std::isfinite(loss)) {
-      fail<Error>("training: the loss is ", loss, "; check the data for NaN, or lower the learning rate");
+      fail<Diverged>("training: the loss is ", loss, "; check the data for NaN, or lower the learning rate");
     }
     Gradients<T> gradients = backward(run);
     if (team_.size() > 1) add_up(gradients);
@@ -65,7 +65,7 @@ class Trainer {
     archive.tensors.merge(mcdrop::state(adam_, "adam.").tensors);
     archive.metadata = {{"adam_steps", text(adam_.steps())}, {"examples_seen", text(seen_)}};
     for (const auto& [key, tensor] : archive.tensors) {
-      if (!all_finite(tensor)) fail<Error>("training: ", key, " is not finite; lower the learning rate");
+      if (!all_finite(tensor)) fail<Diverged>("training: ", key, " is not finite; lower the learning rate");
     }
     return archive;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 
+#include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "support/approx.hpp"
@@ -114,8 +115,8 @@ TEST_CASE_FIXTURE(WithSpectra, "tune trains with the best of its trials, and cal
   const mrs::Model before = mrs::load_model(path() / "tuned.safetensors"),
                    after = mrs::load_model(path() / "again.safetensors");
   check_mentions(line("Best: "), {text("width ", before.network.architecture().stem.channels, ",")});
-  CHECK(after.calibration.spectra == 65);
-  CHECK(encode_safetensors(state(after.network)) == encode_safetensors(state(before.network)));
+  CHECK(after.intervals.spectra == 65);
+  CHECK(encode_safetensors(after.network.weights()) == encode_safetensors(before.network.weights()));
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "the table and the page give intervals and flags, and no result for a misfit") {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -9,6 +8,7 @@
 
 #include "mcdrop/mrs/basis/spin_systems.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
+#include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop::mrs {
 
@@ -25,13 +25,13 @@ class DensityMatrix {
   DensityMatrix(const Eigen::VectorXd& offsets_hz, const std::vector<Coupling>& couplings)
       : protons_(offsets_hz.size()),
         states_(Index{1} << protons_),
-        levels_(hamiltonian(offsets_hz, couplings)),
+        levels_(eigensystem(hamiltonian(offsets_hz, couplings))),
         rho_(lowering().cast<Complex>() * (2.0 / static_cast<double>(states_))) {}
 
   /// Free precession: ρ ← U ρ U†, with U = exp(−2πi H t).
   void evolve(double seconds) {
-    const Eigen::MatrixXd& v = levels_.eigenvectors();
-    const Signal turn = (Complex(0, -2 * std::numbers::pi * seconds) * levels_.eigenvalues()).array().exp();
+    const Eigen::MatrixXd& v = levels_.vectors;
+    const Signal turn = (Complex(0, -2 * std::numbers::pi * seconds) * levels_.values).array().exp();
     const Eigen::MatrixXcd turned = turn.asDiagonal() * in_eigenbasis(rho_) * turn.conjugate().asDiagonal();
     rho_ = v * turned * v.transpose();
   }
@@ -56,7 +56,7 @@ class DensityMatrix {
   std::vector<Transition> transitions() const {
     constexpr double negligible = 1e-6;
     const Eigen::MatrixXcd amplitudes = in_eigenbasis(rho_).cwiseProduct(in_eigenbasis(lowering().cast<Complex>()));
-    const Eigen::VectorXd& hz = levels_.eigenvalues();
+    const Eigen::VectorXd& hz = levels_.values;
     std::vector<Transition> lines;
     for (Index upper = 0; upper < states_; ++upper) {
       for (Index lower = 0; lower < states_; ++lower) {
@@ -91,11 +91,11 @@ class DensityMatrix {
   }
 
   Eigen::MatrixXcd in_eigenbasis(const Eigen::MatrixXcd& matrix) const {
-    return levels_.eigenvectors().transpose() * matrix * levels_.eigenvectors();
+    return levels_.vectors.transpose() * matrix * levels_.vectors;
   }
 
   Index protons_, states_;
-  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> levels_;
+  Eigensystem levels_;
   Eigen::MatrixXcd rho_;
 };
 

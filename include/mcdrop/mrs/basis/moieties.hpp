@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/signal/grid.hpp"
-#include "mcdrop/mrs/simulate/prior.hpp"
+#include "mcdrop/mrs/signal/range.hpp"
 
 namespace mcdrop::mrs {
 
@@ -14,9 +14,9 @@ namespace mcdrop::mrs {
 struct Methyl {
   std::string_view name;
   double ppm;
-  int family;           ///< Members of one change alike.
-  Range width_hz;       ///< Beyond that of other metabolites.
-  Range rest_width_hz;  ///< Beyond the methyl's.
+  int family;           ///< The methyls of one family change together.
+  Range width_hz;       ///< How much wider its line is than other metabolites' lines.
+  Range rest_width_hz;  ///< How much wider the rest of the molecule's lines are than the methyl's.
   Range rest_gain;      ///< The relative change of the rest's amplitude.
 };
 

@@ -13,13 +13,13 @@ namespace mcdrop::mrs {
 /// How well one metabolite, or one sum, is recovered from simulated spectra. Shares run from 0 to 1.
 struct Score {
   std::string name;
-  double mape = 0;                 ///< The mean absolute percent error.
-  double mid_range_mape = 0;       ///< That of always answering the middle of the prior's range.
-  double slope = 0;                ///< Of estimate on truth: near 0 where the estimate only repeats its prior.
+  double mape = 0;            ///< The mean absolute percent error.
+  double mid_range_mape = 0;  ///< The MAPE of always answering the middle of the prior's range.
+  double slope = 0;           ///< The slope of estimate on truth: near 0 where the estimate only repeats its prior.
   double uncertainty_percent = 0;  ///< The mean of Lee and Kim's figure.
   /// The least SNR from which the MAPE is at most 10 % in every step of 10 in SNR, if there is one.
   std::optional<double> snr_for_10_percent{};
-  double published_mape = 0;                ///< That of the network alone.
+  double published_mape = 0;                ///< The MAPE of the network alone.
   double coverage = 0, ratio_coverage = 0;  ///< The share of the 95 % intervals that hold the truth.
   double flagged_prior = 0;
 };
@@ -63,8 +63,8 @@ struct Evaluation {
 
   std::vector<Subset> subsets;  ///< All spectra, each third of the SNR range, and the diseased.
   std::vector<ReliabilityPoint> reliability;
-  Agreement by_uncertainty;         ///< Of the published estimator's error with Lee and Kim's figure.
-  Agreement by_interval;            ///< Of the chosen estimator's error with the width of its interval.
+  Agreement by_uncertainty;         ///< That of the published estimator's error with Lee and Kim's figure.
+  Agreement by_interval;            ///< That of the chosen estimator's error with the width of its interval.
   std::vector<AtPasses> by_passes;  ///< The published estimator's mean MAPE, on at most 1,000 of the spectra.
 };
 

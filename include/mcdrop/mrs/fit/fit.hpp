@@ -87,7 +87,8 @@ class Fit {
     });
   }
 
-  /// For the first parameters. A trace of each guess stays, so that a basis with two equal signals still has a peak.
+  /// Takes the guessed priors out of a posterior of the first parameters. A trace of each stays, so that a basis with
+  /// two equal signals still has a peak.
   GaussianLikelihood without_guesses(GaussianLikelihood posterior) const {
     const Vector shares = of_parameters([](const Parameter& prior) { return 0.9999 * prior.guessed; });
     const Vector precision = shares.cwiseProduct(prior_precision()).head(posterior.information.size());
@@ -136,22 +137,22 @@ class Fit {
 
   /// One step, in the coarse parameters or in all. It gives the fall in χ², with that from the new strengths.
   double improve(bool all) {
-    const Matrix slopes = signal_.jacobian(state_, all), along = background_.directions.transpose() * slopes;
+    const Matrix slopes = signal_.jacobian(state_, all), along = product(background_.directions.transpose(), slopes);
     const Matrix across = gram(slopes) - gram(along);
     const Vector misfit = data_ - state_.window, x = state_.x.head(slopes.cols());
     Matrix pulled;
     const auto solve = [&] {
       const Vector precision = prior_precision().head(x.size());
-      pulled = inverse_ * along;
-      curvature_ = across / (noise_ * noise_) + along.transpose() * pulled;
+      pulled = product(inverse_, along);
+      curvature_ = across / (noise_ * noise_) + product(along.transpose(), pulled);
       curvature_.diagonal() += precision;
       covariance_ = inverse_of(curvature_);
       peak_ = x + covariance_ *
                       (slopes.transpose() * weighted(misfit) - precision.cwiseProduct(x - prior_mean_.head(x.size())));
     };
     solve();
-    const double gained =
-        reweigh(weighted(misfit - slopes * (peak_ - x)), inverse_ - pulled * covariance_ * pulled.transpose());
+    const double gained = reweigh(weighted(misfit - slopes * (peak_ - x)),
+                                  inverse_ - product(product(pulled, covariance_), pulled.transpose()));
     solve();
     return gained + descend(peak_ - x);
   }

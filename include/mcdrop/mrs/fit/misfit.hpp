@@ -5,8 +5,9 @@
 #include <iomanip>
 #include <string>
 
-#include "mcdrop/mrs/quantify/analysis.hpp"
-#include "mcdrop/mrs/quantify/result.hpp"
+#include "mcdrop/mrs/fit/findings.hpp"
+#include "mcdrop/mrs/fit/fit.hpp"
+#include "mcdrop/mrs/prepare/alignment.hpp"
 
 namespace mcdrop::mrs {
 
@@ -23,9 +24,10 @@ inline Eigen::ArrayXd matched(const Signal& window, const Signal& lineshape, dou
 
 /// Why the model does not explain the spectrum, in sentences, or nothing if it does. No real spectrum is explained to
 /// the last detail, so a residual must stand out from the noise and also matter beside the metabolites.
-inline std::string misfit_of(const Analysis& analysis, const Quality& quality) {
-  const Fit& fit = analysis.fit();
-  const Model& model = analysis.model();
+/// `conflict` is the χ² by which the spectrum objects to the nearest brain.
+inline std::string misfit_of(const Fit& fit, const Analysis& analysis, double noise, double conflict) {
+  const FitModel& model = fit.signal().model();
+  const Quality& quality = analysis.quality;
   const auto rounded = [](double value, int digits) { return text(std::fixed, std::setprecision(digits), value); };
   const auto unknown_at_top_of = [&](const Eigen::ArrayXd& window) {
     Index bin = 0;
@@ -35,24 +37,22 @@ inline std::string misfit_of(const Analysis& analysis, const Quality& quality) {
                 " ppm: a compound that the basis lacks, an artefact, or the mark of a wrong echo time.");
   };
 
-  const Index creatine = model.network.reported().creatine;
-  const Gaussian free = analysis.prior_free();
+  const Index creatine = model.reported.creatine;
+  const Gaussian& free = analysis.prior_free;
   if (!analysis.settled() || std::abs(quality.shift_ppm) >= Aligner::reach_ppm ||
-      !(free.mean[creatine] > 2.5 * free.sd()[creatine]) ||
-      analysis.uncertainty_percent()[creatine] > model.calibration.most_uncertain) {
-    return "Creatine is not recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 "
-           "ppm off frequency: check its frequency and bandwidth, and that water lies at 4.65 ppm.";
+      !(free.mean[creatine] > 2.5 * free.sd()[creatine])) {
+    return creatine_not_recognised;
   }
-  if (fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.info.training.simulation.prior) > 2.8) {
+  if (fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.prior) > 2.8) {
     return unknown_at_top_of(fit.explained_by(Nuisance::unfamiliar).array().abs());
   }
-  const Eigen::ArrayXd peaks = detail::matched(fit.residual(fit.state()), fit.state().lineshape, analysis.noise());
+  const Eigen::ArrayXd peaks = detail::matched(fit.residual(fit.state()), fit.state().lineshape, noise);
   if (peaks.maxCoeff() > std::max(4.2, quality.snr / 30)) return unknown_at_top_of(peaks);
   if (quality.residual > std::max(1.35, quality.snr / 100)) {
     return text("The residual is ", rounded(quality.residual, 1), " times the noise: look for an artefact, such as a ",
                 "spurious echo.");
   }
-  if (analysis.conflict() > 60 && quality.snr < default_snr.high) {
+  if (conflict > 60 && quality.snr < default_snr.high) {
     return "Its lines are in proportions that no mixture of the metabolites gives: check the echo time and sequence.";
   }
   return {};

@@ -8,15 +8,17 @@
 #include <vector>
 
 #include "mcdrop/mrs/basis/moieties.hpp"
+#include "mcdrop/mrs/fit/fit_model.hpp"
 #include "mcdrop/mrs/fit/strengths.hpp"
-#include "mcdrop/mrs/quantify/model.hpp"
+#include "mcdrop/mrs/prepare/water_removal.hpp"
+#include "mcdrop/mrs/simulate/minor_singlets.hpp"
 
 namespace mcdrop::mrs {
 
 /// A Gaussian prior.
 struct Parameter {
   double mean, sd;
-  Group group = Group::none;
+  ParameterGroup group = ParameterGroup::none;
   double guessed = 0;  ///< The share of its precision that only steadies the steps: the prior-free fit drops that.
 };
 
@@ -33,16 +35,16 @@ class SignalModel {
     Eigen::VectorXd x;
     Eigen::MatrixXcd factors{};   ///< For each moiety: its own width and shift.
     Eigen::MatrixXcd moieties{};  ///< With `factors`, for 1 mM, before the lineshape.
-    Signal sum{};                 ///< Of all signals, before the lineshape.
+    Signal sum{};                 ///< The sum of all signals, before the lineshape.
     Signal voigt{}, lineshape{};  ///< Both hold the phase and the shift that alignment left.
     Signal response{}, flat_window{};
-    Eigen::VectorXd window{};  ///< Stacked.
+    Eigen::VectorXd window{};  ///< The real parts, then the imaginary parts.
   };
 
   /// `amplitudes` is a first guess, and only `recorded` samples of the signal are not padding.
-  SignalModel(const Model& model, double mhz, const Eigen::VectorXd& amplitudes, Index recorded)
+  SignalModel(const FitModel& model, double mhz, const Eigen::VectorXd& amplitudes, Index recorded)
       : model_(model), grid_(model.bases.grid), seconds_(grid_.times() * hz_at_3t), recorded_(recorded) {
-    const double usual = worst_case(model.info.training.simulation.prior) / 2;
+    const double usual = worst_case(model.prior) / 2;
     add_metabolites(mhz, amplitudes);
     add_others(usual);
     add_voigt();
@@ -52,7 +54,7 @@ class SignalModel {
     echo_ = add({{0.5, 0.5}});
   }
 
-  const Model& model() const { return model_; }
+  const FitModel& model() const { return model_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
   Index size() const { return std::ssize(parameters_); }
   Index metabolites() const { return model_.bases.size(); }
@@ -80,8 +82,7 @@ class SignalModel {
     state.voigt.tail(grid_.points - recorded_).setZero();
     state.lineshape = state.voigt.array() * (1 + mixed(ripples_, x, fine_).array());
     state.response = 1 + mixed(responses_, x, response_).array();
-    // Water removal takes a little of the brain too. Left out, that would cost broad lines some 2 % of their area.
-    state.flat_window = grid_.window(model_.preprocess.remove_water(state.sum.cwiseProduct(state.lineshape)));
+    state.flat_window = window(state.sum.cwiseProduct(state.lineshape));
     state.window = stacked(state.flat_window.cwiseProduct(state.response));
     return state;
   }
@@ -90,7 +91,7 @@ class SignalModel {
   Eigen::MatrixXd jacobian(const State& state, bool all) const {
     Eigen::MatrixXcd slopes = Eigen::MatrixXcd::Zero(grid_.window_points, all ? size() : fine_);
     const auto fill = [&](Index first, const Eigen::MatrixXcd& terms, const Signal& factor) {
-      for (Index j = 0; j < terms.cols(); ++j) slopes.col(first + j) = grid_.window(terms.col(j).cwiseProduct(factor));
+      for (Index j = 0; j < terms.cols(); ++j) slopes.col(first + j) = window(terms.col(j).cwiseProduct(factor));
     };
     fill(metabolites(), others_, state.lineshape);
     fill(voigt_, voigt_terms_, state.sum.cwiseProduct(state.lineshape));
@@ -98,11 +99,11 @@ class SignalModel {
     Signal by_echo = Signal::Zero(grid_.points);
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
-      const Signal fid = state.moieties.col(j).cwiseProduct(state.lineshape), one_mm = grid_.window(fid);
+      const Signal fid = state.moieties.col(j).cwiseProduct(state.lineshape), one_mm = window(fid);
       slopes.col(moiety.metabolite) += moiety.gain_at(state.x) * one_mm;
       if (!all) continue;
       const double amplitude = state.x[moiety.metabolite] * moiety.gain_at(state.x);
-      const Signal by_width = -pi * amplitude * grid_.window(seconds_ * fid.array());
+      const Signal by_width = -pi * amplitude * window(seconds_ * fid.array());
       for (const Index p : moiety.widths) slopes.col(p) += by_width;
       slopes.col(moiety.shift) -= 2.0 * i * by_width;
       if (moiety.gain) slopes.col(*moiety.gain) += state.x[moiety.metabolite] * one_mm;
@@ -142,14 +143,15 @@ class SignalModel {
     double gain_at(const Eigen::VectorXd& x) const { return gain ? 1 + x[*gain] : 1; }
   };
 
+  /// Water removal takes a little of the brain too. Left out, that would cost broad lines some 2 % of their area.
+  Signal window(const Signal& fid) const { return model_.preprocess.water_removal().window(fid); }
+
   /// The columns of `terms`, weighted by the parameters from `first` on.
   static Signal mixed(const Eigen::MatrixXcd& terms, const Eigen::VectorXd& x, Index first) {
-    Signal sum = Signal::Zero(terms.rows());
-    for (Index j = 0; j < terms.cols(); ++j) sum += x[first + j] * terms.col(j);
-    return sum;
+    return combination(terms, x.segment(first, terms.cols()));
   }
 
-  /// Gives the first one's place.
+  /// Adds parameters, and gives the index of the first.
   Index add(std::initializer_list<Parameter> more) {
     parameters_.insert(parameters_.end(), more);
     return size() - std::ssize(more);
@@ -179,7 +181,7 @@ class SignalModel {
     const Eigen::MatrixXcd& macromolecules = model_.background.macromolecules;
     add(others_, macromolecules.col(0), {.mean = 1, .sd = 0.2, .guessed = 1});
     for (Index j = 1; j < macromolecules.cols(); ++j)
-      add(others_, macromolecules.col(j), {0, 1, Group::macromolecules});
+      add(others_, macromolecules.col(j), {0, 1, ParameterGroup::macromolecules});
     for (const auto& [name, ppm, protons] : minor_singlets) {
       if (index_of(model_.bases.names, name)) continue;
       const Range range = metabolite_prior(name).wide;
@@ -203,22 +205,23 @@ class SignalModel {
     for (const double centre : {0.07, 0.11, 0.16, 0.23}) {
       const Signal bump = (seconds_ / centre * (1 - seconds_ / centre).exp()).square().cube();
       for (const Complex phase : {Complex(1), i}) {
-        add(ripples_, phase * bump, {0, 8 * centre * centre * std::sqrt(usual), Group::lineshape});
+        add(ripples_, phase * bump, {0, 8 * centre * centre * std::sqrt(usual), ParameterGroup::lineshape});
       }
     }
     for (const double lifetime : {0.025, 0.07}) {
-      add(ripples_, i * (-seconds_ / lifetime).exp(), {0, 0.15 * std::sqrt(usual), Group::lineshape});
+      add(ripples_, i * (-seconds_ / lifetime).exp(), {0, 0.15 * std::sqrt(usual), ParameterGroup::lineshape});
     }
   }
 
-  /// As `Mixer` draws them, but centred on the basis: a mean would bias noisy spectra more than clean ones.
+  /// Each moiety's own width and shift, as `Mixer` draws them, but centred on the basis: a mean would bias noisy
+  /// spectra more than clean ones.
   void add_tissue(double usual) {
     for (Index k = 0; k < metabolites(); ++k) {
-      const Index width = add({{0, 0.7 * usual, Group::tissue}, {0, 0.6 * usual, Group::tissue}});
+      const Index width = add({{0, 0.7 * usual, ParameterGroup::tissue}, {0, 0.6 * usual, ParameterGroup::tissue}});
       moieties_.push_back({k, width + 1, {width}});
     }
     const auto like = [&](const Range& range) {
-      return Parameter{0, usual * (range.high - range.low) / 2, Group::tissue};
+      return Parameter{0, usual * (range.high - range.low) / 2, ParameterGroup::tissue};
     };
     std::map<int, Index> families;
     for (const auto& [methyl, k, column] : rests_) {
@@ -239,12 +242,12 @@ class SignalModel {
     const double first = grid_.window_ppm, last = first - (grid_.window_points - 1) * grid_.step_ppm();
     const Eigen::ArrayXd ppm = Eigen::ArrayXd::LinSpaced(grid_.window_points, first, last);
     response_ = size();
-    add(responses_, i * (ppm - 3), {0, 0.1 * usual, Group::response});
-    add(responses_, ppm - 3, {0, 0.035 * usual, Group::response});
-    add(responses_, (-((ppm - centre_ppm) / 0.5).square()).exp(), {0, 0.7 * usual, Group::response});
+    add(responses_, i * (ppm - 3), {0, 0.1 * usual, ParameterGroup::response});
+    add(responses_, ppm - 3, {0, 0.035 * usual, ParameterGroup::response});
+    add(responses_, (-((ppm - centre_ppm) / 0.5).square()).exp(), {0, 0.7 * usual, ParameterGroup::response});
   }
 
-  const Model& model_;
+  const FitModel& model_;
   Grid grid_;
   Eigen::ArrayXd seconds_;
   Index recorded_;

@@ -10,12 +10,12 @@
 namespace mcdrop::mrs {
 
 /// Parameters whose priors the fit widens or narrows together. The numbers follow those of `Nuisance`.
-enum class Group { lineshape = Background::sources, tissue, response, macromolecules, none };
+enum class ParameterGroup { lineshape = Background::sources, tissue, response, macromolecules, none };
 
-/// A factor on the prior variance of each `Nuisance` and `Group`, which follows the evidence (MacKay 1992).
+/// A factor on the prior variance of each `Nuisance` and `ParameterGroup`, which follows the evidence (MacKay 1992).
 class Strengths {
  public:
-  static constexpr Index count = static_cast<Index>(Group::none);
+  static constexpr Index count = static_cast<Index>(ParameterGroup::none);
 
   /// They start high, where no early step is forced to explain an artefact by metabolites.
   Strengths() {
@@ -42,7 +42,7 @@ class Strengths {
   struct Normal {
     double mean, sd;
   };
-  // Of the logarithms. Fat and receivers vary the most.
+  // The priors of the logarithms, in the order of the enumerators. Fat and receivers vary the most.
   static constexpr std::array<Normal, count> priors{
       {{-2, 2}, {0, 1}, {0, 3}, {-1, 4}, {0, 2}, {0, 3}, {0, 3}, {0, 0.5}, {-1, 2}, {0, 1.2}, {0, 1.2}, {-3, 3}}};
 

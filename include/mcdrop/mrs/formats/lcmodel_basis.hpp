@@ -58,7 +58,7 @@ inline Basis parse_basis(std::string_view content, const Acquisition& supplied =
 
   basis.acquisition.bandwidth_hz = reciprocal(layout.positive("BADELT"));
   basis.acquisition = reconciled(basis.acquisition, supplied);
-  calibrate(basis);
+  standardise(basis);
   return basis;
 }
 

@@ -13,10 +13,10 @@
 
 namespace mcdrop::mrs {
 
-/// Each has spectra of its own, whatever the seed.
+/// No two splits share a spectrum, whatever the seed.
 enum class Split : std::uint64_t { training, validation, test, calibration };
 
-/// job(0), ..., job(count - 1), each on whichever thread is free.
+/// Runs job(0), ..., job(count - 1), each on whichever thread is free.
 inline void side_by_side(Index count, const std::function<void(Index)>& job) {
   std::atomic<Index> next = 0;
   cpu::run_workers(static_cast<int>(std::clamp<Index>(count, 1, cpu::threads())), [&](int) {
@@ -25,20 +25,20 @@ inline void side_by_side(Index count, const std::function<void(Index)>& job) {
 }
 
 /// A simulated spectrum, before and after preprocessing.
-struct Case {
+struct SimulatedCase {
   Simulated simulated;
   Preprocessed data;
 };
 
-/// For the network: (spectra, 2, window points).
-inline Tensor<float> inputs_of(const std::vector<Case>& cases) {
+/// The network's inputs, of shape (spectra, 2, window points).
+inline Tensor<float> inputs_of(const std::vector<SimulatedCase>& cases) {
   Tensor<float> inputs({std::ssize(cases), 2, cases.at(0).data.input.size() / 2});
   for (Index i = 0; i < std::ssize(cases); ++i) std::ranges::copy(cases[i].data.input, inputs.example(i).begin());
   return inputs;
 }
 
 /// Simulated spectra after preprocessing, with their truth.
-struct Examples {
+struct LabelledInputs {
   Tensor<float> inputs;            ///< (spectra, 2, window points)
   Eigen::MatrixXd concentrations;  ///< In mM, a column per spectrum.
   Eigen::VectorXd scales;          ///< What each input was divided by.
@@ -46,26 +46,26 @@ struct Examples {
 };
 
 /// An endless, numbered supply of examples. The number of threads does not change them.
-class ExampleSource {
+class SimulatedSet {
  public:
-  ExampleSource(const BasisSet& bases, const SimulationOptions& options, std::uint64_t seed)
+  SimulatedSet(const BasisSet& bases, const SimulationOptions& options, std::uint64_t seed)
       : simulate_(bases, options),
         preprocess_(bases),
         points_(bases.grid.window_points),
         prior_(options.prior),
         random_(seed) {}
 
-  /// Numbers first, ..., first + count - 1, whole.
-  std::vector<Case> cases(Split split, Index first, Index count) const {
-    std::vector<Case> result(count);
+  /// The spectra with the numbers first, ..., first + count - 1.
+  std::vector<SimulatedCase> cases(Split split, Index first, Index count) const {
+    std::vector<SimulatedCase> result(count);
     side_by_side(count, [&](Index i) { result[i] = make(split, first + i); });
     return result;
   }
 
-  /// The same, with only what a network needs.
-  Examples operator()(Split split, Index first, Index count) const {
-    Examples examples{Tensor<float>({count, 2, points_}), Eigen::MatrixXd(simulate_.names().size(), count),
-                      Eigen::VectorXd(count), Eigen::VectorXd(count)};
+  /// The same spectra, with only what a network needs.
+  LabelledInputs operator()(Split split, Index first, Index count) const {
+    LabelledInputs examples{Tensor<float>({count, 2, points_}), Eigen::MatrixXd(simulate_.names().size(), count),
+                            Eigen::VectorXd(count), Eigen::VectorXd(count)};
     side_by_side(count, [&](Index i) {
       const auto [simulated, data] = make(split, first + i);
       std::ranges::copy(data.input, examples.inputs.example(i).begin());
@@ -78,10 +78,10 @@ class ExampleSource {
 
  private:
   /// A clinical model also learns from some phantoms, since they are what sites check their tools with.
-  Case make(Split split, Index number) const {
+  SimulatedCase make(Split split, Index number) const {
     const Random random = random_.fork(static_cast<std::uint64_t>(split)).fork(number);
     const bool phantom = prior_ == Prior::clinical && split == Split::training && number % 32 == 31;
-    Case result{phantom ? simulate_.phantom(random) : simulate_(random), {}};
+    SimulatedCase result{phantom ? simulate_.phantom(random) : simulate_(random), {}};
     result.data = preprocess_(result.simulated.fid.samples);
     return result;
   }

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <concepts>
 
-#include "mcdrop/backend/cpu/cpu.hpp"
 #include "mcdrop/models/resnet.hpp"
 #include "mcdrop/mrs/basis/basis_set.hpp"
 #include "mcdrop/mrs/basis/reported.hpp"
 #include "mcdrop/mrs/network/whitening.hpp"
 #include "mcdrop/mrs/simulate/prior.hpp"
-#include "mcdrop/nn/weights.hpp"
 #include "mcdrop/train/loss.hpp"
 
 namespace mcdrop::mrs {
@@ -20,12 +17,12 @@ namespace mcdrop::mrs {
 /// their mixture. An output row is that spectrum, its log variance, the amplitudes, and the log of the mean absolute
 /// error of each reported quantity. The last weights the loss, and calibration makes an interval of it.
 template <class B>
-class SpectrumNetworkOn {
+class SpectrumNetwork {
   using V = Var<float, B>;
 
  public:
   /// The inputs, length and outputs of `architecture` follow from the bases.
-  SpectrumNetworkOn(const ResNetOptions& architecture, const BasisSet& bases, Random random)
+  SpectrumNetwork(const ResNetOptions& architecture, const BasisSet& bases, Random random)
       : metabolites_(bases.size()),
         points_(bases.grid.fine_points()),
         reported_(bases.names),
@@ -71,16 +68,8 @@ class SpectrumNetworkOn {
                gaussian_loss(channels(output, 0, points_), channels(output, points_, points_), spectrum(target));
   }
 
-  const ResNetOptions& architecture() const { return body_.options(); }
-  const Reported& reported() const { return reported_; }
-
   /// The amplitude of each metabolite, on the scale of the network's input, that the network calls 1.
   Eigen::VectorXd units() const { return tensor_to_columns(units_); }
-
-  /// The basis in the lineshape of the predicted spectrum: a column per metabolite, of amplitude 1.
-  Eigen::MatrixXd basis() const {
-    return tensor_to_columns(patterns_).transpose() * units().cwiseInverse().asDiagonal();
-  }
 
   static void visit(auto& self, auto&& visitor) {
     visitor("whiten", self.whiten_);
@@ -110,21 +99,7 @@ class SpectrumNetworkOn {
   ResNet<float, B> body_;
   Linear<float, B> direct_;  // A linear estimate straight from the input, which the ResNet corrects.
   Linear<float, B> variance_;
-  Tensor<float> units_, patterns_;  // Fixed: they enter the graph as constants.
+  Tensor<float> units_, patterns_;  // These are not learnt: they enter the graph as constants.
 };
-
-using SpectrumNetwork = SpectrumNetworkOn<Cpu>;
-
-/// The network on the back end To: itself if it is there already, and otherwise a copy.
-template <class To, class From>
-decltype(auto) network_on(const SpectrumNetworkOn<From>& network, const BasisSet& bases) {
-  if constexpr (std::same_as<To, From>) {
-    return network;
-  } else {
-    SpectrumNetworkOn<To> copy(network.architecture(), bases, Random(0));
-    load_state(copy, state(network));
-    return copy;
-  }
-}
 
 }  // namespace mcdrop::mrs

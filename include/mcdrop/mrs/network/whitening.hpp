@@ -26,7 +26,7 @@ class Whitening {
     const Eigen::MatrixXd directions = components.directions * weights.asDiagonal();
     directions_ = columns_to_tensor(directions);
     Eigen::VectorXf::Map(bias_.data(), mean.size()) =
-        (mean - directions * (directions.transpose() * mean)).cast<float>();
+        (mean - product(directions, product(directions.transpose(), mean))).cast<float>();
   }
 
   /// (I − D Dᵀ) (x − mean), with the directions as the columns of D.

@@ -21,9 +21,8 @@ class Aligner {
 
   struct Match {
     double shift_ppm = 0;  ///< How far above their true shifts the lines lie.
-
-    double least_energy =
-        0;  ///< Of the narrow lines between 4 and 1.85 ppm, at the shift that is furthest from water and fat.
+    /// The energy of the narrow lines between 4 and 1.85 ppm, at the shift that is furthest from water and fat.
+    double least_energy = 0;
   };
 
   Match frequency(const Signal& fid) const {
@@ -32,11 +31,11 @@ class Aligner {
     Eigen::ArrayXd explained(2 * reach + 1), energy(2 * reach + 1);
     for (Index i = 0; i < explained.size(); ++i) {
       const auto part = sharp_.part(spectrum, i - reach);
-      explained[i] = explained_energy(sharp_.templates.adjoint() * part);
+      explained[i] = explained_energy(sharp_.templates.adjoint().lazyProduct(part));
       energy[i] = part.squaredNorm();
     }
-    // The first term keeps water or fat at the edge from attracting the match; the second, leaving a peak out from
-    // paying.
+    // Dividing by the energy keeps water or fat at the band's edge from attracting the match. The constant term keeps
+    // a shift from scoring well only because it moves a peak out of the band.
     const Eigen::ArrayXd share = explained / (energy + 2 * energy.minCoeff());
     Index best = 0;
     share.segment(1, 2 * reach - 1).maxCoeff(&best);
@@ -49,7 +48,7 @@ class Aligner {
   /// The zero-order phase, in radians, of a signal whose frequency is right.
   double phase(const Signal& fid) const {
     const Signal spectrum = broad_.filtered(fid);
-    return std::arg(consensus(broad_.templates.adjoint() * broad_.part(spectrum, 0)));
+    return std::arg(consensus(broad_.templates.adjoint().lazyProduct(broad_.part(spectrum, 0))));
   }
 
  private:

@@ -16,7 +16,7 @@ class WaterRemoval {
  public:
   explicit WaterRemoval(const Grid& grid) : grid_(grid), first_(grid.bin(5.5)) {
     // Each amplitude is the line's prior SD, relative to the noise in one bin.
-    std::vector<Line> lines;
+    std::vector<VoigtLine> lines;
     for (int i = -10; i <= 10; ++i) lines.push_back({centre_ppm + 0.015 * i, 300, 0.025});
     for (int i = -5; i <= 5; ++i) lines.push_back({centre_ppm + 0.04 * i, 30, 0.08});
     const Index water_lines = std::ssize(lines);
@@ -26,28 +26,41 @@ class WaterRemoval {
 
     const Index bins = grid.bin(3.7) - first_;
     water_.resize(grid.points, water_lines);
+    tails_.resize(grid.window_points, water_lines);
     Eigen::MatrixXd design(2 * bins, 2 * lines.size());  // Each line in absorption, then in dispersion.
     for (Index j = 0; j < std::ssize(lines); ++j) {
       const Signal fid = grid.signal(lines[j]);
-      if (j < water_lines) water_.col(j) = fid;
+      if (j < water_lines) {
+        water_.col(j) = fid;
+        tails_.col(j) = grid.window(fid);
+      }
       const Signal spectrum = grid.spectrum(fid).segment(first_, bins);
       design.col(2 * j) = stacked(spectrum);
       design.col(2 * j + 1) = stacked(Complex(0, 1) * spectrum);
     }
-    amplitudes_ = regress(design, Eigen::MatrixXd::Identity(2 * bins, 2 * bins), 1).topRows(2 * water_lines);
+    // The fit is linear over the complex numbers, so its answers to real spectra define it.
+    const Eigen::MatrixXd parts = regress(design, Eigen::MatrixXd::Identity(2 * bins, bins), 1);
+    amplitudes_ = Eigen::MatrixXcd::NullaryExpr(
+        water_lines, bins, [&](Index j, Index bin) { return Complex(parts(2 * j, bin), parts(2 * j + 1, bin)); });
   }
 
-  Signal operator()(Signal fid) const {
-    const Eigen::VectorXd parts = amplitudes_ * stacked(grid_.spectrum(fid).segment(first_, amplitudes_.cols() / 2));
-    for (Index j = 0; j < water_.cols(); ++j) fid -= Complex(parts[2 * j], parts[2 * j + 1]) * water_.col(j);
-    return fid;
+  Signal operator()(const Signal& fid) const { return fid - combination(water_, water_in(grid_.spectrum(fid))); }
+
+  /// The window of the signal without its water, for the price of one transform.
+  Signal window(const Signal& fid) const {
+    const Signal spectrum = grid_.spectrum(fid);
+    return spectrum.segment(grid_.bin(grid_.window_ppm), grid_.window_points) - combination(tails_, water_in(spectrum));
   }
 
  private:
+  Signal water_in(const Signal& spectrum) const {
+    return combination(amplitudes_, spectrum.segment(first_, amplitudes_.cols()));
+  }
+
   Grid grid_;
   Index first_;
-  Eigen::MatrixXd amplitudes_;  // From the bins round the water to its lines' amplitudes.
-  Eigen::MatrixXcd water_;
+  Eigen::MatrixXcd amplitudes_;     // It maps the bins round the water to the amplitudes of the water's lines.
+  Eigen::MatrixXcd water_, tails_;  // The signals of those lines, and their windows.
 };
 
 }  // namespace mcdrop::mrs

@@ -35,13 +35,13 @@ class Skewed {
 };
 
 /// The scores between which the truth lay in 95 % of held-out simulations.
-struct Calibration {
+struct IntervalLimits {
   static constexpr Index columns = 4 * std::ssize(estimator_names);
 
-  /// The low end's column in `limits`, which the high end's follows.
+  /// The low end's column in `scores`, which the high end's follows.
   static Index column(Estimator estimator, bool ratios) { return 4 * static_cast<Index>(estimator) + (ratios ? 2 : 0); }
 
-  Eigen::MatrixXd limits{};   ///< A row per reported quantity.
+  Eigen::MatrixXd scores{};   ///< A row per reported quantity.
   Index spectra = 0;          ///< How many simulations it rests on.
   double most_uncertain = 0;  ///< The %uncertainty of tCr above which the network has not recognised a spectrum.
   bool stored = true;         ///< If not, the model's file is of format version 1, and this was found as it was read.

@@ -3,31 +3,29 @@
 #include <string>
 #include <utility>
 
-#include "mcdrop/mrs/fit/background.hpp"
-#include "mcdrop/mrs/fit/brain_prior.hpp"
-#include "mcdrop/mrs/network/network.hpp"
-#include "mcdrop/mrs/prepare/preprocessing.hpp"
+#include "mcdrop/mrs/fit/fit_model.hpp"
+#include "mcdrop/mrs/network/trained_network.hpp"
 #include "mcdrop/mrs/quantify/intervals.hpp"
-#include "mcdrop/mrs/quantify/model_info.hpp"
 
 namespace mcdrop::mrs {
 
-/// All that quantification needs.
-struct Model {
-  /// Without a background and a calibration, it needs `calibrate` before it can quantify.
-  Model(ModelInfo info, BasisSet bases, SpectrumNetwork network)
-      : info(std::move(info)), bases(std::move(bases)), network(std::move(network)) {}
+struct ModelInfo {
+  Coverage coverage{};
+  TrainingRecipe training{};
+
+  bool operator==(const ModelInfo&) const = default;
+};
+
+/// A trained network, with the fit that refines its answers and the limits of their intervals.
+struct Model : FitModel {
+  /// It needs `calibrate` before it can quantify.
+  Model(const ModelInfo& info, BasisSet bases, TrainedNetwork network)
+      : FitModel(std::move(bases), info.training.simulation.prior), info(info), network(std::move(network)) {}
 
   ModelInfo info;
-  BasisSet bases;
-  SpectrumNetwork network;
+  TrainedNetwork network;
   std::string hash{};  ///< Twelve hexadecimal digits, from the file's bytes.
-  Background background{};
-  Calibration calibration{};
-
-  // These follow from the rest, and are not in the file.
-  Preprocessor preprocess{bases};
-  BrainPrior prior{bases.names, info.training.simulation.prior};
+  IntervalLimits intervals{};
 
   /// Whether models made this way have been compared with LCModel on real subjects.
   bool validated_in_vivo() const {

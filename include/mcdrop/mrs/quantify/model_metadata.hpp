@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "mcdrop/mrs/quantify/model_info.hpp"
+#include "mcdrop/mrs/network/recipe.hpp"
 
 namespace mcdrop::mrs::detail {
 
@@ -66,7 +66,7 @@ inline ResNetOptions decode_architecture(const Json& json) {
 }
 
 /// Without the architecture, which has an entry of its own.
-inline Json encode(const TrainingSettings& settings) {
+inline Json encode(const TrainingRecipe& settings) {
   const auto& [prior, snr, left_out] = settings.simulation;
   Json sources = Json::array();
   for (const MacromoleculeSource source : left_out) sources.push_back(name_of(source));
@@ -83,7 +83,7 @@ inline Json encode(const TrainingSettings& settings) {
           {"seed", settings.seed}};
 }
 
-inline TrainingSettings decode_training(const Json& json, const Json& architecture) {
+inline TrainingRecipe decode_training(const Json& json, const Json& architecture) {
   SimulationOptions simulation{.prior = prior_named(json.at("prior").get<std::string>())};
   if (const Json& snr = json.at("snr"); !snr.is_null()) simulation.snr = Range{snr.at(0), snr.at(1)};
   for (const Json& source : json.at("macromolecules_left_out")) {

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "mcdrop/mrs/quantify/conclusion.hpp"
+#include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/quantify/model_choice.hpp"
+#include "mcdrop/mrs/quantify/result.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 namespace mcdrop::mrs {
@@ -20,63 +19,12 @@ struct QuantifyOptions {
   Estimator estimator = Estimator::refined;
 };
 
-namespace detail {
-
-inline std::vector<std::string> notes(const Quantification& result, const Model& model, const Fid& spectrum,
-                                      const Preprocessed& data) {
-  std::vector<std::string> lines;
-  const auto note_if = [&](bool applies, const auto&... parts) {
-    if (applies) lines.push_back(text(parts...));
-  };
-  const Quality& quality = result.quality;
-  note_if(!result.misfit.empty(), "Misfit: the model does not explain this spectrum, so its numbers are no result. ",
-          result.misfit);
-  note_if(!spectrum.acquisition.sequence, "The file names no sequence, so it was taken as PRESS.");
-  note_if(data.mirrored, "The spectrum was mirrored about the water, so its signal was conjugated.");
-  note_if(!model.validated_in_vivo(), "This model (", describe(model.info.coverage), ") is not validated in vivo.");
-  note_if(model.info.training.simulation.prior == Prior::healthy,
-          "This model knows only healthy brains: it pulls a diseased one towards health.");
-  note_if(!model.calibration.stored, "This model's file has no calibration, so a rough one was made as it was read. ",
-          "`mcdrop-mrs calibrate` stores a better one, and saves that time.");
-  if (!result.misfit.empty()) return lines;
-  note_if(quality.snr < default_snr.low, "The SNR is below ", default_snr.low,
-          ", the least in training: these numbers say more about the prior than about the spectrum.");
-  note_if(quality.linewidth_hz > 0.14 * spectrum.mhz(),
-          "The lines are wider than 0.14 ppm, which training seldom saw.");
-  note_if(result.at("tCr").uncertainty_percent > 50,
-          "Total creatine is poorly determined, and so is every ratio to it.");
-  return lines;
-}
-
-}  // namespace detail
-
-/// Quantifies one spectrum, with the network on the back end B. It throws if the model does not cover the acquisition.
+/// Quantifies one spectrum. It throws if the model does not cover the acquisition.
 /// A spectrum that the model does not explain comes back with a `misfit`.
-template <class B = Cpu>
-Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options = {}) {
-  check_covered(model.info.coverage, spectrum.acquisition);
-  std::optional<double> mm_per_unit;
-  if (options.water) {
-    check_same_acquisition(options.water->acquisition, spectrum.acquisition, options.scaling);
-    mm_per_unit = millimolar_per_unit(*options.water, options.scaling);
-  }
-  const Preprocessed data = model.preprocess(spectrum, options.water);
-  const Tensor<float> input({1, 2, model.bases.grid.window_points}, std::span(data.input.data(), data.input.size()));
-  const Posterior found = posterior(network_on<B>(model.network, model.bases), input,
-                                    {.passes = options.passes, .seed = options.seed, .threads = options.threads});
-  // A brain's metabolites come to some 50 mM, and its whole water gives some 900 times their amplitude.
-  const double metabolites = data.scale * found.amplitudes.col(0).head(model.bases.size()).sum();
-  if (data.water > 450 * metabolites) refuse_water_scan();
-
-  const Analysis analysis(model, spectrum.mhz(), data, found);
-  Quantification result = conclude(analysis, options.estimator, mm_per_unit);
-  if (mm_per_unit && result.misfit.empty() && !is_within(*mm_per_unit * metabolites, 2, 400)) {
-    fail<ArgumentError>("the metabolites come to ", *mm_per_unit * metabolites, " mM in all, where a brain has about ",
-                        "50: the water scan is not this spectrum's, is suppressed, or has another gain");
-  }
-  result.curves = curves_of(analysis, options.estimator, found);
-  result.notes = detail::notes(result, model, spectrum, data);
-  return result;
-}
+Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options = {});
 
 }  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/quantify/quantify_impl.hpp"
+#endif

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mcdrop/mrs/fit/findings.hpp"
 #include "mcdrop/mrs/quantify/intervals.hpp"
 
 namespace mcdrop::mrs {
@@ -34,27 +35,6 @@ struct Estimate {
   Flag flag = Flag::none;
 };
 
-struct Quality {
-  double snr = 0;           ///< The tallest metabolite peak over the SD of the real spectrum's noise.
-  double linewidth_hz = 0;  ///< The FWHM of a singlet.
-  double residual = 0;      ///< The residual's RMS over the noise's SD: near 1 where the fit explains the spectrum.
-  double shift_ppm = 0;     ///< How far above their true shifts the lines lay.
-  double phase_degrees = 0;
-};
-
-/// Real spectra on one axis and one scale.
-struct Curves {
-  Eigen::VectorXd ppm;           ///< Falling.
-  Eigen::VectorXd spectrum;      ///< The measurement after preprocessing.
-  Eigen::VectorXd predicted;     ///< The network's metabolite-only spectrum. It has the same narrow lines for any shim.
-  Eigen::VectorXd aleatoric_sd;  ///< Of `predicted`.
-  Eigen::VectorXd epistemic_sd;  ///< Of `predicted`.
-  Eigen::VectorXd fit;           ///< The sum of `shares` and `background`.
-  Eigen::VectorXd background;    ///< Macromolecules, lipids, baseline and what is not reported.
-  Eigen::VectorXd residual;      ///< `spectrum` − `fit`.
-  Eigen::MatrixXd shares;        ///< Column k is `estimates[k]` in the measured lineshape. The sums have no column.
-};
-
 struct Quantification {
   std::vector<Estimate> estimates;  ///< The model's metabolites, then the sums.
   bool millimolar = false;          ///< Whether `concentration` is in mM, or a ratio to total creatine.
@@ -62,8 +42,8 @@ struct Quantification {
   Curves curves{};
   std::string model{};               ///< The model's hash.
   std::vector<std::string> notes{};  ///< Sentences for the user: what was assumed, corrected or is in doubt.
-  std::string
-      misfit{};  ///< Why the model does not explain the spectrum. If it is not empty, the estimates are no result.
+  /// Why the model does not explain the spectrum. If it is not empty, the estimates are no result.
+  std::string misfit{};
   Estimator estimator = Estimator::refined;
 
   const Estimate& at(std::string_view name) const {

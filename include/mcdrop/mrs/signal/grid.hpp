@@ -25,8 +25,11 @@ inline Signal unstacked(const Eigen::VectorXd& parts) {
   return values;
 }
 
+/// The sum of the columns, each times its weight.
+inline Signal combination(const Eigen::MatrixXcd& columns, const Signal& weights) { return columns * weights; }
+
 /// A Voigt line. Position and widths (FWHM) are in ppm; the amplitude is its signal at t = 0.
-struct Line {
+struct VoigtLine {
   double ppm = centre_ppm;
   Complex amplitude = 1;
   double lorentzian = 0;
@@ -78,7 +81,7 @@ struct Grid {
   }
 
   /// Adds a line to `fid`, until it has decayed to nothing. A recurrence spares an exponential per sample.
-  void add(const Line& line, Signal& fid) const {
+  void add(const VoigtLine& line, Signal& fid) const {
     using std::numbers::pi;
     const double curvature = std::pow(pi * line.gaussian / span_ppm, 2) / (4 * std::numbers::ln2);
     const double damping = std::exp(-2 * curvature);
@@ -92,7 +95,7 @@ struct Grid {
     }
   }
 
-  Signal signal(const Line& line) const {
+  Signal signal(const VoigtLine& line) const {
     Signal fid = Signal::Zero(points);
     add(line, fid);
     return fid;

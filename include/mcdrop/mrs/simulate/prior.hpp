@@ -8,20 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "mcdrop/core/random.hpp"
 #include "mcdrop/mrs/signal/names.hpp"
+#include "mcdrop/mrs/signal/range.hpp"
 
 namespace mcdrop::mrs {
-
-struct Range {
-  double low = 0, high = 0;
-
-  double middle() const { return (low + high) / 2; }
-  double uniform(Random& random) const { return random.uniform(low, high); }
-  double log_uniform(Random& random) const { return low * std::pow(high / low, random.uniform()); }
-
-  bool operator==(const Range&) const = default;
-};
 
 /// What simulated brains and scans are like. `healthy` is the published ranges in well-behaved scans. `clinical` mixes
 /// those with wider ranges, disease and poor scans.

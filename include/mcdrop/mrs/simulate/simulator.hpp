@@ -1,16 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "mcdrop/mrs/simulate/artefacts.hpp"
+#include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/simulate/macromolecules.hpp"
-#include "mcdrop/mrs/simulate/minor_singlets.hpp"
 #include "mcdrop/mrs/simulate/mixer.hpp"
 
 namespace mcdrop::mrs {
@@ -37,20 +32,7 @@ struct Simulated {
 /// Draws brain spectra as a scanner would give them.
 class Simulator {
  public:
-  explicit Simulator(BasisSet bases, const SimulationOptions& options = {})
-      : bases_(std::move(bases)),
-        options_(options),
-        mix_(bases_),
-        macromolecules_(bases_, options.left_out),
-        compounds_(names()) {
-    if (options.snr && !(options.snr->low > 0 && options.snr->low <= options.snr->high && options.snr->high < 1e9)) {
-      fail<ArgumentError>("simulation: expected an SNR range with 0 < low <= high, got ", options.snr->low, " to ",
-                          options.snr->high);
-    }
-    for (const MinorSinglet& singlet : minor_singlets) {
-      if (!index_of(compounds_, singlet.name)) compounds_.emplace_back(singlet.name);
-    }
-  }
+  explicit Simulator(BasisSet bases, const SimulationOptions& options = {});
 
   const std::vector<std::string>& names() const { return bases_.names; }
 
@@ -61,69 +43,12 @@ class Simulator {
   Simulated phantom(Random random) const { return scan(draw_phantom(compounds_, random), random); }
 
  private:
-  Simulated scan(const Voxel& voxel, Random& random) const {
-    const Grid& grid = bases_.grid;
-    const double worst = worst_case(voxel.tissue ? options_.prior : Prior::healthy);
-    const double variety = random.uniform(0, worst);   // How far the tissue departs from the basis and the tables.
-    const double severity = random.uniform(0, worst);  // How poor the scan is.
-    const Index variant = random.below(std::ssize(bases_.variants));
-    const Signal lineshape = draw_lineshape(grid, severity, random);
-
-    Simulated result{.fid = {{}, acquisition(bases_.variants[variant].mhz)},
-                     .concentrations = Eigen::VectorXd::Map(voxel.concentrations.data(), bases_.size()),
-                     .snr = options_.snr ? options_.snr->uniform(random) : default_snr.log_uniform(random),
-                     .shift_ppm = random.uniform() < 0.3 ? random.uniform(-0.3, 0.3) : random.normal(0, 0.03),
-                     .phase = random.uniform(-std::numbers::pi, std::numbers::pi),
-                     .diseased = voxel.diseased};
-
-    Signal spectrum = grid.spectrum(mix_(variant, result.concentrations, variety, random).cwiseProduct(lineshape));
-    const double peak = spectrum.segment(grid.bin(grid.window_ppm), grid.window_points).real().maxCoeff();
-    if (voxel.tissue) spectrum += grid.spectrum(background(voxel, variety, severity, random).cwiseProduct(lineshape));
-
-    Signal water = Signal::Zero(grid.points);
-    add_residual_water(grid, random, water);
-    const Signal fid = grid.fid(spectrum.cwiseProduct(draw_response(grid, severity, random)));
-    result.fid.samples = grid.shifted(fid + water.cwiseProduct(lineshape), result.shift_ppm, result.phase);
-    record(result.fid.samples, peak / result.snr, severity, random);
-    return result;
-  }
-
-  Acquisition acquisition(double mhz) const {
-    return {.mhz = mhz,
-            .bandwidth_hz = bases_.grid.bandwidth_hz(mhz),
-            .te_ms = bases_.coverage.te_ms,
-            .sequence = bases_.coverage.sequence,
-            .nucleus = "1H"};
-  }
-
+  Simulated scan(const Voxel& voxel, Random& random) const;
+  Acquisition acquisition(double mhz) const;
   /// All that comes from the head and is not reported.
-  Signal background(const Voxel& voxel, double variety, double severity, Random& random) const {
-    const Grid& grid = bases_.grid;
-    Signal fid = macromolecules_.in_tissue(variety, random);
-    for (const auto& [name, ppm, protons] : minor_singlets) {
-      const Index k = *index_of(compounds_, name);
-      if (k >= bases_.size()) grid.add({ppm, protons * voxel.concentrations[k] * variety}, fid);
-    }
-
-    const bool necrotic = voxel.diseased && random.uniform() < 0.6;
-    const double lipids =
-        necrotic ? Range{20, 1500}.log_uniform(random) : 40 * severity * std::pow(random.uniform(), 2);
-    const double lipid_decay = std::exp((30 - bases_.coverage.te_ms) / 80);
-    add_tissue_lipids(grid, lipids * lipid_decay, random, fid);
-    add_outer_lipids(grid, severity, random, fid);
-    add_baseline(grid, severity, random, fid);
-    return fid;
-  }
-
+  Signal background(const Voxel& voxel, double variety, double severity, Random& random) const;
   /// Adds noise with this SD in the spectrum, spoils the first points as receivers do, and at times stops early.
-  void record(Signal& fid, double spectrum_sd, double severity, Random& random) const {
-    const Grid& grid = bases_.grid;
-    const double sd = spectrum_sd * grid.span_ppm / std::sqrt(grid.points);
-    for (Complex& sample : fid) sample += complex_normal(sd, random);
-    fid[0] *= 1.0 + complex_normal(0.3 * severity, random);
-    fid[1] *= 1.0 + complex_normal(0.02 * severity, random);
-    if (random.uniform() < 0.15 * severity) fid.tail(random.below(grid.points * 7 / 10)).setZero();
-  }
+  void record(Signal& fid, double spectrum_sd, double severity, Random& random) const;
 
   BasisSet bases_;
   SimulationOptions options_;
@@ -133,3 +58,7 @@ class Simulator {
 };
 
 }  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/simulate/simulator_impl.hpp"
+#endif

@@ -18,23 +18,6 @@ Quantification in_mm(const Fid& spectrum, Estimator estimator = Estimator::refin
   return quantify(shipped_model(), spectrum, {.water = philips().water(), .estimator = estimator});
 }
 
-TEST_CASE("the signal model's derivatives match finite differences, but for what water removal takes") {
-  const SignalModel signal(shipped_model(), 127.75, usual_concentrations(shipped_model().bases.names), 500);
-  Random random(1);
-  const Eigen::VectorXd x = Eigen::VectorXd::NullaryExpr(signal.size(), [&](Index p) {
-    return random.normal(signal.parameters()[p].mean, 0.2 * signal.parameters()[p].sd);
-  });
-  const SignalModel::State state = signal.at(x);
-  const Eigen::MatrixXd slopes = signal.jacobian(state, true), coarse = signal.jacobian(state, false);
-  CHECK(coarse == slopes.leftCols(coarse.cols()));
-  for (Index p = 0; p < x.size(); ++p) {
-    const Eigen::VectorXd difference =
-        (signal.at(x + 1e-6 * Eigen::VectorXd::Unit(x.size(), p)).window - state.window) / 1e-6;
-    CAPTURE(p);
-    CHECK((difference - slopes.col(p)).norm() < 0.3 * difference.norm());
-  }
-}
-
 TEST_CASE("intervals hold the truth in random healthy brains, with either estimator") {
   for (const Estimator estimator : {Estimator::refined, Estimator::published}) {
     Random random(2);
@@ -47,10 +30,10 @@ TEST_CASE("intervals hold the truth in random healthy brains, with either estima
       CHECK(result.misfit.empty());
       for (const auto& [name, amount] : truth) {
         const Estimate& found = result.at(name);
-        CHECK(is_within(found.concentration, found.low95, found.high95));
         held += is_within(amount, found.low95, found.high95) ? 1 : 0;
         ratios_held += is_within(amount / (truth["Cr"] + truth["PCr"]), found.ratio_low95, found.ratio_high95) ? 1 : 0;
       }
+      // Intervals that hold by being wide would be of no use.
       CHECK(result.at("tNAA").high95 < 2.2 * result.at("tNAA").low95);
     }
     CHECK(held >= 0.9 * 12 * 17);

@@ -4,6 +4,8 @@
 
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/network/dataset.hpp"
+#include "mcdrop/mrs/network/tensors.hpp"
+#include "mcdrop/mrs/prepare/water_removal.hpp"
 #include "mcdrop/mrs/signal/quality.hpp"
 #include "mrs/scans.hpp"
 #include "support/approx.hpp"
@@ -14,7 +16,7 @@ namespace mcdrop::test::simulator {
 using namespace mrs;
 
 TEST_CASE("examples depend on their seed, split and number, and not on threads or batching") {
-  const ExampleSource source(press_bases(), {}, 7);
+  const SimulatedSet source(press_bases(), {}, 7);
   const auto inputs = [&](int threads, Split split, Index first, Index count) {
     const cpu::ThreadLimit limit(threads);
     return tensor_to_columns(source(split, first, count).inputs);
@@ -22,7 +24,7 @@ TEST_CASE("examples depend on their seed, split and number, and not on threads o
   const Eigen::MatrixXd expected = inputs(1, Split::training, 28, 6);
   CHECK(inputs(2, Split::training, 30, 4) == expected.rightCols(4));
   CHECK(inputs(1, Split::test, 28, 6) != expected);
-  CHECK(tensor_to_columns(ExampleSource(press_bases(), {}, 8)(Split::training, 28, 6).inputs) != expected);
+  CHECK(tensor_to_columns(SimulatedSet(press_bases(), {}, 8)(Split::training, 28, 6).inputs) != expected);
 }
 
 TEST_CASE("the healthy prior fills the published ranges, and the clinical one holds disease") {

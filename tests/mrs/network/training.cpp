@@ -1,7 +1,9 @@
-#include "mcdrop/mrs/network/training.hpp"
+#include "mcdrop/mrs/quantify/training.hpp"
 
 #include <doctest/doctest.h>
 
+#include "mcdrop/io/hash.hpp"
+#include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mrs/scans.hpp"
@@ -12,13 +14,12 @@ namespace mcdrop::test::training {
 
 using namespace mrs;
 
-const TrainingSettings brief{
+const TrainingRecipe brief{
     .simulation = {.prior = Prior::healthy, .snr = Range{20, 60}, .left_out = {MacromoleculeSource::birch}},
     .epochs = 2,
     .spectra = 6000,
     .validation_spectra = 64,
     .batch = 32,
-
     .seed = 3,
     .architecture = {
         .stem = {48, 8}, .stem_kernel = 15, .blocks = {{48, 2}}, .kernel = 3, .hidden = {200, 200}, .dropout = 0.01}};
@@ -71,11 +72,11 @@ TEST_CASE("a brief training on a user's basis beats answering mid-range") {
 
 TEST_CASE("a training is repeatable, and a fixed set differs from fresh spectra only after the first epoch") {
   const auto hash = [](Index epochs, bool fresh) {
-    TrainingSettings settings = brief;
+    TrainingRecipe settings = brief;
     settings.epochs = epochs;
     settings.spectra = 64;
     settings.fresh = fresh;
-    return digest(encode_safetensors(state(train_network(own_model().bases, settings, {.threads = 1}))));
+    return digest(encode_safetensors(train_network(own_model().bases, settings, {.threads = 1}).weights()));
   };
   CHECK(hash(1, true) == hash(1, false));
   CHECK(hash(2, true) != hash(2, false));
@@ -98,7 +99,7 @@ TEST_CASE("a model's file gives back its settings, basis, weights and hash") {
   CHECK(loaded.bases.names == std::vector<std::string>{"NAA", "Cr", "GPC", "Suc"});
   CHECK(loaded.bases.variants.at(0).signals.isApprox(own_bases().variants[0].signals, 1e-6));
   CHECK(loaded.bases.macromolecules.isApprox(own_bases().macromolecules, 1e-6));
-  CHECK(loaded.calibration.spectra == 64);
+  CHECK(loaded.intervals.spectra == 64);
   CHECK(loaded.hash == own_model().hash);
   CHECK(encode_model(loaded) == read_file(scratch / "own.safetensors"));
   CHECK(digest("foobar") == "85944171f739");  // From FNV's own test vectors.
@@ -145,7 +146,7 @@ TEST_CASE("a model of format version 2 gives what it gave when it was written") 
   const Preprocessed data =
       Preprocessor(model.bases)(with_noise(philips().scan(grey_matter, philips().macromolecules()), 3, Random(1)), {});
   const Tensor<float> input({1, 2, 256}, std::span(data.input.data(), 512));
-  const Eigen::MatrixXd mm = data.scale * posterior(model.network, input, {.passes = 2, .dropout = 0.0}).amplitudes;
+  const Eigen::MatrixXd mm = data.scale * model.network.predict(input, {.passes = 2, .dropout = 0.0}).amplitudes;
   CHECK(mm(*index_of(metabolite_names, "NAA")) == Approx(12.1688).epsilon(1e-3));
   CHECK(mm(*index_of(metabolite_names, "Gln")) == Approx(3.44826).epsilon(1e-3));
 }

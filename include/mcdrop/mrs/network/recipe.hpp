@@ -2,14 +2,13 @@
 
 #include <cstdint>
 
-#include "mcdrop/models/resnet.hpp"
-#include "mcdrop/mrs/signal/coverage.hpp"
+#include "mcdrop/models/resnet_options.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
 
 namespace mcdrop::mrs {
 
-/// The defaults make the shipped models.
-struct TrainingSettings {
+/// All that decides what a network learns. The defaults make the shipped models.
+struct TrainingRecipe {
   SimulationOptions simulation{};
   Index epochs = 8;
   Index spectra = 80000;  ///< In each epoch, rounded up to whole batches.
@@ -22,14 +21,15 @@ struct TrainingSettings {
   ResNetOptions architecture{
       .stem = {48, 8}, .stem_kernel = 15, .blocks = {{48, 2}}, .kernel = 3, .hidden = {224, 224}, .dropout = 0.02};
 
-  bool operator==(const TrainingSettings&) const = default;
+  bool operator==(const TrainingRecipe&) const = default;
 };
 
-struct ModelInfo {
-  Coverage coverage{};
-  TrainingSettings training{};
-
-  bool operator==(const ModelInfo&) const = default;
-};
+inline void validate(const TrainingRecipe& settings) {
+  if (settings.batch < 2 || settings.spectra < 1 || settings.validation_spectra < 0) {
+    fail<ArgumentError>("training: expected a batch of at least 2, at least 1 spectrum and no negative number to ",
+                        "validate on, got ", settings.batch, ", ", settings.spectra, " and ",
+                        settings.validation_spectra);
+  }
+}
 
 }  // namespace mcdrop::mrs

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "mcdrop/core/prebuilt.hpp"
+#include "mcdrop/mrs/fit/findings.hpp"
+#include "mcdrop/mrs/fit/fit_model.hpp"
+
+namespace mcdrop::mrs {
+
+/// `guess` holds the metabolites' amplitudes in the input's units. It starts the fit, and sets the scale of its priors.
+Analysis analyse(const FitModel& model, const Preprocessed& data, double mhz, const Eigen::VectorXd& guess);
+
+}  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/fit/analysis_impl.hpp"
+#endif

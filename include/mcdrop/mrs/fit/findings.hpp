@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "mcdrop/stats/gaussian.hpp"
+
+namespace mcdrop::mrs {
+
+struct Quality {
+  double snr = 0;           ///< The tallest metabolite peak over the SD of the real spectrum's noise.
+  double linewidth_hz = 0;  ///< The FWHM of a singlet.
+  double residual = 0;      ///< The residual's RMS over the noise's SD: near 1 where the fit explains the spectrum.
+  double shift_ppm = 0;     ///< How far above their true shifts the lines lay.
+  double phase_degrees = 0;
+};
+
+/// Real spectra on one axis and one scale.
+struct Curves {
+  Eigen::VectorXd ppm;          ///< In falling order.
+  Eigen::VectorXd spectrum;     ///< The measurement after preprocessing.
+  Eigen::VectorXd predicted{};  ///< The network's metabolite-only spectrum. It has the same narrow lines for any shim.
+  Eigen::VectorXd aleatoric_sd{};  ///< The SD of `predicted` that the data leaves open.
+  Eigen::VectorXd epistemic_sd{};  ///< The SD of `predicted` over the passes.
+  Eigen::VectorXd fit;             ///< The sum of `shares` and `background`.
+  Eigen::VectorXd background{};    ///< Macromolecules, lipids, baseline and what is not reported.
+  Eigen::VectorXd residual;        ///< `spectrum` − `fit`.
+  Eigen::MatrixXd shares;          ///< Column k is `estimates[k]` in the measured lineshape. The sums have no column.
+};
+
+/// What the fit finds in one spectrum. Amplitudes are in mM of a usual brain, with a row per reported quantity.
+struct Analysis {
+  double unit = 1;  ///< Turns amplitudes into the input's units.
+  Gaussian posterior, prior_free;
+  Eigen::VectorXd shrinkage;  ///< The share of a true change that the posterior's mean would miss, from 0 to 1.
+  Quality quality;
+  std::string misfit{};  ///< Why the model does not explain the spectrum, if it does not.
+  /// Lays these amplitudes of the metabolites over the measurement. The `FitModel` must still exist.
+  std::function<Curves(const Eigen::VectorXd&)> curves{};
+
+  /// False where the fit has broken down.
+  bool settled() const { return posterior.mean.allFinite() && posterior.sd().allFinite(); }
+};
+
+inline constexpr const char* creatine_not_recognised =
+    "Creatine is not recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 ppm "
+    "off frequency: check its frequency and bandwidth, and that water lies at 4.65 ppm.";
+
+}  // namespace mcdrop::mrs

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "mcdrop/io/envelope.hpp"
+#include "mcdrop/io/hash.hpp"
+#include "mcdrop/models/resnet.hpp"
+#include "mcdrop/mrs/network/tensors.hpp"
+#include "mcdrop/mrs/quantify/interval_calibration.hpp"
+#include "mcdrop/mrs/quantify/model_file.hpp"
+#include "mcdrop/mrs/quantify/model_metadata.hpp"
+#include "mcdrop/nn/weights.hpp"
+
+namespace mcdrop::mrs {
+
+namespace detail {
+
+inline constexpr Envelope envelope{"a model from `mcdrop-mrs train`", "mcdrop-mrs", 2};
+
+/// The tensor has the shape (signals, points, 2), for real and imaginary parts.
+inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
+  Tensor<float> tensor({signals.cols(), signals.rows(), 2});
+  Eigen::MatrixXcf::Map(reinterpret_cast<std::complex<float>*>(tensor.data()), signals.rows(), signals.cols()) =
+      signals.cast<std::complex<float>>();
+  return tensor;
+}
+
+/// Takes the tensor out of the archive.
+inline Tensor<float> take(Archive& archive, const std::string& key, const Shape& shape) {
+  auto entry = archive.tensors.extract(key);
+  if (!entry || entry.mapped().shape() != shape) fail<FileError>("expected a tensor ", key, " of shape ", shape);
+  if (!all_finite(entry.mapped())) fail<FileError>(key, " holds NaN or infinity");
+  return std::move(entry.mapped());
+}
+
+inline Eigen::MatrixXcd take_signals(Archive& archive, const std::string& key, Index count, Index points) {
+  const Tensor<float> tensor = take(archive, key, {count, points, 2});
+  const auto* values = reinterpret_cast<const std::complex<float>*>(tensor.data());
+  Eigen::MatrixXcd signals = Eigen::MatrixXcf::Map(values, points, count).cast<Complex>();
+  if (!(signals.colwise().norm().minCoeff() > 0)) fail<FileError>(key, " holds a signal of zeros: the file is damaged");
+  return signals;
+}
+
+inline BasisSet take_bases(Archive& archive) {
+  const Json basis = json_entry(archive, "basis");
+  BasisSet bases{.grid = decode_grid(json_entry(archive, "preprocessing")),
+                 .coverage = decode_coverage(json_entry(archive, "coverage")),
+                 .built_in = basis.at("built_in"),
+                 .names = basis.at("names").get<std::vector<std::string>>()};
+  for (const double mhz : basis.at("mhz").get<std::vector<double>>()) {
+    const std::string key = text("basis.", bases.variants.size());
+    bases.variants.push_back({mhz, take_signals(archive, key, bases.size(), bases.grid.points)});
+  }
+  if (archive.tensors.contains("basis.macromolecules")) {
+    bases.macromolecules = take_signals(archive, "basis.macromolecules", 1, bases.grid.points);
+  }
+  validate(bases);
+  return bases;
+}
+
+inline Background take_background(Archive& archive, const Grid& grid) {
+  constexpr Index rank = Background::rank;
+  return {take_signals(archive, "background.macromolecules", 1 + Background::macromolecule_components, grid.points),
+          tensor_to_columns(take(archive, "background.directions", {rank, 2 * grid.window_points})),
+          tensor_to_columns(take(archive, "background.roots", {Background::sources * rank, rank}))};
+}
+
+inline IntervalLimits take_intervals(Archive& archive, const BasisSet& bases) {
+  const Shape shape{IntervalLimits::columns, std::ssize(Reported(bases.names).names)};
+  const Json json = json_entry(archive, "calibration");
+  return {tensor_to_columns(take(archive, "calibration.limits", shape)), json.at("spectra"), json.at("most_uncertain")};
+}
+
+/// Metadata can name a network of any size, so the file must be seen to hold its weights before they are allocated.
+inline void check_size(const ResNetOptions& options, const Grid& grid, const Archive& archive) {
+  validate(options);
+  Index width = options.stem.channels, length = divide_up(grid.window_points, options.stem.stride), needed = 0;
+  for (const auto& [channels, stride] : options.blocks) {
+    needed += (std::exchange(width, channels) + channels) * channels * options.kernel;
+    length = divide_up(length, stride);
+  }
+  width *= length;
+  for (const Index units : options.hidden) needed += std::exchange(width, units) * units;
+  needed += 16 * width;
+  Index held = 0;
+  for (const auto& [key, tensor] : archive.tensors) held += tensor.size();
+  if (needed > held) {
+    fail<FileError>("the weights do not fit the network: it has over ", needed, ", and the file only ", held);
+  }
+}
+
+}  // namespace detail
+
+MCDROP_DEFINITION std::string encode_model(const Model& model) {
+  using detail::encode;
+  const BasisSet& bases = model.bases;
+  Archive archive = model.network.weights();
+  std::vector<double> fields;
+  for (const auto& [mhz, signals] : bases.variants) {
+    archive.tensors[text("basis.", fields.size())] = detail::encode_signals(signals);
+    fields.push_back(mhz);
+  }
+  if (bases.macromolecules.size() > 0)
+    archive.tensors["basis.macromolecules"] = detail::encode_signals(bases.macromolecules);
+  archive.tensors["background.macromolecules"] = detail::encode_signals(model.background.macromolecules);
+  archive.tensors["background.directions"] = columns_to_tensor(model.background.directions);
+  archive.tensors["background.roots"] = columns_to_tensor(model.background.roots);
+  archive.tensors["calibration.limits"] = columns_to_tensor(model.intervals.scores);
+  archive.metadata = {
+      {"coverage", encode(model.info.coverage).dump()},
+      {"basis", detail::Json{{"built_in", bases.built_in}, {"names", bases.names}, {"mhz", fields}}.dump()},
+      {"preprocessing", encode(bases.grid).dump()},
+      {"architecture", encode(model.network.architecture()).dump()},
+      {"calibration",
+       detail::Json{{"spectra", model.intervals.spectra}, {"most_uncertain", model.intervals.most_uncertain}}.dump()},
+      {"training", encode(model.info.training).dump()}};
+  detail::envelope.seal(archive);
+  return encode_safetensors(archive);
+}
+
+MCDROP_DEFINITION Model decode_model(std::string_view bytes) {
+  Archive archive = decode_safetensors(bytes);
+  const bool calibrated = detail::envelope.open(archive) > 1;
+  BasisSet bases = detail::take_bases(archive);
+  const ModelInfo info{bases.coverage,
+                       detail::decode_training(json_entry(archive, "training"), json_entry(archive, "architecture"))};
+  Background background = calibrated ? detail::take_background(archive, bases.grid) : Background{};
+  IntervalLimits intervals = calibrated ? detail::take_intervals(archive, bases) : IntervalLimits{};
+  detail::check_size(info.training.architecture, bases.grid, archive);
+  Model model(info, bases, {info.training.architecture, bases, Archive{std::move(archive.tensors), {}}});
+  model.hash = digest(bytes);
+  model.background = std::move(background);
+  model.intervals = std::move(intervals);
+  if (!calibrated) {
+    calibrate(model, {.spectra = 128});
+    model.intervals.stored = false;
+  }
+  return model;
+}
+
+MCDROP_DEFINITION std::map<std::string, std::string> identity_of(const BasisSet& bases,
+                                                                 const TrainingRecipe& settings) {
+  using detail::encode;
+  std::map<std::string, std::string> same{{"acquisition", describe(bases.coverage)},
+                                          {"architecture", encode(settings.architecture).dump()}};
+  const auto training = encode(settings);
+  for (const auto& [key, value] : training.items()) same[key] = value.dump();
+  std::string signals = text(bases.macromolecules.norm());
+  for (const std::string& name : bases.names) signals += ' ' + name;
+  for (const GridBasis& basis : bases.variants) signals += text(' ', basis.signals.colwise().norm());
+  same["checksum of the basis"] = digest(signals);
+  return same;
+}
+
+MCDROP_DEFINITION void save_model(const std::filesystem::path& path, const Model& model) {
+  write_file(path, encode_model(model));
+}
+
+MCDROP_DEFINITION Model load_model(const std::filesystem::path& path) { return read_model_file(path, decode_model); }
+
+MCDROP_DEFINITION Coverage read_coverage(const std::filesystem::path& path) {
+  return read_model_file(path, [](std::string_view bytes) {
+    const Archive archive = decode_safetensors(bytes);
+    detail::envelope.open(archive);
+    return detail::decode_coverage(json_entry(archive, "coverage"));
+  });
+}
+
+}  // namespace mcdrop::mrs
