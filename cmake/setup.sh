@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 purpose=${1:-tools}
 packages=(g++ make cmake libeigen3-dev nlohmann-json3-dev librandom123-dev libdnnl-dev
-  libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev libssl-dev)
+  libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev)
 for_tests=(doctest-dev git openmpi-bin dpkg-dev file)
 tests=OFF benchmarks=OFF
 case $purpose in

@@ -1,7 +1,6 @@
 # What both tools use to read their command lines and to draw. Its headers are included as "common/NAME.hpp".
 
 find_package(CLI11 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 
 # mcdrop_embed(files...) turns each text file under tools/ into a header: mri/page.js becomes
@@ -18,13 +17,13 @@ function(mcdrop_embed)
   endforeach()
 endfunction()
 
-mcdrop_embed(page.css)
+mcdrop_embed(loss_curves.html page.css page.html)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(mcdrop_tools_common STATIC ${sources})
 mcdrop_own(mcdrop_tools_common)
 target_include_directories(mcdrop_tools_common PUBLIC ${PROJECT_SOURCE_DIR}/tools ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(mcdrop_tools_common PUBLIC mcdrop_prebuilt OpenSSL::Crypto PNG::PNG PRIVATE CLI11::CLI11)
+target_link_libraries(mcdrop_tools_common PUBLIC mcdrop_prebuilt mcdrop::dependency::gdcm PNG::PNG PRIVATE CLI11::CLI11)
 # Optimising CLI11 takes far longer than a command line ever takes to parse.
 set_source_files_properties(tool.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <openssl/evp.h>
+#include <gdcmBase64.h>
 #include <png.h>
 
 #include <cstdint>
@@ -13,8 +13,9 @@
 namespace mcdrop::tools {
 
 inline std::string base64(std::span<const std::uint8_t> bytes) {
-  std::string encoded(4 * divide_up(std::ssize(bytes), 3), '\0');  // OpenSSL also writes the string's terminator.
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()), bytes.data(), static_cast<int>(bytes.size()));
+  std::string encoded(4 * divide_up(std::ssize(bytes), 3) + 1, '\0');  // GDCM also writes a terminator.
+  gdcm::Base64::Encode(encoded.data(), encoded.size(), reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  encoded.pop_back();
   return encoded;
 }
 

@@ -77,12 +77,12 @@ Option Command::operator[](const std::string& name) const { return {cli->get_opt
 Tool::Tool(const std::string& name, const std::string& description, const std::string& example)
     : app_(std::make_shared<CLI::App>(description, name)), console_{.program = name} {
   app_->require_subcommand(1);
-  add_common_options({*app_}, example);
+  add_common_options({app_.get()}, example);
 }
 
 Command Tool::command(const std::string& name, const std::string& description, const std::string& example,
                       const Action& action) {
-  const Command command{*app_->add_subcommand(name, description)};
+  const Command command{app_->add_subcommand(name, description)};
   add_common_options(command, example);
   command.cli->callback([this, action] { perform(action); });
   return command;

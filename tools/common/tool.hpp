@@ -62,9 +62,6 @@ struct Option {
 struct Command {
   CLI::App* cli;
 
-  Command(CLI::App& app) : cli(&app) {}
-  operator CLI::App&() const { return *cli; }
-
   /// tool.cpp lists the types that `Value` may be.
   template <class Value>
   Option option(const std::string& name, Value& value, const std::string& help) const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/html.hpp"
 #include "common/interrupts.hpp"
 #include "common/loss_curves.hpp"
 #include "common/progress.hpp"

@@ -12,7 +12,7 @@
 
 #include "common/csv.hpp"
 #include "common/html.hpp"
-#include "common/link.hpp"
+#include "common/plot.hpp"
 #include "embedded/mri/index.css.hpp"
 #include "embedded/mri/index.html.hpp"
 #include "embedded/mri/index.js.hpp"
@@ -56,9 +56,7 @@ class ScanIndex {
   std::string page(const std::string& description) const {
     std::string rows;
     for (const auto& [name, record] : scans_) rows += row(name, record);
-    std::string body(embedded::mri_index_html);
-    constexpr std::string_view slot = "<!-- rows -->";
-    body.replace(body.find(slot), slot.size(), rows);
+    const std::string body = tools::fill(embedded::mri_index_html, {{"rows", rows}, {"plot", plot()}});
     return tools::render({title,
                           text("<p>", counted(std::ssize(scans_), "scan"),
                                ", mapped with one model and the same settings.</p>\n", description, body),
@@ -70,6 +68,18 @@ class ScanIndex {
   static constexpr std::string_view columns =
       "file,mutual_information,tissue_mean_sd_z,tissue_mutual_information,entropy_image,entropy_sd,tissue_voxels,"
       "width,height,slices,volumes\n";
+
+  std::string plot() const {
+    Eigen::VectorXd xs(scans_.size()), ys(scans_.size());
+    for (Index i = 0; i < xs.size(); ++i) {
+      xs[i] = scans_[i].second.summary.mutual_information;
+      ys[i] = scans_[i].second.summary.tissue_mean_sd_z;
+    }
+    tools::Plot plot(420, 360, tools::Axis::around(xs, "Mutual information, bits"),
+                     tools::Axis::around(ys, "Mean SD in tissue, z-scored"));
+    for (Index i = 0; i < xs.size(); ++i) plot.link(xs[i], ys[i], scans_[i].first);
+    return plot.svg("Mean SD in tissue against mutual information");
+  }
 
   static std::string row(const std::string& name, const Record& record) {
     const Summary& s = record.summary;

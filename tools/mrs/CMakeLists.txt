@@ -1,5 +1,7 @@
-mcdrop_embed(page.css)
-mcdrop_program(mcdrop-mrs SOURCES main.cpp cuda.cpp LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mcdrop_embed(${pages})
+mcdrop_program(mcdrop-mrs SOURCES ${sources} LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)
 install(TARGETS mcdrop-mrs)
 
 # The shipped models lie at the same place relative to the program, whether it is built or installed.

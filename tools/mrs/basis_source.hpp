@@ -16,10 +16,8 @@ struct BasisSource {
   std::string file;
   Acquisition supplied;
 
-  void add_options(CLI::App& command) {
-    command.add_option("--basis", file, "An LCModel basis (default: the built-in one)")
-        ->type_name("X.BASIS")
-        ->check(not_empty());
+  void add_options(const tools::Command command) {
+    command.option("--basis", file, "An LCModel basis (default: the built-in one)").value_name("X.BASIS");
     add_acquisition(command, supplied, "Acquisition (default: what the basis states, or 127.74 MHz, 30 ms, press)");
   }
 
@@ -36,7 +34,7 @@ struct BasisSource {
       return built_in_basis_set(*chosen.mhz, *chosen.te_ms, *chosen.sequence);
     }
     const Basis basis = asking_for_settings([&] { return read_basis(file, supplied); });
-    BasisSet set = asking_for_settings([&] { return formats::naming(file, [&] { return basis_set(basis); }); });
+    BasisSet set = asking_for_settings([&] { return naming(file, [&] { return basis_set(basis); }); });
 
     warn_of_unused(supplied, basis.acquisition, file, console);
     if (!basis.acquisition.sequence) console.warn(file, ": the sequence is not named, and is taken as PRESS");
@@ -47,7 +45,7 @@ struct BasisSource {
   }
 };
 
-inline void add_simulation(CLI::App& command, SimulationOptions& options) {
+inline void add_simulation(const tools::Command command, SimulationOptions& options) {
   add_choice<Prior>(command, "--prior", options.prior, prior_names,
                     "What the simulated brains are like (default: clinical)");
   add_snr(command, options.snr);

@@ -16,10 +16,9 @@ namespace mcdrop::mrs::tool {
 /// The model that `quantify` and `evaluate` use: the user's file, or the shipped one that fits. Each is loaded once.
 class ModelSource {
  public:
-  CLI::Option* add_option(CLI::App& command) {
-    return command.add_option("--model", file_, "A model from `train` (default: the shipped one that fits)")
-        ->type_name("MODEL.safetensors")
-        ->check(not_empty());
+  tools::Option add_option(const tools::Command command) {
+    return command.option("--model", file_, "A model from `train` (default: the shipped one that fits)")
+        .value_name("MODEL.safetensors");
   }
 
   /// Fails now if the user's model cannot be read, and not once for each spectrum.

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "common/progress.hpp"
+#include "common/tool.hpp"
+#include "mcdrop/io/text.hpp"
 #include "mcdrop/mrs/quantify/intervals.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
 #include "mcdrop/mrs/simulate/prior.hpp"
@@ -14,64 +13,54 @@
 /// Options that several commands share.
 namespace mcdrop::mrs::tool {
 
-inline CLI::Validator count_between(Index least, Index greatest) { return CLI::Range(least, greatest).description(""); }
-
-/// An unset shell variable must not pass for an option that was left out.
-inline CLI::Validator not_empty() {
-  return {[](const std::string& value) { return std::string(value.empty() ? "expected a file, got nothing" : ""); },
-          ""};
-}
-
-inline CLI::Validator one_of(const auto& names) {
-  return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
+tools::Option one_of(const tools::Option option, const auto& names) {
+  return option.one_of({names.begin(), names.end()});
 }
 
 /// An option whose values are `names`, in the order of the enumerators of `Enum`.
 template <class Enum>
-CLI::Option* add_choice(CLI::App& command, const std::string& flag, auto& choice, const auto& names,
-                        const std::string& help) {
+tools::Option add_choice(const tools::Command command, const std::string& flag, auto& choice, const auto& names,
+                         const std::string& help) {
   const auto choose = [&choice, &names](const std::string& name) {
     choice = static_cast<Enum>(*index_of(names, name));
   };
-  return command.add_option_function<std::string>(flag, choose, help)->check(one_of(names));
+  return one_of(command.parsed(flag, choose, help), names);
 }
 
 /// --mhz, --te and --sequence, under the heading `group`.
-inline void add_acquisition(CLI::App& command, Acquisition& acquisition, const std::string& group) {
-  command.add_option("--mhz", acquisition.mhz, "Spectrometer frequency in MHz")->group(group);
-  command.add_option("--te", acquisition.te_ms, "Echo time in ms")->group(group);
+inline void add_acquisition(const tools::Command command, Acquisition& acquisition, const std::string& group) {
+  command.option("--mhz", acquisition.mhz, "Spectrometer frequency in MHz").group(group);
+  command.option("--te", acquisition.te_ms, "Echo time in ms").group(group);
   add_choice<Localisation>(command, "--sequence", acquisition.sequence, localisation_names, "Localisation")
-      ->group(group);
+      .group(group);
 }
 
-inline CLI::Option* add_snr(CLI::App& command, std::optional<Range>& snr) {
-  const auto set = [&snr](const std::pair<double, double>& range) {
-    if (!is_within(range.first, 1, range.second) || range.second > 1e6) {
-      throw CLI::ValidationError("--snr", "expected 1 <= LOW <= HIGH <= 1e6");
-    }
-    snr = Range{range.first, range.second};
+inline tools::Option add_snr(const tools::Command command, std::optional<Range>& snr) {
+  const auto set = [&snr](const std::string& value) {
+    const auto ends = split(value, ',');
+    const auto end = [&](int i) { return ends.size() == 2 ? parse_number(trimmed(ends[i])).value_or(0) : 0; };
+    if (!is_within(end(0), 1, end(1)) || end(1) > 1e6) fail<ArgumentError>("expected 1 <= LOW <= HIGH <= 1e6");
+    snr = Range{end(0), end(1)};
   };
-  return command.add_option_function<std::pair<double, double>>("--snr", set, "Range of SNR (default: the prior's)")
-      ->delimiter(',')
-      ->type_name("LOW,HIGH");
+  return command.parsed("--snr", set, "Range of SNR (default: the prior's)").value_name("LOW,HIGH");
 }
 
-inline void add_count(CLI::App& command, const std::string& flag, Index& count, const std::string& help) {
-  command.add_option(flag, count, help)->check(count_between(1, 10'000'000))->capture_default_str();
+inline void add_count(const tools::Command command, const std::string& flag, Index& count, const std::string& help) {
+  command.option(flag, count, help).between(1, 10'000'000).show_default();
 }
 
-inline void add_estimator(CLI::App& command, Estimator& estimator) {
+inline void add_estimator(const tools::Command command, Estimator& estimator) {
   add_choice<Estimator>(command, "--estimator", estimator, estimator_names,
                         "The network refined by a fit (default), or alone as Lee and Kim published it");
 }
 
-/// For an option `progress` of the library.
+/// A callback for the library's `progress` options that updates `bar`.
 inline auto shown_on(tools::ProgressBar& bar) {
   return [&bar](Index done, Index total) { bar.update(done, total); };
 }
 
-inline void add_passes(CLI::App& command, Index& passes) {
-  command.add_option("--passes", passes, "Monte Carlo passes")->check(count_between(2, 10'000))->capture_default_str();
+inline void add_passes(const tools::Command command, Index& passes) {
+  command.option("--passes", passes, "Monte Carlo passes").between(2, 10'000).show_default();
 }
 
 }  // namespace mcdrop::mrs::tool

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
 #include <filesystem>
 #include <string_view>
 
+#include "common/tool.hpp"
 #include "mcdrop/mrs/formats/checks.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -12,8 +12,8 @@ namespace mcdrop::mrs::tool {
 struct Replacing {
   bool force = false;
 
-  void add_option(CLI::App& command) {
-    command.add_flag("--force", force, "Replace files and results that are in the way");
+  void add_option(const tools::Command command) {
+    command.flag("--force", force, "Replace files and results that are in the way");
   }
 
   /// `mark` is text that every file of this kind from this program holds.

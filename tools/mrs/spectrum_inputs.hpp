@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/inputs.hpp"
+#include "mcdrop/mrs/formats/extensions.hpp"
 #include "mcdrop/mrs/study/study.hpp"
 
 namespace mcdrop::mrs::tool {

@@ -12,13 +12,13 @@
 /// The settings of an acquisition that a user gives on the command line.
 namespace mcdrop::mrs::tool {
 
-/// With 3 T PRESS at TE 30 ms for what is not given.
+/// The supplied settings, with those of 3 T PRESS at TE 30 ms in place of any that are missing.
 inline Acquisition or_defaults(const Acquisition& supplied) {
   validate(supplied);
   return supplied.completed_by(BasisOptions().acquisition());
 }
 
-/// Runs `work`. If its error names settings of the acquisition, adds the options that supply them.
+/// Runs `work`. If it fails for want of a setting, the error also names the option that supplies it.
 auto asking_for_settings(const auto& work) {
   static constexpr std::array<std::string_view, acquisition_settings.size()> flags{"--mhz", "--bandwidth", "--te",
                                                                                    "--tr"};
@@ -26,10 +26,7 @@ auto asking_for_settings(const auto& work) {
     return work();
   } catch (const AcquisitionError& error) {
     std::string advice;
-    for (std::size_t i = 0; i < flags.size(); ++i) {
-      if (std::string_view(error.what()).find(acquisition_settings[i].name) == std::string_view::npos) continue;
-      advice += text(advice.empty() ? "; give " : " and ", flags[i]);
-    }
+    for (const std::size_t i : error.settings) advice += text(advice.empty() ? "; give " : " and ", flags[i]);
     fail<ArgumentError>(error.what(), advice);
   }
 }
@@ -41,7 +38,7 @@ inline void warn_of_unused(const Acquisition& supplied, const Acquisition& used,
     console.warn(file, ": the file states its ", what, " as ", stated, ", so the ", given,
                  " that was given is not used");
   };
-  for (const Setting& setting : acquisition_settings) {
+  for (const AcquisitionSetting& setting : acquisition_settings) {
     const auto &given = supplied.*setting.field, &stated = used.*setting.field;
     if (given && stated && std::abs(*given / *stated - 1) > 0.005) {
       warn(setting.name, text(*stated, ' ', setting.unit), *given);

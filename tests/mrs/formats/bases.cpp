@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
+#include "mcdrop/mrs/signal/fourier.hpp"
 #include "mrs/formats/files.hpp"
 #include "support/approx.hpp"
 #include "support/data.hpp"

@@ -3,7 +3,10 @@
 #include <locale>
 #include <string>
 
+#include "mcdrop/mrs/formats/lcmodel_raw.hpp"
+#include "mcdrop/mrs/formats/philips.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
+#include "mcdrop/mrs/formats/siemens_rda.hpp"
 #include "mcdrop/mrs/signal/fourier.hpp"
 #include "mrs/formats/folder.hpp"
 #include "support/approx.hpp"
@@ -49,7 +52,7 @@ TEST_CASE_FIXTURE(SpectrumFolder, ".RAW files read alike however Fortran, conver
 
   signal = signal.cwiseAbs() * Complex(1, 2);  // Positive numbers that touch have no sign between them.
   check_reads("a.RAW", " $NMID FMTDAT='(6E12.6)' $END\n" + fortran_numbers(signal, 6, 12, 6));
-  CHECK(formats::parse_number("0.12345-101") == 0.12345e-101);
+  CHECK(formats::parse_fortran("0.12345-101") == 0.12345e-101);
 }
 
 TEST_CASE_FIXTURE(SpectrumFolder, "a bad .RAW is refused with its cause") {

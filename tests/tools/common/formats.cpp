@@ -1,11 +1,13 @@
 #include <doctest/doctest.h>
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/csv.hpp"
 #include "common/html.hpp"
+#include "common/plot.hpp"
 #include "common/png.hpp"
 #include "mcdrop/core/random.hpp"
 
@@ -25,6 +27,19 @@ TEST_CASE("text stays text in a page") {
   const std::string element = json_element("data", data);
   const std::size_t begin = element.find('>') + 1;
   CHECK(nlohmann::json::parse(element.substr(begin, element.find('<', begin) - begin)) == data);
+}
+
+TEST_CASE("a layout's slots are filled once, and its sections follow their slots") {
+  CHECK(fill("{{a}}{{#a}}+{{b}}{{/a}}{{^a}}-{{/a}}{{#b}}x{{/b}}{{^b}}y{{/b}}", {{"a", "{{b}}"}, {"b", ""}}) ==
+        "{{b}}+y");
+}
+
+TEST_CASE("an axis gets round ticks, and a falling one runs from the left") {
+  const std::string svg = Plot(860, 200, {4.2, 0.2}, {.first = 0, .last = 1, .ticks = false}).svg("");
+  // The 784 pixels from 64 on span 4 ppm, so 4 ppm lies at 64 + 784 * 0.2 / 4.
+  CHECK(svg.find(R"(x="103.2" y="193" class="middle">4<)") != std::string::npos);
+  CHECK(svg.find(">0.5<") != std::string::npos);
+  CHECK(svg.find(">0.25<") == std::string::npos);
 }
 
 TEST_CASE("base64 gives the examples of RFC 4648") {

@@ -30,8 +30,8 @@ struct Basis {
   std::vector<BasisSignal> metabolites{};
   std::vector<BasisSignal> macromolecules{};  ///< With lipids, if any. Their scale has no meaning.
 
-  double mhz() const { return required(acquisition.mhz, "basis's spectrometer frequency"); }
-  double bandwidth_hz() const { return required(acquisition.bandwidth_hz, "basis's bandwidth"); }
+  double mhz() const { return required(acquisition, &Acquisition::mhz, "basis's "); }
+  double bandwidth_hz() const { return required(acquisition, &Acquisition::bandwidth_hz, "basis's "); }
   Index points() const { return metabolites.empty() ? 0 : metabolites.front().samples.size(); }
 
   /// The metabolite's signal, or null if the basis lacks it.

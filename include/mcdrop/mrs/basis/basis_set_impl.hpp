@@ -42,7 +42,7 @@ inline Signal own_macromolecules(const Basis& basis, const Grid& grid) {
 
 MCDROP_DEFINITION BasisSet basis_set(const Basis& basis) {
   const Grid grid;
-  const Coverage coverage{basis.mhz(), basis.mhz(), required(basis.acquisition.te_ms, "basis's echo time"),
+  const Coverage coverage{basis.mhz(), basis.mhz(), required(basis.acquisition, &Acquisition::te_ms, "basis's "),
                           basis.acquisition.sequence.value_or(Localisation::press)};
   return {grid,
           coverage,

@@ -20,21 +20,10 @@ inline constexpr Index max_coils = 256;
 inline constexpr Index max_samples = 1 << 26;  ///< Over all coils and transients.
 inline constexpr std::uintmax_t max_file_bytes = 256 << 20;
 
-/// Runs `work`, and puts the file's name before whatever it throws.
-auto naming(const std::filesystem::path& path, const auto& work) {
-  try {
-    return work();
-  } catch (const AcquisitionError& error) {
-    fail<AcquisitionError>(path.string(), ": ", error.what());
-  } catch (const Error& error) {
-    fail<FileError>(path.string(), ": ", error.what());
-  }
-}
-
 inline void check_file_size(const std::filesystem::path& path) {
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > max_file_bytes && !unreadable) {
-    fail<FileError>(path.string(), ": the file is larger than the limit of ", max_file_bytes >> 20, " MiB");
+    fail_on(path, "the file is larger than the limit of ", max_file_bytes >> 20, " MiB");
   }
 }
 
@@ -42,8 +31,8 @@ inline void check_file_size(const std::filesystem::path& path) {
 auto parse_file(const std::filesystem::path& path, const auto& parse) {
   check_file_size(path);
   const std::string bytes = read_file(path);
-  if (bytes.empty()) fail<FileError>(path.string(), ": the file is empty");
-  if (bytes.find_first_not_of('\0') == std::string::npos) fail<FileError>(path.string(), ": the file is all zeros");
+  if (bytes.empty()) fail_on(path, "the file is empty");
+  if (bytes.find_first_not_of('\0') == std::string::npos) fail_on(path, "the file is all zeros");
   return naming(path, [&] { return parse(bytes); });
 }
 
@@ -123,14 +112,15 @@ inline std::optional<Localisation> sequence_in(const Header& header) {
 /// What a file states, with `supplied` in place of what is missing or cannot be right.
 inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supplied) {
   Acquisition result = stated.completed_by(supplied);
-  for (const Setting& setting : acquisition_settings) {
+  for (const AcquisitionSetting& setting : acquisition_settings) {
     if (!setting.is_possible(stated) && supplied.*setting.field) result.*setting.field = supplied.*setting.field;
   }
   validate(result);
-  if (!result.mhz || !result.bandwidth_hz) {
-    fail<AcquisitionError>("the file does not state its ", result.mhz ? "" : "spectrometer frequency",
-                           result.mhz || result.bandwidth_hz ? "" : " or its ", result.bandwidth_hz ? "" : "bandwidth");
+  if (!result.mhz && !result.bandwidth_hz) {
+    throw AcquisitionError("the file does not state its spectrometer frequency or its bandwidth", {0, 1});
   }
+  if (!result.mhz) throw AcquisitionError("the file does not state its spectrometer frequency", {0});
+  if (!result.bandwidth_hz) throw AcquisitionError("the file does not state its bandwidth", {1});
   return result;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -15,32 +14,13 @@ namespace mcdrop::mrs::formats {
 
 inline constexpr std::string_view blanks = " \t\r\n";
 
-inline std::string_view trimmed(std::string_view words) {
-  words.remove_prefix(std::min(words.find_first_not_of(blanks), words.size()));
-  return words.substr(0, words.find_last_not_of(blanks) + 1);
-}
-
-inline std::string lower_case(std::string_view words) { return mcdrop::lower_case(std::string(words)); }
-
 /// A whole word as a number, Fortran's spellings 1.5D+02 and 1.5-102 included.
-inline std::optional<double> parse_number(std::string_view word) {
-  const auto plain = [](std::string_view digits) {
-    double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return error == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
-  };
-  if (const auto value = plain(word)) return value;
-  std::string digits = lower_case(word.starts_with('+') ? word.substr(1) : word);
+inline std::optional<double> parse_fortran(std::string_view word) {
+  if (const auto value = parse_number(word)) return value;
+  std::string digits = lower_case(word);
   std::ranges::replace(digits, 'd', 'e');
   const auto sign = digits.find_first_of("+-", 1);
   if (sign != std::string::npos && sign + 4 == digits.size() && digits[sign - 1] != 'e') digits.insert(sign, "e");
-  return plain(digits);
-}
-
-/// The same with a decimal point or comma. Scanners write commas in some languages, and never a separator of thousands.
-inline std::optional<double> parse_decimal(std::string_view word) {
-  std::string digits(word);
-  std::ranges::replace(digits, ',', '.');
   return parse_number(digits);
 }
 
@@ -65,7 +45,8 @@ class Header {
 
   std::optional<double> number(std::string_view key) const {
     if (string(key).empty()) return std::nullopt;
-    const auto value = parse_decimal(string(key));
+    auto value = parse_decimal(string(key));
+    if (!value) value = parse_fortran(string(key));
     if (!value || !std::isfinite(*value)) fail<FileError>(key, " is \"", string(key).substr(0, 40), "\", not a number");
     return value;
   }

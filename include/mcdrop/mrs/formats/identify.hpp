@@ -14,41 +14,13 @@
 #include <vector>
 
 #include "mcdrop/mrs/formats/dicom_mrs.hpp"
+#include "mcdrop/mrs/formats/extensions.hpp"
 #include "mcdrop/mrs/formats/jmrui.hpp"
 #include "mcdrop/mrs/formats/nifti_mrs.hpp"
 
 namespace mcdrop::mrs {
 
-/// The files of one recording. Only a DICOM series has several: one for each transient.
-using RecordingFiles = std::vector<std::filesystem::path>;
-
 namespace formats {
-
-enum class Format { unknown, lcmodel, philips, rda, nifti, jmrui, dicom, ge, twix };
-
-inline constexpr auto extensions = std::to_array<std::pair<std::string_view, Format>>({
-    {".raw", Format::lcmodel},
-    {".h2o", Format::lcmodel},
-    {".sdat", Format::philips},
-    {".spar", Format::philips},
-    {".rda", Format::rda},
-    {".nii", Format::nifti},
-    {".nii.gz", Format::nifti},
-    {".txt", Format::jmrui},
-    {".ima", Format::dicom},
-    {".dcm", Format::dicom},
-    {".7", Format::ge},
-    {".dat", Format::twix},
-});
-
-/// The entry of `extensions` that a file's name ends with, in either case. LCModel calls some files just RAW.
-inline std::pair<std::string_view, Format> extension_of(const std::filesystem::path& path) {
-  const std::string name = '.' + lower_case(path.filename().string());
-  for (const auto& entry : extensions) {
-    if (name.ends_with(entry.first)) return entry;
-  }
-  return {"", Format::unknown};
-}
 
 /// DICOM files go by any name, and their numbers can end in what looks like GE's extension.
 inline Format format_of(const std::filesystem::path& path) {
@@ -99,7 +71,7 @@ inline std::set<std::filesystem::path> files_in(const std::filesystem::path& fol
 }
 
 struct Series {
-  RecordingFiles files;
+  std::vector<std::filesystem::path> files;
   std::string description{};  ///< The operator's words for a DICOM series. They may name the patient.
 };
 
@@ -130,21 +102,5 @@ inline std::vector<Series> gather_series(const std::vector<std::filesystem::path
 }
 
 }  // namespace formats
-
-/// A file, or the files of the one DICOM series of spectra in a folder.
-inline RecordingFiles recording_files(const std::filesystem::path& path) {
-  if (!is_directory(path)) return {path};
-  RecordingFiles files;
-  for (const auto& file : formats::files_in(path)) {
-    if (formats::format_of(file) == formats::Format::dicom && formats::holds_spectrum(file)) files.push_back(file);
-  }
-  const auto series = formats::gather_series(files);
-  if (series.size() != 1) {
-    fail<FileError>(path.string(),
-                    ": expected a file, or a folder with one DICOM series of spectra, got a folder with ",
-                    series.size());
-  }
-  return series.front().files;
-}
 
 }  // namespace mcdrop::mrs

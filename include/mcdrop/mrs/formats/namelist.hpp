@@ -72,7 +72,7 @@ class NamelistReader {
   }
 
  private:
-  /// The 13 of (6E13.5). With no format, numbers are not cut.
+  /// The width of a number in a Fortran format, such as the 13 of (6E13.5). With no format there is no limit.
   static std::size_t field_width(std::string_view format) {
     const auto letter = format.find_first_of("EeFfDdGg");
     const auto digits = format.substr(std::min(format.find_first_of("123456789", letter), format.size()));
@@ -99,10 +99,10 @@ class NamelistReader {
 
   /// A word is one number, or several that touch. Fields are right-aligned, so only the first can be short.
   void append_numbers(std::string_view word, std::size_t width, std::vector<double>& numbers) const {
-    if (const auto number = parse_number(word)) return numbers.push_back(*number);
+    if (const auto number = parse_fortran(word)) return numbers.push_back(*number);
     while (!word.empty()) {
       const std::string_view field = word.substr(0, (word.size() - 1) % width + 1);
-      const auto number = parse_number(field);
+      const auto number = parse_fortran(field);
       if (!number && rest_.empty())
         fail<FileError>("line ", line(), ": the last number is not whole: the file is cut short");
       if (!number) fail<FileError>("line ", line(), ": expected a number, got \"", word.substr(0, 40), '"');

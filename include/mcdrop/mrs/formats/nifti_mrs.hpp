@@ -120,7 +120,7 @@ inline Recording read_nifti_mrs(const std::filesystem::path& path) {
     file.refuse("expected complex numbers, got ", nifti_datatype_string(image.datatype));
   }
   Acquisition acquisition;
-  const formats::CoilAxis axis = formats::naming(path, [&] {
+  const formats::CoilAxis axis = naming(path, [&] {
     const formats::Header header = formats::parse_mrs_extension(*extension);
     acquisition = formats::mrs_acquisition(image, header);
     return formats::check_mrs_dimensions(image, header);

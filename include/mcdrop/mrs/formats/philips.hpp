@@ -76,7 +76,7 @@ inline std::optional<std::filesystem::path> file_beside(const std::filesystem::p
 inline std::filesystem::path philips_half(const std::filesystem::path& path, std::string_view extension) {
   if (lower_case(path.extension().string()) == lower_case(extension) || !exists(path)) return path;
   const auto half = file_beside(path, extension);
-  if (!half) fail<FileError>(path.string(), ": needs the ", extension, " file of the same name beside it");
+  if (!half) fail_on(path, "needs the ", extension, " file of the same name beside it");
   return *half;
 }
 

@@ -1,95 +1,27 @@
 #pragma once
 
-#include <cmath>
 #include <filesystem>
-#include <string>
-#include <utility>
 #include <vector>
 
-#include "mcdrop/mrs/formats/identify.hpp"
-#include "mcdrop/mrs/formats/lcmodel_raw.hpp"
-#include "mcdrop/mrs/formats/philips.hpp"
-#include "mcdrop/mrs/formats/siemens_rda.hpp"
-#include "mcdrop/mrs/prepare/measurement.hpp"
+#include "mcdrop/mrs/signal/recording.hpp"
 
 namespace mcdrop::mrs {
 
-namespace formats {
+/// The files of one recording. Only a DICOM series has several: one for each transient.
+using RecordingFiles = std::vector<std::filesystem::path>;
 
-inline Recording read_as_stated(const std::filesystem::path& path) {
-  const auto single = [](const Fid& fid) { return Recording{fid.samples, fid.acquisition}; };
-  if (!exists(path)) fail<FileError>(path.string(), ": there is no such file");
-  if (!is_regular_file(path)) fail<FileError>(path.string(), ": this is not an ordinary file");
-  if (file_size(path) == 0) fail<FileError>(path.string(), ": the file is empty");
-  switch (format_of(path)) {
-    case Format::lcmodel:
-      return single(read_raw(path));
-    case Format::philips:
-      return read_philips(path);
-    case Format::rda:
-      return single(read_rda(path));
-    case Format::nifti:
-      return read_nifti_mrs(path);
-    case Format::jmrui:
-      return parse_file(path, parse_jmrui);
-    case Format::dicom:
-      return read_dicom_spectrum(path);
-    case Format::ge:
-    case Format::twix:
-      fail<FileError>(conversion_advice(path));
-    case Format::unknown:
-      break;
-  }
-  fail<FileError>(path.string(), ": expected .RAW, .H2O, .SDAT, .SPAR, .rda, DICOM, jMRUI's .txt or NIfTI-MRS; ",
-                  "spec2nii converts other formats to NIfTI-MRS");
-}
-
-/// An .rda file, and whatever is converted from one, gives the dwell time in whole µs: 833 for the 833.4 of 1200 Hz,
-/// which moves small ratios by 3 %. The scanner's own follows from the round bandwidth that was asked for, since it
-/// samples twice as fast and in steps of 0.1 µs.
-inline double unrounded_bandwidth(double stated_hz) {
-  const auto is_whole = [](double value) { return std::abs(std::round(value) / value - 1) < 1e-6; };
-  const double stated_us = 1e6 / stated_hz, asked_hz = 100 * std::round(stated_hz / 100);
-  const double true_us = 0.2 * std::round(5e6 / asked_hz);
-  return is_whole(stated_us) && !is_whole(stated_hz) && std::abs(true_us - stated_us) < 1 ? 1e6 / true_us : stated_hz;
-}
-
-inline Recording read_checked(const std::filesystem::path& path, const Acquisition& supplied) {
-  Recording recording = read_as_stated(path);
-  naming(path, [&] {
-    check_samples(recording.signals, "the signal");
-    recording.acquisition = reconciled(recording.acquisition, supplied);
-  });
-  recording.acquisition.bandwidth_hz = unrounded_bandwidth(*recording.acquisition.bandwidth_hz);
-  return recording;
-}
-
-}  // namespace formats
+/// A file, or the files of the one DICOM series of spectra in a folder.
+RecordingFiles recording_files(const std::filesystem::path& path);
 
 /// Reads a spectrum or a water scan with its coils and transients apart. `supplied` gives what the files do not state.
 /// The result has a frequency, a bandwidth and finite samples that are not all zero.
-inline Recording read_recording(const RecordingFiles& files, const Acquisition& supplied = {}) {
-  if (files.empty()) fail<ArgumentError>("read_recording: expected a file, got none");
-  Recording whole = formats::read_checked(files.front(), supplied);
-  const Index columns = whole.signals.cols();
-  formats::naming(files.front(), [&] { formats::check_points(whole.points(), columns * std::ssize(files)); });
-  whole.signals.conservativeResize(Eigen::NoChange, columns * std::ssize(files));
-  for (Index k = 1; k < std::ssize(files); ++k) {
-    Recording next = formats::read_checked(files[k], supplied);
-    if (std::abs(*next.acquisition.mhz - *whole.acquisition.mhz) < 1e-3) next.acquisition.mhz = whole.acquisition.mhz;
-    if (next.acquisition != whole.acquisition || next.points() != whole.points() || next.signals.cols() != columns) {
-      fail<FileError>(files[k].string(), ": its size or its timing is not that of ", files.front().string(),
-                      ", so the two are not transients of one spectrum; give each in a call of its own");
-    }
-    whole.signals.middleCols(k * columns, columns) = next.signals;
-  }
-  return whole;
-}
+Recording read_recording(const RecordingFiles& files, const Acquisition& supplied = {});
 
-/// The same as one signal, from a file or from the folder of a DICOM series.
-inline Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {}) {
-  const Recording recording = read_recording(recording_files(path), supplied);
-  return formats::naming(path, [&] { return combine(recording).spectrum; });
-}
+/// Reads a file, or the folder of a DICOM series, and combines its coils and transients into one signal.
+Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {});
 
 }  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/formats/read_impl.hpp"
+#endif

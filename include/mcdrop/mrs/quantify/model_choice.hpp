@@ -20,8 +20,8 @@ inline Coverage needed_for(const Acquisition& acquisition) {
   if (acquisition.nucleus.value_or("1H") != "1H") {
     fail<UnsupportedAcquisition>("expected a proton (1H) spectrum, got ", *acquisition.nucleus);
   }
-  const double mhz = required(acquisition.mhz, "spectrometer frequency");
-  return {mhz, mhz, required(acquisition.te_ms, "echo time"), acquisition.sequence.value_or(Localisation::press)};
+  const double mhz = required(acquisition, &Acquisition::mhz);
+  return {mhz, mhz, required(acquisition, &Acquisition::te_ms), acquisition.sequence.value_or(Localisation::press)};
 }
 
 inline bool covers(const Coverage& model, const Coverage& needed) {

@@ -13,7 +13,7 @@ namespace mcdrop::mrs {
 inline constexpr double water_protons = 2;
 
 /// The shares of a voxel's volume, which add up to 1.
-struct Tissue {
+struct TissueFractions {
   double grey, white, csf;
 };
 
@@ -22,7 +22,7 @@ struct WaterScaling {
   double water_mm = 35880;                    ///< That of white matter. Not used with `tissue`.
   std::optional<double> water_attenuation{};  ///< The share that relaxation leaves. By default, from TE and TR.
   double metabolite_attenuation = 1;
-  std::optional<Tissue> tissue{};
+  std::optional<TissueFractions> tissue{};
 };
 
 inline void validate(const WaterScaling& scaling) {
@@ -73,13 +73,13 @@ struct Compartment {
 inline constexpr std::array<Compartment, 3> compartments{{{43300, 1331, 110}, {36080, 832, 79.2}, {53840, 3817, 503}}};
 
 inline double attenuation(const Compartment& compartment, const Acquisition& water) {
-  const double mhz = required(water.mhz, "water scan's spectrometer frequency");
+  const double mhz = required(water, &Acquisition::mhz, "water scan's ");
   if (!is_within(mhz, 120, 130)) {
     fail<ArgumentError>("water scaling: the tissues' relaxation times are those at 3 T, so at ", mhz,
                         " MHz the water's attenuation must be given");
   }
-  return std::exp(-required(water.te_ms, "water scan's echo time") / compartment.t2_ms) *
-         (1 - std::exp(-required(water.tr_ms, "water scan's repetition time") / compartment.t1_ms));
+  return std::exp(-required(water, &Acquisition::te_ms, "water scan's ") / compartment.t2_ms) *
+         (1 - std::exp(-required(water, &Acquisition::tr_ms, "water scan's ") / compartment.t1_ms));
 }
 
 }  // namespace detail
@@ -92,7 +92,8 @@ inline double visible_water_mm(const Acquisition& water, const WaterScaling& sca
   validate(scaling);
   const auto& given = scaling.water_attenuation;
   if (!scaling.tissue) {
-    return scaling.water_mm * (given ? *given : std::pow(0.7, required(water.te_ms, "water scan's echo time") / 30));
+    return scaling.water_mm *
+           (given ? *given : std::pow(0.7, required(water, &Acquisition::te_ms, "water scan's ") / 30));
   }
   const auto visible = [&](const detail::Compartment& compartment) {
     return compartment.water_mm * (given ? *given : detail::attenuation(compartment, water));
@@ -126,7 +127,7 @@ inline double millimolar_per_unit(const Fid& water, const WaterScaling& scaling 
 /// The water scan that goes with a spectrum on the scale of `Basis`, under the default `WaterScaling`.
 inline Fid simulate_water(const Acquisition& acquisition, Index points) {
   constexpr double linewidth_hz = 6;
-  const Signal line = lorentzian(0, linewidth_hz, points, required(acquisition.bandwidth_hz, "bandwidth"));
+  const Signal line = lorentzian(0, linewidth_hz, points, required(acquisition, &Acquisition::bandwidth_hz));
   return {water_protons * visible_water_mm(acquisition, {}) * line, acquisition};
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "mcdrop/core/shape.hpp"
 #include "mcdrop/mrs/signal/names.hpp"
@@ -60,16 +61,11 @@ struct Acquisition {
   bool operator==(const Acquisition&) const = default;
 };
 
-/// A setting of an acquisition that is missing or cannot be right, and that the caller can supply.
-struct AcquisitionError : ArgumentError {
-  using ArgumentError::ArgumentError;
-};
-
-/// False for NaN.
+/// Whether `value` lies between the two, which NaN does not.
 constexpr bool is_within(double value, double least, double greatest) { return value >= least && value <= greatest; }
 
 /// A numeric field of an `Acquisition`, and the values that scanners can give it.
-struct Setting {
+struct AcquisitionSetting {
   std::optional<double> Acquisition::*field;
   std::string_view name, unit;
   double least, greatest;
@@ -80,26 +76,39 @@ struct Setting {
   }
 };
 
-inline constexpr std::array<Setting, 4> acquisition_settings{{
+inline constexpr std::array<AcquisitionSetting, 4> acquisition_settings{{
     {&Acquisition::mhz, "spectrometer frequency", "MHz", 10, 1500},
     {&Acquisition::bandwidth_hz, "bandwidth", "Hz", 100, 100'000},
     {&Acquisition::te_ms, "echo time", "ms", 1, 1000},
     {&Acquisition::tr_ms, "repetition time", "ms", 100, 100'000},
 }};
 
+/// Settings of an acquisition that are missing or cannot be right, and that the caller can supply.
+struct AcquisitionError : ArgumentError {
+  AcquisitionError(const std::string& message, std::vector<std::size_t> settings)
+      : ArgumentError(message), settings(std::move(settings)) {}
+
+  std::vector<std::size_t> settings;  ///< Their places in `acquisition_settings`.
+};
+
 /// Throws for a value outside its range, which is what a wrong unit gives.
 inline void validate(const Acquisition& acquisition) {
-  for (const Setting& setting : acquisition_settings) {
-    if (setting.is_possible(acquisition)) continue;
-    fail<AcquisitionError>("expected the ", setting.name, " to lie between ", setting.least, " and ", setting.greatest,
-                           ' ', setting.unit, ", got ", *(acquisition.*setting.field), " (a wrong unit?)");
+  for (std::size_t i = 0; i < acquisition_settings.size(); ++i) {
+    if (acquisition_settings[i].is_possible(acquisition)) continue;
+    const auto& [field, name, unit, least, greatest] = acquisition_settings[i];
+    throw AcquisitionError(text("expected the ", name, " to lie between ", least, " and ", greatest, ' ', unit,
+                                ", got ", *(acquisition.*field), " (a wrong unit?)"),
+                           {i});
   }
 }
 
-/// The value of a field of an `Acquisition` that the caller cannot do without.
-inline double required(const std::optional<double>& field, std::string_view what) {
-  if (!field) fail<AcquisitionError>("the ", what, " is not known");
-  return *field;
+/// The value of a setting that the caller cannot do without. `whose` is for the error, as in "basis's ".
+inline double required(const Acquisition& acquisition, std::optional<double> Acquisition::*field,
+                       std::string_view whose = "") {
+  if (acquisition.*field) return *(acquisition.*field);
+  const auto* setting = std::ranges::find(acquisition_settings, field, &AcquisitionSetting::field);
+  throw AcquisitionError(text("the ", whose, setting->name, " is not known"),
+                         {static_cast<std::size_t>(setting - acquisition_settings.data())});
 }
 
 /// A free induction decay: the signal from one voxel, sampled from the top of the echo.
@@ -107,8 +116,8 @@ struct Fid {
   Signal samples;
   Acquisition acquisition;
 
-  double mhz() const { return required(acquisition.mhz, "spectrometer frequency"); }
-  double bandwidth_hz() const { return required(acquisition.bandwidth_hz, "bandwidth"); }
+  double mhz() const { return required(acquisition, &Acquisition::mhz); }
+  double bandwidth_hz() const { return required(acquisition, &Acquisition::bandwidth_hz); }
 };
 
 /// A Lorentzian line of unit amplitude, exp(2πi hz t − π fwhm_hz t). Multiplying by it shifts and broadens a signal.

@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 /// The runs of letters and digits in a name, in lower case.
 inline Words words_of(std::string_view name) {
   Words words(1);
-  for (const unsigned char letter : formats::lower_case(name)) {
+  for (const unsigned char letter : lower_case(name)) {
     if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter > 127) {
       words.back() += static_cast<char>(letter);
     } else {

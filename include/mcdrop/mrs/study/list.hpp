@@ -107,8 +107,8 @@ class StudyList {
     static constexpr std::array missing{"na", "n/a", "#n/a", "nan", "null", "none", "-"};
     const auto found = columns_.find(column);
     if (found == columns_.end() || found->second >= row.fields.size()) return {};
-    const std::string_view value = formats::trimmed(row.fields[found->second]);
-    return std::ranges::count(missing, formats::lower_case(value)) > 0 ? "" : value;
+    const std::string_view value = trimmed(row.fields[found->second]);
+    return std::ranges::count(missing, lower_case(value)) > 0 ? "" : value;
   }
 
   /// A path counts from the list's folder, and may have Windows' backslashes.
@@ -123,7 +123,7 @@ class StudyList {
   double fraction(const CsvRow& row, Column column) const {
     const std::string_view word = field(row, column);
     const bool percent = word.ends_with('%');
-    const auto value = formats::parse_decimal(formats::trimmed(word.substr(0, word.size() - (percent ? 1 : 0))));
+    const auto value = parse_decimal(trimmed(word.substr(0, word.size() - (percent ? 1 : 0))));
     if (!value)
       fail<FileError>("expected all of gm, wm and csf as numbers, got ",
                       word.empty() ? "none for one" : word.substr(0, 40));
@@ -131,7 +131,7 @@ class StudyList {
   }
 
   StudyEntry entry(const CsvRow& row) const {
-    const auto is_filled = [](const std::string& value) { return !formats::trimmed(value).empty(); };
+    const auto is_filled = [](const std::string& value) { return !trimmed(value).empty(); };
     if (std::any_of(row.fields.begin() + std::min(width_, row.fields.size()), row.fields.end(), is_filled)) {
       fail<FileError>("the row has ", row.fields.size(), " fields under ", width_,
                       " headings; put quotes round one with a comma");
@@ -140,7 +140,7 @@ class StudyList {
     StudyEntry result{files(std::string(field(row, spectrum)))};
     if (!field(row, water).empty()) result.water = files(std::string(field(row, water)));
     if (!field(row, grey).empty() || !field(row, white).empty() || !field(row, csf).empty()) {
-      result.tissue = Tissue{fraction(row, grey), fraction(row, white), fraction(row, csf)};
+      result.tissue = TissueFractions{fraction(row, grey), fraction(row, white), fraction(row, csf)};
       validate(WaterScaling{.tissue = result.tissue});
     }
     return result;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/mrs/formats/identify.hpp"
 #include "mcdrop/mrs/study/label.hpp"
 #include "mcdrop/mrs/study/study.hpp"
 

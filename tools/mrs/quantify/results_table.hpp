@@ -17,7 +17,7 @@
 #include "mcdrop/io/file.hpp"
 #include "mcdrop/io/hash.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
-#include "mrs/result_rows.hpp"
+#include "mrs/quantify/result_rows.hpp"
 
 namespace mcdrop::mrs::tool {
 

@@ -17,24 +17,22 @@ class Training {
  public:
   TrainingRecipe settings;
 
-  void add_options(CLI::App& command) {
+  void add_options(const tools::Command command) {
     run_.add_options(command);
     add_count(command, "--epochs", settings.epochs, "Epochs");
     add_count(command, "--spectra", settings.spectra, "Training spectra per epoch");
     add_count(command, "--validation-spectra", settings.validation_spectra, "Spectra that validate each epoch");
-    command.add_option("--batch", settings.batch, "Spectra in a step, for each MPI process")
-        ->check(count_between(2, 8192))
-        ->capture_default_str();
-    command.add_flag_callback(
+    command.option("--batch", settings.batch, "Spectra in a step, for each MPI process")
+        .between(2, 8192)
+        .show_default();
+    command.flag(
         "--fixed-set", [this] { settings.fresh = false; }, "Use the same spectra in every epoch, as the paper does");
     add_simulation(command, settings.simulation);
-    const auto leave_out = [this](const std::vector<std::string>& names) {
-      for (const std::string& name : names) settings.simulation.left_out.push_back(macromolecule_source_named(name));
+    const auto leave_out = [this](const std::string& name) {
+      settings.simulation.left_out.push_back(macromolecule_source_named(name));
     };
-    command
-        .add_option_function<std::vector<std::string>>("--leave-out-macromolecules", leave_out,
-                                                       "Keep these macromolecule shapes out of training")
-        ->check(one_of(macromolecule_source_names));
+    one_of(command.parsed("--leave-out-macromolecules", leave_out, "Keep these macromolecule shapes out of training"),
+           macromolecule_source_names);
     basis_.add_options(command);
   }
 

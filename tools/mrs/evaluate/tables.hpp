@@ -3,17 +3,18 @@
 #include <string>
 
 #include "common/csv.hpp"
+#include "common/html.hpp"
 #include "mcdrop/mrs/evaluate/scores.hpp"
-#include "mrs/table.hpp"
 
 namespace mcdrop::mrs::tool {
 
-inline std::string percent(double share, int digits = 1) { return tools::decimals(100 * share, digits); }
+using tools::decimals, tools::TextTable;
 
-inline Table scores_table(const Evaluation& evaluation) {
-  using tools::decimals;
-  Table table{{{"Metabolite", "MAPE %", "Network MAPE %", "Mid-range MAPE %", "Slope", "Held %", "Ratio held %",
-                "Prior %", "%uncertainty", "SNR for 10 %"}}};
+inline std::string percent(double share, int digits = 1) { return decimals(100 * share, digits); }
+
+inline TextTable scores_table(const Evaluation& evaluation) {
+  TextTable table{{{"Metabolite", "MAPE %", "Network MAPE %", "Mid-range MAPE %", "Slope", "Held %", "Ratio held %",
+                    "Prior %", "%uncertainty", "SNR for 10 %"}}};
   for (const Score& score : evaluation.scores) {
     table.rows.push_back({score.name, decimals(score.mape, 1), decimals(score.published_mape, 1),
                           decimals(score.mid_range_mape, 1), decimals(score.slope, 2), percent(score.coverage),
@@ -27,25 +28,23 @@ inline Table scores_table(const Evaluation& evaluation) {
   return table;
 }
 
-inline Table subsets_table(const Evaluation& evaluation) {
-  Table table{{{"Spectra", "Count", "Held %", "Misfit %"}}};
+inline TextTable subsets_table(const Evaluation& evaluation) {
+  TextTable table{{{"Spectra", "Count", "Held %", "Misfit %"}}};
   for (const Subset& subset : evaluation.subsets) {
     table.rows.push_back({subset.name, text(subset.spectra), percent(subset.coverage), percent(subset.misfits)});
   }
   return table;
 }
 
-inline Table agreement_table(const Agreement& by_uncertainty, const Agreement& by_interval) {
-  using tools::decimals;
+inline TextTable agreement_table(const Agreement& by_uncertainty, const Agreement& by_interval) {
   return {{{"Correlation with", "r per spectrum", "r binned"},
            {"%uncertainty", decimals(by_uncertainty.per_spectrum, 2), decimals(by_uncertainty.binned, 2)},
            {"The interval's width", decimals(by_interval.per_spectrum, 2), decimals(by_interval.binned, 2)}}};
 }
 
-inline Table passes_table(const Evaluation& evaluation) {
-  Table table{{{"T", "Network MAPE %"}}};
-  for (const auto& [passes, mape] : evaluation.by_passes)
-    table.rows.push_back({text(passes), tools::decimals(mape, 2)});
+inline TextTable passes_table(const Evaluation& evaluation) {
+  TextTable table{{{"T", "Network MAPE %"}}};
+  for (const auto& [passes, mape] : evaluation.by_passes) table.rows.push_back({text(passes), decimals(mape, 2)});
   return table;
 }
 

@@ -1,16 +1,14 @@
-#pragma once
-
 #include <filesystem>
 #include <iomanip>
 #include <string>
 
 #include "common/csv.hpp"
 #include "common/progress.hpp"
-#include "common/tool.hpp"
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
 #include "mrs/basis_source.hpp"
+#include "mrs/commands.hpp"
 #include "mrs/replacing.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -18,14 +16,13 @@ namespace mcdrop::mrs::tool {
 class SimulateCommand {
  public:
   explicit SimulateCommand(tools::Tool& tool) {
-    CLI::App& command = tool.command("simulate", "Write simulated spectra, a water scan and their true concentrations.",
-                                     "mcdrop-mrs simulate --count 20 --prior healthy --out spectra",
-                                     [this](const auto& common, const auto& console) { run(common, console); });
-    command.add_option("--out", out_, "The folder for simNNNN.RAW, water.H2O and truth.csv")
-        ->type_name("DIR")
-        ->required();
+    const tools::Command command =
+        tool.command("simulate", "Write simulated spectra, a water scan and their true concentrations.",
+                     "mcdrop-mrs simulate --count 20 --prior healthy --out spectra",
+                     [this](const auto& common, const auto& console) { run(common, console); });
+    command.option("--out", out_, "The folder for simNNNN.RAW, water.H2O and truth.csv").value_name("DIR").required();
     replacing_.add_option(command);
-    command.add_option("--count", count_, "Spectra")->check(count_between(1, 1'000'000))->capture_default_str();
+    command.option("--count", count_, "Spectra").between(1, 1'000'000).show_default();
     add_simulation(command, options_);
     basis_.add_options(command);
   }
@@ -70,5 +67,7 @@ class SimulateCommand {
   SimulationOptions options_;
   BasisSource basis_;
 };
+
+void add_simulate(tools::Tool& tool) { tool.keep<SimulateCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

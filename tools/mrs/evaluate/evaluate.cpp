@@ -1,14 +1,12 @@
-#pragma once
-
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "common/tool.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/study/find.hpp"
-#include "mrs/degradation_report.hpp"
-#include "mrs/evaluation_page.hpp"
+#include "mrs/commands.hpp"
+#include "mrs/evaluate/degradation_page.hpp"
+#include "mrs/evaluate/evaluation_page.hpp"
 #include "mrs/model_source.hpp"
 #include "mrs/replacing.hpp"
 #include "mrs/spectrum_inputs.hpp"
@@ -19,30 +17,27 @@ namespace mcdrop::mrs::tool {
 class EvaluateCommand {
  public:
   explicit EvaluateCommand(tools::Tool& tool) {
-    CLI::App& command =
+    const tools::Command command =
         tool.command("evaluate", "Score a model on simulated spectra, or on real ones that are made worse.",
                      "mcdrop-mrs evaluate --prior healthy --snr 10,60 --out scores",
                      [this](const auto& common, auto& console) { run(common, console); });
-    command.add_option("--out", out_, "The folder for the page and the tables")->type_name("DIR")->required();
+    command.option("--out", out_, "The folder for the page and the tables").value_name("DIR").required();
     replacing_.add_option(command);
     models_.add_option(command);
     add_estimator(command, options_.estimator);
     add_passes(command, options_.passes);
-    CLI::Option* degrade =
-        command.add_option("--degrade", inputs_, "Add noise and broadening to these spectra, in ten steps")
-            ->type_name("INPUT");
-    command.add_option("--count", options_.spectra, "Test spectra")
-        ->check(count_between(2, 1'000'000))
-        ->capture_default_str()
-        ->excludes(degrade);
+    tools::Option degrade =
+        command.option("--degrade", inputs_, "Add noise and broadening to these spectra, in ten steps")
+            .value_name("INPUT");
+    command.option("--count", options_.spectra, "Test spectra").between(2, 1'000'000).show_default().excludes(degrade);
     add_choice<Prior>(command, "--prior", options_.prior, prior_names,
                       "What the simulated brains are like (default: as in training)")
-        ->excludes(degrade);
-    add_snr(command, options_.snr)->excludes(degrade);
+        .excludes(degrade);
+    add_snr(command, options_.snr).excludes(degrade);
 
     const std::string group = "To choose a shipped model (default: 30 ms), or for files that do not state them";
     add_acquisition(command, supplied_, group);
-    command.add_option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz")->group(group)->needs(degrade);
+    command.option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz").group(group).needs(degrade);
   }
 
  private:
@@ -125,7 +120,7 @@ class EvaluateCommand {
     const Measurement scans = read_measurement(entry, supplied_);
     const QuantifyOptions options{
         .water = scans.water, .passes = options_.passes, .seed = options_.seed, .estimator = options_.estimator};
-    return formats::naming(entry.spectrum.front(), [&] {
+    return naming(entry.spectrum.front(), [&] {
       const Model& model = models_.model_for(scans.spectrum.acquisition);
       return quantify_degraded(model, scans.spectrum, options);
     });
@@ -143,5 +138,7 @@ class EvaluateCommand {
   ModelSource models_;
   EvaluateOptions options_;
 };
+
+void add_evaluate(tools::Tool& tool) { tool.keep<EvaluateCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

@@ -3,10 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "common/plot.hpp"
+#include "embedded/mrs/evaluate/degradation.html.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "mcdrop/mrs/evaluate/degradation.hpp"
-#include "mrs/chart.hpp"
-#include "mrs/evaluation_tables.hpp"
+#include "mrs/evaluate/tables.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -27,11 +28,10 @@ inline std::string degradation_csv(const std::vector<std::string>& names, const 
   return csv;
 }
 
-inline Table changes_table(const Changes& changes) {
-  using tools::decimals;
+inline TextTable changes_table(const Changes& changes) {
   const Index last = degradation_steps - 1;
-  Table table{{{"Metabolite", "Last change %", "Last %uncertainty", "Last interval %", "r, %uncertainty", "r, interval",
-                "Held %"}}};
+  TextTable table{{{"Metabolite", "Last change %", "Last %uncertainty", "Last interval %", "r, %uncertainty",
+                    "r, interval", "Held %"}}};
   for (Index k = 0; k < changes.size.cols(); ++k) {
     const Eigen::VectorXd size = by_step(changes.size, k), uncertainty = by_step(changes.uncertainty, k),
                           width = by_step(changes.half_width, k);
@@ -48,29 +48,19 @@ inline std::string degradation_page(const Changes& changes, std::string_view set
     const Eigen::VectorXd steps = Eigen::VectorXd::LinSpaced(degradation_steps, 1, degradation_steps);
     const Eigen::VectorXd size = by_step(changes.size, k), uncertainty = by_step(changes.uncertainty, k),
                           width = by_step(changes.half_width, k);
-    Chart chart(changes.names[k], {1, degradation_steps, 0, "step"},
-                {0, size.cwiseMax(uncertainty).cwiseMax(width).maxCoeff(), 0});
+    tools::Plot chart(200, 200, {1, degradation_steps, "step"},
+                      {0, size.cwiseMax(uncertainty).cwiseMax(width).maxCoeff()}, changes.names[k]);
     chart.curve(steps, width, "background");
     chart.curve(steps, uncertainty, "fit");
-    chart.curve(steps, size);
+    chart.curve(steps, size, "share");
     figures += chart.svg(changes.names[k] + ": change against uncertainty");
   }
   const std::string body =
-      text("<p>", tools::escape(setting), "</p>\n<h2>Change against uncertainty</h2>\n", changes_table(changes).html(),
-           R"(<ul class="muted">
-<li>Each step widens the lines by 1 Hz at 3 T and adds noise; the last has four times the first's.</li>
-<li><b>Change</b> is the size of the difference from the spectrum as it was measured, which stands in for the truth.</li>
-<li><b>Interval</b> is half the width of the 95 % interval, and <b>Held</b> how often that holds the first estimate.</li>
-<li><b>r</b> is over the ten steps, after averaging the spectra. Below are its means over the metabolites, and those of
-r over single spectra and steps.</li>
-</ul>
-)",
-           agreement_table(changes.by_uncertainty, changes.by_interval).html(), R"(<h2>Step by step</h2>
-<p class="muted">In percent: <span class="key share">Change</span> <span class="key fit">%uncertainty</span>
-<span class="key background">Interval</span></p>
-<div class="panels">
-)",
-           figures, "</div>\n");
+      tools::fill(embedded::mrs_evaluate_degradation_html,
+                  {{"setting", tools::escape(setting)},
+                   {"changes", changes_table(changes).html()},
+                   {"agreement", agreement_table(changes.by_uncertainty, changes.by_interval).html()},
+                   {"figures", figures}});
   return tools::render({.title = "Degraded spectra", .body = body, .style = embedded::mrs_page_css});
 }
 

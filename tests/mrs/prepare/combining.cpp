@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "mcdrop/mrs/prepare/measurement.hpp"
+#include "mcdrop/mrs/prepare/transients.hpp"
 #include "mrs/formats/folder.hpp"
 #include "support/approx.hpp"
 
@@ -20,13 +21,16 @@ Signal line(double ppm, double protons, double fwhm_hz = 6) {
 Signal brain() { return line(2.01, 33) + line(3.03, 24) + line(3.2, 16) + line(3.92, 16); }
 
 /// Repeats of `signal` that drift over 12 Hz, each with any phase, noise, and residual water of its own.
-Recording drifting(const Signal& signal, Index count, double noise_sd, double water, Random& random) {
+/// `ideal` gains their mean with the true drift and phase taken out.
+Recording drifting(const Signal& signal, Index count, double noise_sd, double water, Random& random,
+                   Signal* ideal = nullptr) {
   Recording recording{Eigen::MatrixXcd(points, count), some_scanner};
   for (Index k = 0; k < count; ++k) {
     const Signal drift =
         line(4.65 + (12.0 * k / (count - 1) - 6) / 127.75, 1, 0) * std::polar(1.0, random.uniform(-3, 3));
     const Signal residue = line(4.65, water, 8) * std::polar(random.uniform(0.5, 1), random.uniform(-3, 3));
     recording.signals.col(k) = (signal + residue).cwiseProduct(drift) + random_signal(points, random, noise_sd);
+    if (ideal != nullptr) *ideal += recording.signals.col(k).cwiseQuotient(drift) / count;
   }
   return recording;
 }
@@ -40,12 +44,15 @@ double amount_of(const Signal& signal, const Signal& fid) {
 TEST_CASE("transients that drift in frequency and phase average to the signal, mirrored or not") {
   Random random(1);
   for (int trial = 0; trial < 6; ++trial) {
-    Recording recording = drifting(brain(), 33, 10, 500, random);
+    // The noise alone moves the amount by 1 %, so the oracle is the ideal average of the same transients.
+    Signal ideal = Signal::Zero(points);
+    Recording recording = drifting(brain(), 33, 10, 500, random, &ideal);
     CHECK(amount_of(brain(), recording.signals.rowwise().mean()) < 0.5);
     const bool mirrored = trial % 2 == 1;
     if (mirrored) recording.signals = recording.signals.conjugate();
     const Measurement result = combine(recording);
-    CHECK(amount_of(mirrored ? brain().conjugate() : brain(), result.spectrum.samples) == Approx(1).epsilon(0.015));
+    CHECK(amount_of(mirrored ? brain().conjugate() : brain(), result.spectrum.samples) ==
+          Approx(amount_of(brain(), ideal)).epsilon(0.01));
     CHECK(result.spectrum.samples.tail(256).norm() / std::sqrt(512) == Approx(10 / std::sqrt(33)).epsilon(0.05));
     CHECK(result.notes.empty());
   }

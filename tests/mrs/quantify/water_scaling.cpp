@@ -16,6 +16,7 @@ const Acquisition press{.mhz = 127.75, .bandwidth_hz = 2000, .te_ms = 30, .tr_ms
 
 TEST_CASE("the water's amplitude is found whatever its lineshape, phase, offset and first point") {
   Random random(6);
+  double mean_square = 0;
   for (int trial = 0; trial < 50; ++trial) {
     Fid water{Signal(512), {.bandwidth_hz = random.uniform(1000, 6000)}};
     const double amplitude = std::pow(10, random.uniform(-6, 9)), gauss = random.uniform(0, 600);
@@ -24,10 +25,12 @@ TEST_CASE("the water's amplitude is found whatever its lineshape, phase, offset 
       const double t = i / water.bandwidth_hz();
       water.samples[i] = amplitude * std::exp(rate * t - gauss * t * t + Complex(0, trial + std::exp(-t / 0.02)));
     }
-    water.samples += random_signal(512, random, amplitude / 1000);
     water.samples[0] /= 2;
-    CHECK(water_amplitude(water) / amplitude == Approx(1).epsilon(0.003));
+    CHECK(water_amplitude(water) == Approx(amplitude).epsilon(1e-9));
+    water.samples += random_signal(512, random, amplitude / 1000);
+    mean_square += std::pow(water_amplitude(water) / amplitude - 1, 2) / 50;
   }
+  CHECK(std::sqrt(mean_square) < 0.0015);  // Extrapolating to t = 0 barely amplifies the noise of 0.001.
 }
 
 TEST_CASE("noise, or a spectrum of metabolites, is not taken for a water scan") {
@@ -49,19 +52,20 @@ TEST_CASE("the water options mean what LCModel's do") {
 TEST_CASE("tissue fractions give Gasparovic's correction") {
   // By hand, exp(−TE/T2) (1 − exp(−TR/T1)) is 0.59188 in grey matter, 0.62281 in white matter and 0.38423 in CSF.
   const double expected = (0.5 * 43300 * 0.59188 + 0.3 * 36080 * 0.62281 + 0.2 * 53840 * 0.38423) / (1 - 0.2);
-  CHECK(visible_water_mm(press, {.tissue = Tissue{0.5, 0.3, 0.2}}) == Approx(expected).epsilon(1e-4));
+  CHECK(visible_water_mm(press, {.tissue = TissueFractions{0.5, 0.3, 0.2}}) == Approx(expected).epsilon(1e-4));
   // The fitting challenge states 29,697 mM for this voxel.
-  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 30, .tr_ms = 1e5}, {.tissue = Tissue{0.6, 0.4, 0}}) ==
+  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 30, .tr_ms = 1e5}, {.tissue = TissueFractions{0.6, 0.4, 0}}) ==
         Approx(29697).epsilon(0.002));
-  CHECK(visible_water_mm({.mhz = 297}, {.water_attenuation = 0.5, .tissue = Tissue{1, 0, 0}}) == Approx(43300 * 0.5));
+  CHECK(visible_water_mm({.mhz = 297}, {.water_attenuation = 0.5, .tissue = TissueFractions{1, 0, 0}}) ==
+        Approx(43300 * 0.5));
 }
 
 TEST_CASE("water scaling refuses what it cannot know or cannot be") {
-  const WaterScaling grey{.tissue = Tissue{1, 0, 0}};
+  const WaterScaling grey{.tissue = TissueFractions{1, 0, 0}};
   CHECK_THROWS_AS(visible_water_mm({}, {}), AcquisitionError);
   CHECK_THROWS_AS(visible_water_mm({.mhz = 127.75, .te_ms = 30}, grey), AcquisitionError);
   CHECK_THROWS_AS(visible_water_mm({.mhz = 297, .te_ms = 30, .tr_ms = 2000}, grey), ArgumentError);
-  for (const Tissue tissue : {Tissue{50, 30, 20}, {0.5, 0.3, 0.1}, {0, 0, 1}, {1.2, -0.2, 0}}) {
+  for (const TissueFractions tissue : {TissueFractions{50, 30, 20}, {0.5, 0.3, 0.1}, {0, 0, 1}, {1.2, -0.2, 0}}) {
     CHECK_THROWS_AS(visible_water_mm(press, {.tissue = tissue}), ArgumentError);
   }
   CHECK_THROWS_AS(visible_water_mm(press, {.water_mm = 35.88}), ArgumentError);

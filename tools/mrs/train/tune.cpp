@@ -1,24 +1,21 @@
-#pragma once
-
 #include <iomanip>
 #include <string>
 
-#include "common/tool.hpp"
+#include "common/html.hpp"
 #include "mcdrop/mrs/network/tuning.hpp"
-#include "mrs/training_options.hpp"
+#include "mrs/commands.hpp"
+#include "mrs/train/training.hpp"
 
 namespace mcdrop::mrs::tool {
 
 class TuneCommand {
  public:
   explicit TuneCommand(tools::Tool& tool) {
-    CLI::App& command = tool.command(
+    const tools::Command command = tool.command(
         "tune", "Search for the network's depth, width, kernel, dropout and learning rate, then train with the best.",
         "mcdrop-mrs tune --trials 12 --out tuned.safetensors",
         [this](const auto& common, const auto& console) { run(common, console); });
-    command.add_option("--trials", options_.trials, "Short trainings to try")
-        ->check(count_between(1, 1000))
-        ->capture_default_str();
+    command.option("--trials", options_.trials, "Short trainings to try").between(1, 1000).show_default();
     add_count(command, "--trial-spectra", options_.spectra, "Spectra in each trial, but no more than --spectra");
     training_.add_options(command);
   }
@@ -54,5 +51,7 @@ class TuneCommand {
   TuneOptions options_;
   Training training_;
 };
+
+void add_tune(tools::Tool& tool) { tool.keep<TuneCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

@@ -1,7 +1,5 @@
-#pragma once
-
-#include "common/tool.hpp"
-#include "mrs/training_options.hpp"
+#include "mrs/commands.hpp"
+#include "mrs/train/training.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -19,5 +17,7 @@ class TrainCommand {
  private:
   Training training_;
 };
+
+void add_train(tools::Tool& tool) { tool.keep<TrainCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

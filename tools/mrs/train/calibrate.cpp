@@ -1,13 +1,11 @@
-#pragma once
-
 #include <filesystem>
 #include <string>
 
 #include "common/results.hpp"
-#include "common/tool.hpp"
 #include "mcdrop/io/hash.hpp"
 #include "mcdrop/mrs/quantify/interval_calibration.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
+#include "mrs/commands.hpp"
 #include "mrs/options.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -15,15 +13,16 @@ namespace mcdrop::mrs::tool {
 class CalibrateCommand {
  public:
   explicit CalibrateCommand(tools::Tool& tool) {
-    CLI::App& command = tool.command("calibrate", "Calibrate a model's intervals anew, without training it again.",
-                                     "mcdrop-mrs calibrate old.safetensors --out new.safetensors",
-                                     [this](const auto& common, const auto& console) { run(common, console); });
-    command.add_option("MODEL", model_, "A model from `train`, of any release")->required();
-    command.add_option("--out", out_, "The model to write")->type_name("MODEL.safetensors")->required();
-    command.add_flag("--force", force_, "Replace a file that is in the way");
-    command.add_option("--count", options_.spectra, "Simulated spectra")
-        ->check(count_between(CalibrateOptions::least_spectra, 1'000'000))
-        ->capture_default_str();
+    const tools::Command command =
+        tool.command("calibrate", "Calibrate a model's intervals anew, without training it again.",
+                     "mcdrop-mrs calibrate old.safetensors --out new.safetensors",
+                     [this](const auto& common, const auto& console) { run(common, console); });
+    command.option("MODEL", model_, "A model from `train`, of any release").required();
+    command.option("--out", out_, "The model to write").value_name("MODEL.safetensors").required();
+    command.flag("--force", force_, "Replace a file that is in the way");
+    command.option("--count", options_.spectra, "Simulated spectra")
+        .between(CalibrateOptions::least_spectra, 1'000'000)
+        .show_default();
   }
 
  private:
@@ -50,5 +49,7 @@ class CalibrateCommand {
   bool force_ = false;
   CalibrateOptions options_;
 };
+
+void add_calibrate(tools::Tool& tool) { tool.keep<CalibrateCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

@@ -11,10 +11,10 @@
 
 #include "common/results.hpp"
 #include "mcdrop/core/team.hpp"
+#include "mrs/quantify/results_table.hpp"
+#include "mrs/quantify/study_page.hpp"
 #include "mrs/replacing.hpp"
-#include "mrs/results_table.hpp"
 #include "mrs/spectrum_inputs.hpp"
-#include "mrs/study_page.hpp"
 
 namespace mcdrop::mrs::tool {
 

@@ -1,11 +1,9 @@
-#pragma once
-
 #include <string>
 
 #include "common/results.hpp"
-#include "common/tool.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
+#include "mrs/commands.hpp"
 #include "mrs/options.hpp"
 #include "mrs/replacing.hpp"
 #include "mrs/supplied.hpp"
@@ -15,14 +13,14 @@ namespace mcdrop::mrs::tool {
 class BasisCommand {
  public:
   explicit BasisCommand(tools::Tool& tool) {
-    CLI::App& command = tool.command("basis", "Simulate the 17 metabolites and write them as an LCModel basis.",
-                                     "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
-                                     [this](const auto&, const auto& console) { run(console); });
-    command.add_option("--out", out_, "The basis to write")->type_name("X.BASIS")->required();
+    const tools::Command command =
+        tool.command("basis", "Simulate the 17 metabolites and write them as an LCModel basis.",
+                     "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
+                     [this](const auto&, const auto& console) { run(console); });
+    command.option("--out", out_, "The basis to write").value_name("X.BASIS").required();
     replacing_.add_option(command);
-    command.add_option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE")
-        ->capture_default_str();
-    command.add_option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms")->capture_default_str();
+    command.option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE").show_default();
+    command.option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms").show_default();
     add_acquisition(command, supplied_, "Acquisition (default: 127.74 MHz, 30 ms, press)");
   }
 
@@ -34,7 +32,7 @@ class BasisCommand {
     options_.mhz = *chosen.mhz;
     options_.te_ms = *chosen.te_ms;
     options_.sequence = *chosen.sequence;
-    while (options_.bandwidth_hz < 12 * options_.mhz) {  // At least 12 ppm, for the same time.
+    while (options_.bandwidth_hz < 12 * options_.mhz) {  // Cover 12 ppm, and keep the duration.
       options_.bandwidth_hz *= 2;
       options_.points *= 2;
     }
@@ -50,5 +48,7 @@ class BasisCommand {
   Acquisition supplied_;
   BasisOptions options_;
 };
+
+void add_basis(tools::Tool& tool) { tool.keep<BasisCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

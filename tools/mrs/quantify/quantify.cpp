@@ -1,5 +1,3 @@
-#pragma once
-
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
@@ -10,14 +8,16 @@
 #include <utility>
 #include <vector>
 
+#include "common/html.hpp"
 #include "common/progress.hpp"
 #include "common/teamwork.hpp"
-#include "common/tool.hpp"
+#include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mcdrop/mrs/study/find.hpp"
+#include "mrs/commands.hpp"
 #include "mrs/model_source.hpp"
-#include "mrs/spectrum_page.hpp"
-#include "mrs/study_folder.hpp"
+#include "mrs/quantify/spectrum_page.hpp"
+#include "mrs/quantify/study_folder.hpp"
 #include "mrs/supplied.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -25,17 +25,16 @@ namespace mcdrop::mrs::tool {
 class QuantifyCommand {
  public:
   explicit QuantifyCommand(tools::Tool& tool) {
-    CLI::App& command = tool.command("quantify", "Quantify spectra: a page for each, one table and an index.",
-                                     "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results",
-                                     [this](const auto& common, auto& console) { run(common, console); });
+    const tools::Command command =
+        tool.command("quantify", "Quantify spectra: a page for each, one table and an index.",
+                     "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results",
+                     [this](const auto& common, auto& console) { run(common, console); });
     command
-        .add_option("INPUT", arguments_,
-                    "Spectra (.RAW, .SDAT, .rda, DICOM, jMRUI .txt, NIfTI-MRS), folders of them with their water "
-                    "scans, or CSV lists")
-        ->required();
-    command.add_option("--out", out_, "The folder for NAME.html, results.csv and index.html")
-        ->type_name("DIR")
-        ->required();
+        .option("INPUT", arguments_,
+                "Spectra (.RAW, .SDAT, .rda, DICOM, jMRUI .txt, NIfTI-MRS), folders of them with their water "
+                "scans, or CSV lists")
+        .required();
+    command.option("--out", out_, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
     models_.add_option(command);
     add_estimator(command, options_.estimator);
     add_passes(command, options_.passes);
@@ -44,38 +43,34 @@ class QuantifyCommand {
 
     const std::string group = "For files that do not state them";
     add_acquisition(command, supplied_, group);
-    command.add_option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz")->group(group);
-    command.add_option("--tr", supplied_.tr_ms, "Repetition time in ms, for --tissue")->group(group);
+    command.option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz").group(group);
+    command.option("--tr", supplied_.tr_ms, "Repetition time in ms, for --tissue").group(group);
   }
 
  private:
-  void add_water_options(CLI::App& command) {
+  void add_water_options(const tools::Command command) {
     const std::string group = "Concentrations in mM";
     WaterScaling& scaling = options_.scaling;
-    CLI::Option* none =
-        command.add_flag("--no-water", without_water_, "Give ratios, even where there are water scans")->group(group);
+    tools::Option none =
+        command.flag("--no-water", without_water_, "Give ratios, even where there are water scans").group(group);
     const auto add = [&](const std::string& flag, auto& value, const std::string& help) {
-      return water_options_.emplace_back(command.add_option(flag, value, help)->excludes(none)->group(group));
+      return water_options_.emplace_back(command.option(flag, value, help).excludes(none).group(group));
     };
     add("--water", water_, "The voxel's scan without water suppression (default: paired by name among the inputs)")
-        ->type_name("FILE")
-        ->check(not_empty());
-    water_mm_ = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC")->capture_default_str();
+        .value_name("FILE");
+    water_mm_ = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC").show_default();
     add("--water-attenuation", scaling.water_attenuation,
         "LCModel's ATTH2O (default: white matter's, 0.7 at TE 30 ms)");
-    add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET")->capture_default_str();
+    add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET").show_default();
     add("--tissue", fractions_, "The voxel's fractions, for Gasparovic's correction")
-        ->delimiter(',')
-        ->expected(3)
-        ->allow_extra_args(false)
-        ->option_text("GM,WM,CSF")
-        ->excludes(water_mm_);
+        .list_of("GM,WM,CSF")
+        .excludes(water_mm_);
   }
 
   void run(const tools::CommonOptions& common, tools::Console& console) {
     options_.seed = common.seed;
     options_.threads = 1;
-    if (!fractions_.empty()) options_.scaling.tissue = Tissue{fractions_[0], fractions_[1], fractions_[2]};
+    if (!fractions_.empty()) options_.scaling.tissue = TissueFractions{fractions_[0], fractions_[1], fractions_[2]};
     validate(options_.scaling);
     validate(supplied_);
     device_ = common.device;
@@ -115,11 +110,11 @@ class QuantifyCommand {
     const auto count = [&study](const auto& condition) { return std::ranges::count_if(study.entries, condition); };
     millimolar_ = count([](const StudyEntry& entry) { return !entry.water.empty() || !entry.doubt.empty(); }) > 0;
 
-    for (const CLI::Option* option : water_options_) {
-      if (millimolar_ || option->count() == 0 || study.entries.empty()) continue;
-      fail<ArgumentError>(option->get_name(), " needs a water scan, and no input has one; give --water");
+    for (const tools::Option& option : water_options_) {
+      if (millimolar_ || !option.given() || study.entries.empty()) continue;
+      fail<ArgumentError>(option.name(), " needs a water scan, and no input has one; give --water");
     }
-    if (water_mm_->count() > 0 && count([](const StudyEntry& entry) { return entry.tissue.has_value(); }) > 0) {
+    if (water_mm_.given() && count([](const StudyEntry& entry) { return entry.tissue.has_value(); }) > 0) {
       fail<ArgumentError>("--water-mm does not go with the tissue fractions in the list; leave out one or the other");
     }
     if (!water_.empty() && study.entries.size() > 1) {
@@ -141,7 +136,7 @@ class QuantifyCommand {
     return paths;
   }
 
-  /// Those that this member of the team takes, side by side and each on one thread.
+  /// Quantifies the inputs that this member of the team takes, side by side and each on one thread.
   std::vector<Outcome> quantify_share(std::span<const SpectrumInput> inputs, const Team& team, int workers,
                                       const tools::Console& console) {
     std::vector<Outcome> outcomes(inputs.size());
@@ -169,7 +164,7 @@ class QuantifyCommand {
     QuantifyOptions options = options_;
     options.water = measurement.water;
     if (entry.tissue && !without_water_) options.scaling.tissue = entry.tissue;
-    return formats::naming(file, [&] {
+    return naming(file, [&] {
       if (!options.water && (millimolar_ || options.scaling.tissue)) {
         fail<FileError>(
             "it has no water scan, and ",
@@ -222,8 +217,8 @@ class QuantifyCommand {
   std::string out_, water_;
   bool without_water_ = false;
   bool millimolar_ = false;  ///< Whether the study has water scans.
-  std::vector<CLI::Option*> water_options_;
-  CLI::Option* water_mm_ = nullptr;
+  std::vector<tools::Option> water_options_;
+  tools::Option water_mm_;
   Replacing replacing_;
   std::vector<double> fractions_;
   tools::DeviceChoice device_;
@@ -231,5 +226,7 @@ class QuantifyCommand {
   ModelSource models_;
   QuantifyOptions options_;
 };
+
+void add_quantify(tools::Tool& tool) { tool.keep<QuantifyCommand>(tool); }
 
 }  // namespace mcdrop::mrs::tool

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/core/prebuilt.hpp"
+#include "mcdrop/mrs/prepare/registration.hpp"
+#include "mcdrop/mrs/prepare/transients.hpp"
+
+namespace mcdrop::mrs {
+
+namespace detail {
+
+/// The median, or the lower of the two middle values.
+inline double low_median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+using Transients = std::vector<Registration::Transient>;
+
+double median_of(const Transients& transients, const auto& measure) {
+  std::vector<double> values(transients.size());
+  std::ranges::transform(transients, values.begin(), measure);
+  return low_median(std::move(values));
+}
+
+/// Philips pads a series with empty rows, and some sequences put water scans among the others.
+inline Transients usable_transients(const Eigen::MatrixXcd& signals) {
+  Transients transients;
+  for (Index k = 0; k < signals.cols(); ++k) {
+    if (!signals.col(k).isZero(0)) transients.push_back({k});
+  }
+  if (transients.empty()) fail<ArgumentError>("expected a signal that is not all zero");
+  const auto size = [&](const auto& transient) { return signals.col(transient.column).norm(); };
+  const double typical = median_of(transients, size);
+  std::erase_if(transients, [&](const auto& transient) { return size(transient) > 8 * typical; });
+  return transients;
+}
+
+/// Drops the transients that motion has ruined, and returns `Average::variation`. `noise` is the energy of the noise in
+/// one transient's band.
+inline double drop_outliers(Transients& transients, double noise) {
+  const double count = std::ssize(transients);
+  Signal mean = Signal::Zero(transients.front().band.size());
+  for (const auto& transient : transients) mean += transient.band / count;
+  const auto distance = [&](const auto& transient) { return (transient.band - mean).squaredNorm(); };
+  const double typical = median_of(transients, distance), energy = mean.squaredNorm();
+  std::erase_if(transients, [&](const auto& transient) { return distance(transient) > 5 * typical + 0.1 * energy; });
+  return std::sqrt(std::max(typical - 2 * noise, 0.0) / energy);
+}
+
+}  // namespace detail
+
+MCDROP_DEFINITION Average average_transients(const Eigen::MatrixXcd& signals, double bandwidth_hz, double mhz) {
+  detail::Transients transients = detail::usable_transients(signals);
+  if (transients.size() == 1) return {signals.col(transients.front().column)};
+
+  const detail::Registration registration(bandwidth_hz, mhz);
+  const auto band = [&](const auto& transient, double ppm) {
+    return registration.band(signals.col(transient.column), ppm);
+  };
+  const auto energy = [&](double ppm) {
+    return detail::median_of(transients, [&](const auto& transient) { return band(transient, ppm).squaredNorm(); });
+  };
+  using detail::upfield, detail::downfield;
+  const double up = energy(upfield), down = energy(downfield), noise = std::min(up, down);
+  const bool is_water = energy(centre_ppm) > 1e4 * std::max(up, down);
+
+  Average average{.samples = Signal::Zero(signals.rows()), .aligned = is_water || std::max(up, down) > 2.5 * noise};
+  if (average.aligned) {
+    const double ppm = is_water ? centre_ppm : up > down ? upfield : downfield;
+    for (auto& transient : transients) transient.band = band(transient, ppm);
+    registration.align(transients);
+    average.variation = detail::drop_outliers(transients, noise);
+  }
+  average.used = std::ssize(transients);
+  const double middle_hz = detail::median_of(transients, [](const auto& transient) { return transient.hz; });
+  for (const auto& [column, unused, hz, phase] : transients) {
+    const Signal correction =
+        std::polar(1.0 / average.used, -phase) * lorentzian(middle_hz - hz, 0, signals.rows(), bandwidth_hz);
+    average.samples += signals.col(column).cwiseProduct(correction);
+  }
+  const auto [lowest, highest] = std::ranges::minmax_element(transients, {}, &detail::Registration::Transient::hz);
+  average.drift_hz = highest->hz - lowest->hz;
+  return average;
+}
+
+}  // namespace mcdrop::mrs
