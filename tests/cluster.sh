@@ -89,3 +89,20 @@ echo "== Processes in different folders keep to their own jobs"
 for rank in 0 1; do mkdir subject$rank && cp scans/scan$((rank + 1)).npy subject$rank/t1.npy; done
 two bash -c 'cd subject$OMPI_COMM_WORLD_RANK && exec "$@"' - "$mri" map t1.npy --model ../one.safetensors --axis 2 --passes 8 --out maps --quiet
 agree 1e-3 one/scan2.csv subject1/maps/t1.csv
+
+echo "== A script may call a tool twice, or in one task alone"
+cat >script.sh <<'END'
+set -e
+"$1" train scans --epochs 1 --out script.safetensors --axis 2 --channels 8 --depth 2 --quiet
+"$1" map scans --model script.safetensors --axis 2 --passes 8 --out twice --quiet
+if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then "$1" map scans --model one.safetensors --axis 2 --passes 8 --out once --quiet; fi
+END
+two sh script.sh "$mri"
+(($(cat twice/index.csv once/index.csv | wc -l) == 8)) || fail "the script's indexes are not whole"
+two bash -c '[ "$OMPI_COMM_WORLD_RANK" = 1 ] || "$0" map scans --list --axis 2 --quiet' "$mri" >/dev/null
+
+echo "== --mpi and --no-mpi decide whether tasks share a job"
+lists() { "$@" | grep -c '^name'; }
+(($(lists two sh -c '"$0" map scans --list --mpi; true' "$mri") == 1)) || fail "--mpi did not make a team"
+(($(lists two timeout 100 "$mri" map scans --list) == 1)) || fail "a wrapper kept the tasks apart"
+(($(lists two "$mri" map scans --list --no-mpi) == 2)) || fail "--no-mpi made a team"

@@ -8,6 +8,7 @@
 namespace mcdrop::test {
 
 TEST_CASE("a task that prints, throws, aborts or allocates too much harms neither its caller nor the next task") {
+  isolate_decoders();
   enum Act : Index { answers, throws, aborts, allocates };
   const auto task = [](const std::filesystem::path& path, const IsolatedTask::Arguments& arguments) {
     std::fputs("a warning", stderr);
@@ -26,6 +27,12 @@ TEST_CASE("a task that prints, throws, aborts or allocates too much harms neithe
     CHECK((next.value == "name" + std::string(1 << 20, 'e')));
     CHECK(next.printed == "a warning");
   }
+  isolate_decoders(false);
+}
+
+TEST_CASE("no process is forked unless the program allows it") {
+  const auto task = [](const std::filesystem::path&, const IsolatedTask::Arguments&) { return text(getpid()); };
+  CHECK(run_isolated({task}, "name").value == text(getpid()));
 }
 
 }  // namespace mcdrop::test

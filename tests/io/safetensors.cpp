@@ -63,6 +63,19 @@ TEST_CASE("a header that promises what the file does not hold is refused") {
   }
 }
 
+TEST_CASE("the tensors must fill the data, with no overlap, gap or trailing byte") {
+  const auto decode = [](const char* second, const char* data) {
+    return decode_safetensors(safetensors_bytes(
+        text(R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},"b":{"dtype":"U8","shape":[2],"data_offsets":)",
+             second, "}}"),
+        data));
+  };
+  CHECK(decode("[2,4]", "1234").tensors.at("b")[1] == '4');
+  CHECK_THROWS_WITH(decode("[1,3]", "1234"), doctest::Contains("overlaps"));
+  CHECK_THROWS_WITH(decode("[3,5]", "12345"), doctest::Contains("gap"));
+  CHECK_THROWS_WITH(decode("[2,4]", "12345"), doctest::Contains("follow the last tensor"));
+}
+
 TEST_CASE("a model file that is empty, all zeros or past the limit is refused before it is read") {
   const Scratch folder;
   const auto check = [&](const std::string& start, std::uintmax_t size, const char* cause) {

@@ -59,18 +59,37 @@ struct DicomFixture {
     return changed;
   }
 
-  std::string bytes() const {
-    std::string meta, rest;
+  /// The fields from `first` to `last`. The implicit encoding leaves out their types.
+  std::string encoded(DicomTag first = 0, DicomTag last = ~0U, bool implicit = false) const {
+    std::string all;
     for (const auto& [tag, field] : fields) {
+      if (tag < first || tag > last) continue;
       const std::string type = field.substr(0, 2);
       std::string value = field.substr(2);
       if (value.size() % 2 == 1) value += type == "UI" ? '\0' : ' ';
-      const int size = static_cast<int>(value.size());
-      const std::string length = type == "OW" || type == "OB" ? word(0) + word(size) + word(size >> 16) : word(size);
-      (tag >> 16 == 2 ? meta : rest) += text(word(tag >> 16), word(tag & 0xFFFF), type, length, value);
+      const std::string size = word(value.size()), long_size = size + word(value.size() >> 16);
+      const std::string head = implicit                         ? long_size
+                               : type[0] == 'O' || type == "SQ" ? type + word(0) + long_size
+                                                                : type + size;
+      all += text(word(tag >> 16), word(tag & 0xFFFF), head, value);
     }
+    return all;
+  }
+
+  /// A field that is a sequence. Its items have no length, and end with a delimiter.
+  static std::string sequence(const std::vector<DicomFixture>& items, bool implicit = false) {
+    std::string field = "SQ";
+    for (const DicomFixture& item : items) {
+      field += text(word(0xFFFE), word(0xE000), word(-1), word(-1), item.encoded(0, ~0U, implicit), word(0xFFFE),
+                    word(0xE00D), word(0), word(0));
+    }
+    return field;
+  }
+
+  std::string bytes(bool implicit = false) const {
+    const std::string meta = encoded(0, 0x0002'FFFF);
     return text(std::string(128, '\0'), "DICM", word(2), word(0), "UL", word(4), word(meta.size()), word(0), meta,
-                rest);
+                encoded(0x0003'0000, ~0U, implicit));
   }
 };
 
@@ -87,13 +106,13 @@ inline std::string npy_file(const Scan& scan) {
 
 struct FastMriFixture {
   std::string image = "reconstruction_rss", patient = "someone";
-  bool compressed = false, written = true;
+  bool compressed = false, written = true, channel_axis = false;
 
   std::filesystem::path write(const std::filesystem::path& path, const Scan& scan) const {
     const Hdf5Id file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
-    std::array<hsize_t, 3> dims{};
-    std::ranges::copy(std::array{scan.planes(), scan.height(), scan.width()}, dims.begin());
-    const Hdf5Id space(H5Screate_simple(3, dims.data(), nullptr)), layout(H5Pcreate(H5P_DATASET_CREATE));
+    std::vector<hsize_t> dims(scan.voxels.shape().dims().begin(), scan.voxels.shape().dims().end());
+    if (!channel_axis) dims.erase(dims.begin() + 1);
+    const Hdf5Id space(H5Screate_simple(dims.size(), dims.data(), nullptr)), layout(H5Pcreate(H5P_DATASET_CREATE));
     if (compressed) {
       H5Pset_chunk(layout, 3, std::array<hsize_t, 3>{1, dims[1], dims[2]}.data());
       H5Pset_deflate(layout, 1);

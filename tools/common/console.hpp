@@ -39,8 +39,7 @@ struct Console {
     }
   }
 
- private:
-  void report(const char* cause) {
+  void report(std::string_view cause) {
     warn("error: ", cause);
     failed = true;
   }

@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <concepts>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "common/console.hpp"
-#include "mcdrop/io/errors.hpp"
-#include "mcdrop/io/text.hpp"
+#include "mcdrop/io/inventory.hpp"
+#include "mcdrop/io/private_name.hpp"
 
 namespace mcdrop::tools {
 
@@ -21,15 +18,6 @@ namespace mcdrop::tools {
 struct Input {
   std::filesystem::path path;
   std::string name;
-};
-
-/// Which files in a folder are a tool's inputs.
-struct InputRules {
-  std::vector<std::string> extensions;  ///< In lower case, with the dot. They match in either case.
-  std::function<bool(const std::filesystem::path&)> pass_over = [](const auto&) { return false; };
-  /// For a format whose files may have any name: whether a file is of it, and the format in words.
-  std::function<bool(const std::filesystem::path&)> also = [](const auto&) { return false; };
-  std::string also_named{};
 };
 
 /// The file's name without the one of `extensions` that it ends with, if there is one.
@@ -43,28 +31,6 @@ inline std::optional<std::string> without_extension(const std::filesystem::path&
 }
 
 namespace detail {
-
-/// The inputs at any depth in a folder, sorted, without those that are hidden. A link is followed unless it leads back.
-inline std::set<std::filesystem::path> inputs_in(const std::filesystem::path& folder, const InputRules& rules) {
-  std::set<std::filesystem::path> files, entered;
-  for (auto above = canonical(folder); entered.insert(above).second;) above = above.parent_path();
-  constexpr auto links = std::filesystem::directory_options::follow_directory_symlink;
-  for (std::filesystem::recursive_directory_iterator walk(folder, links), end; walk != end; ++walk) {
-    const std::filesystem::path& path = walk->path();
-    std::error_code broken;
-    const bool is_folder = walk->is_directory(broken), hidden = path.filename().string().starts_with('.');
-    if (hidden || !is_folder || !entered.insert(canonical(path)).second) walk.disable_recursion_pending();
-    if (hidden || is_folder) continue;
-    if ((without_extension(path, rules.extensions) || rules.also(path)) && !rules.pass_over(path)) files.insert(path);
-  }
-  if (files.empty()) {
-    std::string wanted;
-    for (const std::string& extension : rules.extensions) wanted += " *" + extension;
-    fail_on(folder, "the folder holds no input; expected ", rules.also_named, rules.also_named.empty() ? "" : " or ",
-            "files named", wanted);
-  }
-  return files;
-}
 
 inline std::filesystem::path folder_of(const Input& input) {
   return std::filesystem::absolute(input.path).lexically_normal().parent_path();
@@ -80,14 +46,16 @@ inline void tell_apart(const std::vector<Input*>& namesakes) {
   for (Input* input : namesakes) {
     const std::filesystem::path folder = folder_of(*input);
     std::string prefix;
-    for (auto part = std::next(folder.begin(), shared); part != folder.end(); ++part) prefix += part->string() + "_";
+    for (auto part = std::next(folder.begin(), shared); part != folder.end(); ++part)
+      prefix += without_patient(part->string()) + "_";
     input->name.insert(0, prefix);
   }
 }
 
 }  // namespace detail
 
-/// Names a/x.nii and b/x.nii a_x and b_x.
+/// Names a/x.nii and b/x.nii a_x and b_x. Names hold no more of a path than that, since folders are often named after
+/// patients. Inputs in one folder keep their common name, for the caller to tell apart.
 template <std::derived_from<Input> Named>
 void tell_namesakes_apart(std::vector<Named>& inputs) {
   std::map<std::string, std::vector<Input*>> by_name;
@@ -95,23 +63,13 @@ void tell_namesakes_apart(std::vector<Named>& inputs) {
   for (const auto& [name, namesakes] : by_name) detail::tell_apart(namesakes);
 }
 
-/// The files that a command's INPUT arguments stand for, each once, with namesakes told apart.
-/// A folder without inputs is reported on the console; a missing file is left for its reader to report.
-inline std::vector<Input> list_inputs(const std::vector<std::string>& arguments, const InputRules& rules,
-                                      Console& console) {
-  std::vector<Input> inputs;
-  std::set<std::filesystem::path> seen;
-  for (const std::filesystem::path argument : arguments) {
-    console.attempt([&] {
-      for (const auto& file : is_directory(argument) ? detail::inputs_in(argument, rules) : std::set{argument}) {
-        std::error_code broken;
-        if (!seen.insert(weakly_canonical(absolute(file), broken)).second && !broken) continue;
-        inputs.push_back({file, without_extension(file, rules.extensions).value_or(file.stem().string())});
-      }
-    });
+/// Tells the user of every file that is not used. Those that were to be expected are left out when quiet.
+inline void report(const Inventory& inventory, Console& console) {
+  for (const std::string& note : inventory.notes(Verdict::routine)) {
+    if (!console.quiet) console.warn(note);
   }
-  tell_namesakes_apart(inputs);
-  return inputs;
+  for (const std::string& note : inventory.notes(Verdict::notable)) console.warn(note);
+  for (const std::string& error : inventory.errors) console.report(error);
 }
 
 }  // namespace mcdrop::tools

@@ -4,11 +4,13 @@
 
 #include <chrono>
 #include <csignal>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <thread>
 
+#include "common/console.hpp"
 #include "mcdrop/io/file.hpp"
 
 namespace mcdrop::tools {
@@ -33,7 +35,13 @@ class Interrupts {
     }).detach();
   }
 
-  /// While one lives, a signal only requests a stop, and it takes a second one to end the program.
+  /// Sets the one thing to do when a signal is about to end the program. Its other threads are still running then.
+  static void before_ending(std::function<void()> action) {
+    const std::scoped_lock lock(mutex_);
+    before_ending_ = std::move(action);
+  }
+
+  /// While an object of this class lives, a signal only requests a stop, and it takes a second one to end the program.
   Interrupts() {
     const std::scoped_lock lock(mutex_);
     source_.emplace();
@@ -58,6 +66,8 @@ class Interrupts {
   }
 
   static void die(int signal) {
+    const std::scoped_lock lock(mutex_);
+    if (before_ending_) Console{.program = "mcdrop"}.attempt(before_ending_);
     const auto no_more_files = PendingFile::discard_all();
     sigset_t one;
     sigemptyset(&one);
@@ -68,6 +78,7 @@ class Interrupts {
   }
 
   static inline std::mutex mutex_;
+  static inline std::function<void()> before_ending_;
   static inline std::optional<std::stop_source> source_;
   static inline std::optional<Clock::time_point> asked_;
 };

@@ -5,9 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
-#include <vector>
 
-#include "common/inputs.hpp"
 #include "mcdrop/io/errors.hpp"
 #include "mcdrop/io/file.hpp"
 
@@ -26,25 +24,32 @@ inline void require_writable(const std::filesystem::path& path) {
 /// Keeps the results of a run from replacing its inputs or one another.
 class ResultPaths {
  public:
-  explicit ResultPaths(const std::vector<Input>& inputs) {
-    for (const Input& input : inputs) protect(input.path);
-  }
-
-  /// Names another file that the run reads, such as a model.
+  /// Names a file that the run reads, such as a model.
   void protect(const std::filesystem::path& input) { taken_.emplace(identity(input), "an input"); }
 
-  /// Call it before the work that leads to `result`: it throws if that path is taken or cannot be written.
-  std::filesystem::path claim(const std::filesystem::path& result) {
+  bool has(const std::filesystem::path& path) const { return taken_.contains(identity(path)); }
+
+  /// Throws if the path is taken, or cannot be written.
+  void check(const std::filesystem::path& result) const {
     require_writable(result);
-    const auto [entry, fresh] = taken_.emplace(identity(result), "another input's result");
-    if (!fresh) {
-      fail_on(result, "writing it would replace ", entry->second, "; choose another --out or rename the input");
-    }
+    if (!has(result)) return;
+    fail_on(result, "writing it would replace ", taken_.at(identity(result)),
+            "; choose another --out or rename the input");
+  }
+
+  /// Checks the path and takes it. Call it before the work that leads to `result`.
+  std::filesystem::path claim(const std::filesystem::path& result) {
+    check(result);
+    taken_.emplace(identity(result), "another result");
     return result;
   }
 
  private:
-  static std::filesystem::path identity(const std::filesystem::path& path) { return weakly_canonical(absolute(path)); }
+  static std::filesystem::path identity(const std::filesystem::path& path) {
+    std::error_code unreadable;
+    const std::filesystem::path real = weakly_canonical(absolute(path), unreadable);
+    return unreadable ? absolute(path) : real;
+  }
 
   std::map<std::filesystem::path, std::string> taken_;
 };

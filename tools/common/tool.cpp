@@ -1,5 +1,8 @@
 #include "common/tool.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
@@ -89,6 +92,10 @@ Command Tool::command(const std::string& name, const std::string& description, c
 }
 
 int Tool::run(int argc, const char* const* argv) {
+  // A file that took the number of a closed standard stream would have messages written into it.
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
   Interrupts::watch();
   for (const char* word : std::span(argv, argc)) command_line_ += text(word, '\n');
   try {
@@ -110,6 +117,8 @@ void Tool::add_common_options(Command command, const std::string& example) {
            command.option("--device", options_.device.name, "Where the network runs (default: cpu)")
                .one_of({"cpu", "cuda"}),
            command.flag("--tf32", options_.device.tf32, "With --device cuda: TF32 products, for tensor cores"),
+           command.flag("--mpi", with_mpi_, "Share the work with a launcher's other tasks, even from a script"),
+           command.flag("--no-mpi", without_mpi_, "Work alone, even under mpirun or srun").excludes(command["--mpi"]),
            command.flag("--quiet", console_.quiet, "Print only warnings and errors"),
        }) {
     option.group("Common options");
@@ -117,7 +126,8 @@ void Tool::add_common_options(Command command, const std::string& example) {
 }
 
 void Tool::perform(const Action& action) {
-  Launch launch(command_line_, console_);
+  Launch launch(with_mpi_ || without_mpi_ ? std::optional(with_mpi_) : std::nullopt, command_line_, console_);
+  options_.one_of_tasks = launch.is_cut_off();
   options_.team = &launch.team();
   if (!launch.team().leads()) console_.program += text(" (process ", launch.team().rank(), ')');
   if (options_.threads == 0) options_.threads = launch.threads();

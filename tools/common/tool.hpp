@@ -34,6 +34,7 @@ struct CommonOptions {
   std::uint64_t seed = 0;
   DeviceChoice device{};
   const Team* team = &alone;  ///< Every member runs the command. An exception that leaves it ends them all.
+  bool one_of_tasks = false;  ///< Whether a launcher started other tasks too, which this process cannot talk to.
 };
 
 /// A handle to an option of a command. Each setting gives the handle back, so that settings can be chained.
@@ -105,6 +106,7 @@ class Tool {
   Console console_;
   CommonOptions options_;
   std::string command_line_;
+  bool with_mpi_ = false, without_mpi_ = false;
 };
 
 }  // namespace mcdrop::tools

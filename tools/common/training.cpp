@@ -18,25 +18,52 @@ void TrainingRun::add_options(Command command) {
       .show_default();
 }
 
-void TrainingRun::check(ResultPaths paths, const Team& team) const {
+void TrainingRun::check(ResultPaths paths, const CommonOptions& common) const {
   if (!(minutes_ >= 0)) fail<ArgumentError>("--checkpoint-minutes: expected 0 or more, got ", minutes_);
   for (const auto& path : results()) paths.claim(path);
-  if (!team.leads() || !exists(out_)) return;
-  if (out_.extension() != ".safetensors") {
+  if (common.team->leads()) check_files(common);
+}
+
+/// Tasks that each run the same training alone take turns, and so the later ones find it finished.
+IfPresent TrainingRun::if_present(const CommonOptions& common) const {
+  if (resume_ || (common.one_of_tasks && !force_)) return IfPresent::resume;
+  return force_ ? IfPresent::replace : IfPresent::refuse;
+}
+
+void TrainingRun::check_files(const CommonOptions& common) const {
+  if (exists(out_) && out_.extension() != ".safetensors") {
     fail_on(out_, "exists and is not named as a model; choose an --out that ends in .safetensors");
   }
-  if (!force_ && !(resume_ && has_progress())) {
+  if (force_) return;
+  const auto has_progress = [&] {
+    return exists(checkpoint()) && to_checkpoint(read_safetensors(checkpoint())).history.steps > 0;
+  };
+  if (exists(out_) && !(if_present(common) == IfPresent::resume && has_progress())) {
     fail_on(out_, "a model is already there; choose another --out, or replace it with --force");
+  }
+  // A training writes its table before its page, and the table starts with the heading.
+  const std::filesystem::path table = beside(".loss.csv"), page = beside(".loss.html");
+  const std::string heading = loss_table({});
+  if (exists(table) ? read_part(table, 0, std::ssize(heading)) != heading : exists(page) && !exists(checkpoint())) {
+    fail_on(exists(table) ? table : page,
+            "exists and is not a training's; choose another --out, or replace it with --force");
   }
 }
 
+void TrainingRun::lock(const CommonOptions& common) const try {
+  make_folder_for(out_);
+  lock_.emplace(checkpoint().replace_filename(text('.', checkpoint().filename().string(), ".lock")),
+                common.one_of_tasks);
+  check_files(common);  // Another training may have ended since the first check.
+  PendingFile::discard_leftovers(absolute(out_).parent_path());
+} catch (const Busy&) {
+  fail_on(out_, "another training is writing this model now; choose another --out");
+}
+
 void TrainingRun::run(const CommonOptions& common, const Console& console, const Settings& settings,
-                      const std::function<void(const TrainOptions&)>& train) const {
+                      const std::function<void(const TrainOptions&)>& train, const Settings& later_settings) const {
   const bool leads = common.team->leads();
-  if (leads) {
-    make_folder_for(out_);
-    for (const auto& path : results()) PendingFile::discard_leftovers(path);
-  }
+  if (leads) lock(common);
   ProgressBar bar(console, "training");
   std::optional<Index> resumed_at;
   const auto show = [&](const Progress& now) {
@@ -54,12 +81,12 @@ void TrainingRun::run(const CommonOptions& common, const Console& console, const
   };
 
   const Interrupts stoppable;
-  const IfPresent if_present = resume_ ? IfPresent::resume : force_ ? IfPresent::replace : IfPresent::refuse;
   try {
     train({.threads = common.threads,
            .progress = leads ? std::function<void(const Progress&)>(show) : nullptr,
            .stop = Interrupts::token(),
-           .checkpoints = {checkpoint(), if_present, std::chrono::duration<double>(60 * minutes_), settings, saved},
+           .checkpoints = {checkpoint(), if_present(common), std::chrono::duration<double>(60 * minutes_), settings,
+                           saved, later_settings},
            .team = common.team});
   } catch (const Cancelled& stop) {
     fail<Cancelled>(stop.what(), "; the same command with --resume goes on from ", checkpoint().string());
@@ -72,10 +99,6 @@ void TrainingRun::run(const CommonOptions& common, const Console& console, const
 std::filesystem::path TrainingRun::beside(const std::string& ending) const {
   auto path = out_.extension() == ".safetensors" ? out_.parent_path() / out_.stem() : out_;
   return path += ending;
-}
-
-bool TrainingRun::has_progress() const {
-  return exists(checkpoint()) && to_checkpoint(read_safetensors(checkpoint())).history.steps > 0;
 }
 
 }  // namespace mcdrop::tools

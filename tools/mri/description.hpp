@@ -17,6 +17,7 @@ struct MapDescription {
   double dropout = 0;
   std::string masks;
   std::uint64_t seed = 0;
+  Index bins = 0;
   std::optional<TrainingRecord> training{};
   Index missing = 0;
   std::optional<double> relative_error{};

@@ -1,5 +1,6 @@
 // mcdrop-mri: trains the Bayesian auto-encoder, and maps scans with it.
 
+#include "mcdrop/io/isolated.hpp"
 #include "mri/commands.hpp"
 
 int main(int argc, char** argv) {
@@ -7,6 +8,7 @@ int main(int argc, char** argv) {
   mcdrop::tools::Tool tool("mcdrop-mri",
                            "Monte Carlo dropout maps of MRI scans. This is research software, not a medical device.",
                            mcdrop::text(train_example, "\n  ", map_example));
+  mcdrop::isolate_decoders();
   add_train_command(tool);
   add_map_command(tool);
   return tool.run(argc, argv);

@@ -9,32 +9,13 @@
 
 #include "common/teamwork.hpp"
 #include "mri/commands.hpp"
-#include "mri/index.hpp"
 #include "mri/scan_mapper.hpp"
 
 namespace mcdrop::mri::tool {
 namespace {
 
-/// The chosen scans, without those whose results would replace an input or one another.
-std::vector<InputScan> scans_to_map(const MapArguments& arguments, const ScanMapper& mapper, const MaskFiles& masks,
-                                    tools::Console& console) {
-  std::vector<InputScan> sources = find_sources(arguments.scans.inputs, console), claimed;
-  tools::ResultPaths paths(files_of(sources));
-  for (const tools::Input& file : files_of(masks.sources())) paths.protect(file.path);
-  paths.protect(arguments.model);
-  std::erase_if(sources, [&](const InputScan& source) { return masks.includes(source); });
-  arguments.scans.check_series(sources);
-  for (InputScan& source : arguments.scans.choose(std::move(sources), console)) {
-    console.attempt([&] {
-      for (const std::filesystem::path& file : mapper.results_of(source).files()) paths.claim(file);
-      claimed.push_back(std::move(source));
-    });
-  }
-  return claimed;
-}
-
-void map_alone(const ScanMapper& mapper, const InputScan& source, tools::Console& console) {
-  console.attempt([&] {
+void map_alone(ScanMapper& mapper, const InputScan& source, tools::Console& console) {
+  mapper.attempt(source, console, [&] {
     std::optional<ScanMapper::Job> job = mapper.prepare(source, console);
     if (!job) return;
     Maps maps = mapper.map(*job, alone, console);
@@ -43,37 +24,20 @@ void map_alone(const ScanMapper& mapper, const InputScan& source, tools::Console
 }
 
 /// Each member reads the scan and samples some of its slices. They go on only if all are ready.
-void map_together(const ScanMapper& mapper, const InputScan& source, const Team& team, tools::Console& voice) {
+void map_together(ScanMapper& mapper, const InputScan& source, const Team& team, tools::Console& voice) {
   std::optional<ScanMapper::Job> job;
   std::string refusal;
   try {
-    job = mapper.prepare(source, voice);
+    job = naming(source.path, [&] { return mapper.prepare(source, voice); });
   } catch (const std::exception& error) {
     refusal = error.what();
   }
   refusal = std::ranges::max(team.gather(refusal));
-  if (!refusal.empty()) return voice.attempt([&] { fail(refusal); });
+  if (!refusal.empty()) return mapper.attempt(source, voice, [&] { fail(refusal); });
   if (team.total(job ? 0 : 1) > 0) return;
-  tools::require_same_inputs(team, job->record.content);
-  Maps maps = mapper.map(*job, team, voice);
-  if (team.leads()) voice.attempt([&] { mapper.finish(std::move(*job), std::move(maps), voice); });
-}
-
-/// A run on several scans makes the index one of its own settings. A run on one keeps an index up to date, whatever
-/// settings that is of. DIR/.mcdrop/index holds them, and on the next lines their description.
-void write_index(const std::filesystem::path& folder, const ScanMapper& mapper, bool several,
-                 const tools::Console& console) {
-  const std::filesystem::path subject = Results(folder, "").record.replace_filename("index");
-  const std::string path = ScanIndex::path_in(folder).string();
-  if (!several && !(exists(subject) && std::filesystem::exists(path + ".html"))) return;
-  const std::string about = several ? text(mapper.settings(), '\n', describe(mapper.run())) : read_file(subject);
-  const auto records = records_in(folder, about.substr(0, about.find('\n')));
-  if (several && records.empty()) return;
-  const ScanIndex index(records);
-  write_file(subject, about);
-  write_file(path + ".csv", index.table());
-  write_file(path + ".html", index.page(about.substr(about.find('\n') + 1)));
-  console.say("Wrote ", path, ".html and .csv, which compare ", counted(std::ssize(records), "scan"));
+  tools::require_same_inputs(team, job->claim.content + job->entry.details);
+  Maps maps = naming(source.path, [&] { return mapper.map(*job, team, voice); });
+  if (team.leads()) mapper.attempt(source, voice, [&] { mapper.finish(std::move(*job), std::move(maps), voice); });
 }
 
 void map_command(MapArguments arguments, const tools::CommonOptions& common, tools::Console& console) {
@@ -89,8 +53,15 @@ void map_command(MapArguments arguments, const tools::CommonOptions& common, too
   if (!model.training) voice->warn(arguments.model, ": the weights carry no record of how they were trained");
 
   const MaskFiles masks(arguments.mask, *voice);
-  const ScanMapper mapper(arguments, model, common.device, masks);
-  const std::vector<InputScan> sources = scans_to_map(arguments, mapper, masks, *voice);
+  std::vector<InputScan> sources = find_scans(arguments.scans.inputs, *voice);
+  tools::ResultPaths inputs;
+  inputs.protect(arguments.model);
+  protect(sources, inputs);
+  protect(masks.sources(), inputs);
+  std::erase_if(sources, [&](const InputScan& source) { return masks.includes(source); });
+  arguments.scans.check_series(sources);
+  sources = arguments.scans.choose(std::move(sources), *voice);
+  ScanMapper mapper(arguments, model, common.device, masks, sources, std::move(inputs));
   std::string names;
   for (const InputScan& source : sources) names += source.name + '/';
   tools::require_same_inputs(team, checksum(names));
@@ -105,7 +76,7 @@ void map_command(MapArguments arguments, const tools::CommonOptions& common, too
     }
   }
   team.total(0);  // Waits for the others' records.
-  if (team.leads()) write_index(arguments.out, mapper, sources.size() > 1, console);
+  if (team.leads()) mapper.write_index(console);
 }
 
 SliceRange parse_slices(const std::string& value) {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,14 +17,20 @@ class MaskFiles {
  public:
   MaskFiles(const std::string& argument, tools::Console& console) : argument_(argument) {
     if (argument.empty()) return;
-    masks_ = find_sources({argument}, console);
+    masks_ = find_scans({argument}, console);
     if (masks_.empty()) fail<FileError>(argument, ": there is no mask");
+    for (const InputScan& mask : masks_) {
+      files_.insert(real_path(mask));
+      by_place_.emplace(place_of(mask.path.lexically_relative(argument_).parent_path(), mask.own_name), &mask);
+    }
     if (!is_directory(argument_)) masks_[0].open({});  // A mistake should show before the first scan is read.
   }
 
+  MaskFiles(const MaskFiles&) = delete;
+
   const std::vector<InputScan>& sources() const { return masks_; }
 
-  /// The mask of `source`, voxel for voxel on its `scan`. None without --mask.
+  /// The mask of `source`, voxel for voxel on its `scan`. There is none without --mask.
   std::optional<Scan> read(const InputScan& source, const Scan& scan, std::optional<int> axis,
                            const tools::Console& console) const {
     if (masks_.empty()) return std::nullopt;
@@ -46,28 +53,28 @@ class MaskFiles {
   /// Whether a scan among the inputs is a mask.
   bool includes(const InputScan& scan) const {
     if (is_directory(argument_) && !scan.own_name.ends_with("_mask")) return false;
-    return std::ranges::any_of(masks_, [&](const InputScan& mask) { return same_file(mask, scan); });
+    return files_.contains(real_path(scan));
   }
 
  private:
-  static bool same_file(const InputScan& a, const InputScan& b) {
+  static std::filesystem::path real_path(const InputScan& scan) {
     std::error_code missing;
-    return equivalent(a.path, b.path, missing);
+    return weakly_canonical(absolute(scan.path), missing);
+  }
+
+  static std::string place_of(const std::filesystem::path& folders, const std::string& name) {
+    return ("/" / folders / name).string();
   }
 
   /// A mask in subfolders serves only a scan in folders of the same names. The one with the most of them is taken.
   const InputScan& in_folder(const InputScan& scan) const {
-    const std::string place = text(absolute(scan.path).lexically_normal().parent_path().string(), '/');
+    const std::filesystem::path folders = absolute(scan.path).lexically_normal().parent_path();
     for (const std::string& name : {scan.name + "_mask", scan.own_name + "_mask", scan.name, scan.own_name}) {
-      const InputScan* best = nullptr;
-      std::size_t longest = 0;
-      for (const InputScan& mask : masks_) {
-        if (mask.own_name != name || same_file(mask, scan)) continue;
-        const std::string folders = ("/" / mask.path.lexically_relative(argument_)).remove_filename().string();
-        if (place.ends_with(folders) && folders.size() > longest)
-          std::tie(best, longest) = std::pair(&mask, folders.size());
+      const std::string place = place_of(folders, name);
+      for (std::size_t slash = 0; slash != std::string::npos; slash = place.find('/', slash + 1)) {
+        const auto found = by_place_.find(place.substr(slash));
+        if (found != by_place_.end() && real_path(*found->second) != real_path(scan)) return *found->second;
       }
-      if (best != nullptr) return *best;
     }
     fail_on(scan.path, argument_.string(), " holds no mask named ", scan.own_name, "_mask or ", scan.own_name,
             ", at its top or in folders named as the scan's are");
@@ -75,6 +82,8 @@ class MaskFiles {
 
   std::filesystem::path argument_;
   std::vector<InputScan> masks_;
+  std::set<std::filesystem::path> files_;
+  std::map<std::string, const InputScan*> by_place_;  ///< By "/subfolders/name" within the folder of masks.
 };
 
 }  // namespace mcdrop::mri::tool

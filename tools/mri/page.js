@@ -77,7 +77,7 @@ function showRegion(id, region, histogram) {
   label(figure, ".bar span", [0, "voxels (log)", region.peak]);
 }
 
-const selectedPlane = () => data.planes[byId("volume").valueAsNumber * data.slices + byId("slice").valueAsNumber];
+const selectedPlane = () => data.planes[byId("volume").valueAsNumber * data.slices.length + byId("slice").valueAsNumber];
 
 async function show() {
   const plane = selectedPlane();
@@ -85,8 +85,8 @@ async function show() {
   const [image, mean, sd, mask, whole, tissue] = await Promise.all(urls.map(decode));
   if (plane !== selectedPlane()) return; // The slider has moved on.
 
-  byId("slice-number").value = data.firstSlice + byId("slice").valueAsNumber;
-  byId("volume-number").value = byId("volume").value;
+  byId("slice-number").value = data.firstSlice + data.slices[byId("slice").valueAsNumber];
+  byId("volume-number").value = data.volumes[byId("volume").valueAsNumber];
   paintFigure("image", image, grey);
   paintFigure("mean", mean, grey);
   paintFigure("sd", sd, heat);
@@ -109,10 +109,11 @@ buildPanel("overlay", heat, data.sdWindow);
 build("whole", "histogram", density);
 build("tissue", "histogram", density);
 
-byId("slice").max = data.slices - 1;
-byId("slice").value = Math.floor(data.slices / 2);
-byId("volume").max = data.planes.length / data.slices - 1;
-byId("volumes").hidden = data.planes.length === data.slices;
+byId("slice").max = data.slices.length - 1;
+byId("slice").value = Math.floor(data.slices.length / 2);
+byId("volume").max = data.volumes.length - 1;
+byId("volumes").hidden = data.volumes.length === 1;
+byId("incomplete").hidden = data.complete;
 byId("unoriented").hidden = data.sides !== "";
 if (data.threshold !== null) byId("threshold").textContent = `brighter than ${formats.value(data.threshold)}`;
 document.querySelector(".controls").addEventListener("input", show);

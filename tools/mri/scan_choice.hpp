@@ -59,7 +59,7 @@ struct ScanChoice {
   /// A line for each scan, separated by tabs.
   void print_list(tools::Console& console) const {
     *console.output << "name\tseries\tvoxels\timages\tdescription\tfile\n";
-    for (const InputScan& source : find_sources(inputs, console)) {
+    for (const InputScan& source : find_scans(inputs, console)) {
       std::string voxels = "-";
       if (source.kind() == ImageKind::magnitude) console.attempt([&] { voxels = size_text(source.open(axis)); });
       *console.output << text(source.name, '\t', source.series ? text(source.series->number()) : "-", '\t', voxels,
@@ -115,7 +115,7 @@ inline void add_scan_choice(tools::Command command, ScanChoice& scans, const std
       .value_name("0|1|2");
 }
 
-/// All of a scan, with a warning if some voxels are missing.
+/// Reads all of a scan, with a warning if some voxels are missing.
 inline Scan read_whole(const ScanFile& file, const tools::Console& console) {
   Scan scan = read_scan(file);
   if (scan.missing > 0) {

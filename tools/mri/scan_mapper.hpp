@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "common/progress.hpp"
-#include "common/results.hpp"
-#include "mcdrop/mri/mri.hpp"
+#include "common/results_folder.hpp"
 #include "mri/checksum.hpp"
+#include "mri/index.hpp"
 #include "mri/masks.hpp"
 #include "mri/page.hpp"
-#include "mri/record.hpp"
 #include "mri/runner.hpp"
 #include "mri/scan_choice.hpp"
 #include "mri/table.hpp"
@@ -29,27 +29,25 @@ struct MapArguments {
 /// Takes one scan after another to its results, in three steps: `prepare`, `map` and `finish`.
 class ScanMapper : MapArguments {
  public:
-  ScanMapper(const MapArguments& arguments, const Runner& loaded, const tools::DeviceChoice& device,
-             const MaskFiles& tissue)
+  /// `sources` are the scans to map, and `inputs` all the files that no result may replace.
+  ScanMapper(const MapArguments& arguments, Runner runner, const tools::DeviceChoice& device,
+             const MaskFiles& mask_files, const std::vector<InputScan>& sources, tools::ResultPaths inputs)
       : MapArguments(arguments),
-        runner_(loaded),
-        tissue_masks_(tissue),
+        runner_(std::move(runner)),
+        mask_files_(mask_files),
         run_{.first_slice = options.slices ? options.slices->begin : 0,
              .passes = options.sampling.passes,
              .dropout = *options.sampling.dropout,
              .masks = masks,
              .seed = options.sampling.seed,
-             .training = loaded.training},
-        settings_(text(MCDROP_VERSION, " model ", checksum(read_file(model)), " passes ", run_.passes, " dropout ",
+             .bins = options.bins,
+             .training = runner_.training},
+        // Earlier releases' records hold this text too, and their scans stay in the index only while it is the same.
+        settings_(text("model ", checksum(read_file(model)), " passes ", run_.passes, " dropout ",
                        std::setprecision(15), run_.dropout, ' ', masks, " seed ", run_.seed, " bins ", options.bins,
                        " slices ", slices_suffix(), " axis ", scans.axis.value_or(2), " mask ", !mask.empty(), " tf32 ",
-                       device.tf32)) {}
-
-  /// What all scans share.
-  const MapDescription& run() const { return run_; }
-  const std::string& settings() const { return settings_; }
-
-  Results results_of(const InputScan& source) const { return {out, source.name + slices_suffix()}; }
+                       device.tf32)),
+        folder_(out, rules_for(sources, std::move(inputs))) {}
 
   /// A scan that has been read and checked, with its slices along the third axis.
   struct Job {
@@ -57,28 +55,38 @@ class ScanMapper : MapArguments {
     Scan scan;
     std::optional<Scan> mask;
     std::string provenance;  ///< The description in the maps' headers.
-    Record record;
+    tools::Claim claim;
+    IndexEntry entry;
   };
 
-  /// None if the scan is already done.
-  std::optional<Job> prepare(const InputScan& source, const tools::Console& console) const {
+  /// Gives nothing if the scan is already done.
+  std::optional<Job> prepare(const InputScan& source, const tools::Console& console) {
     Scan scan = read_whole(scans.open(source, console), console);
-    std::optional<Scan> tissue =
-        naming(source.path, [&] { return tissue_masks_.read(source, scan, scans.axis, console); });
-    const std::string voxels = checksum(scan), provenance = text(signature, voxels);
-    const Record record{.settings = settings_,
-                        .input = source.identity(),
-                        .content = text(voxels, ' ', checksum(scan.voxels.shape(), scan.volumes, scan.geometry), ' ',
-                                        source.slice_axis(scans.axis), ' ', tissue ? checksum(*tissue) : "")};
-    if (!force && is_done(results_of(source), record, provenance, console)) return std::nullopt;
-
+    std::optional<Scan> tissue = mask_files_.read(source, scan, scans.axis, console);
     const int axis = source.slice_axis(scans.axis);
-    if (tissue) tissue = slices_along(axis, std::move(*tissue));
-    Job job{&source, slices_along(axis, std::move(scan)), std::move(tissue), provenance, record};
-    naming(source.path, [&] {
-      checked_shape(source.path, job.scan.extents());
-      if (options.slices) validate(*options.slices, job.scan);
+    const std::string voxels = checksum(scan), provenance = text(signature, voxels);
+    tools::Claim claim = claim_of(source);
+    claim.content = text(voxels, ' ', checksum(scan.voxels.shape(), scan.volumes, scan.geometry), slices_suffix());
+    claim.recognised = description_of(folder_.path() / claim.files[0]) == provenance &&
+                       description_of(folder_.path() / claim.files[1]) == provenance;
+    const IndexEntry entry{settings_, describe(run_),
+                           text(MCDROP_VERSION, " axis ", axis, " mask ", tissue ? checksum(*tissue) : "")};
+
+    const auto done = folder_.reuse(claim, [&](const std::string& payload) {
+      const IndexEntry old = decode_entry(payload);
+      return old.settings == entry.settings && old.details == entry.details && !(check_fit && old.fit.empty());
     });
+    if (done) {
+      console.say("Skipped ", page_of(claim), ": already done with this model and these settings",
+                  check_fit ? "; " + decode_entry(*done).fit : "");
+      return std::nullopt;
+    }
+    folder_.check(claim);
+
+    if (tissue) tissue = slices_along(axis, std::move(*tissue));
+    Job job{&source, slices_along(axis, std::move(scan)), std::move(tissue), provenance, std::move(claim), entry};
+    checked_shape(source.path, job.scan.extents());
+    if (options.slices) validate(*options.slices, job.scan);
     return job;
   }
 
@@ -89,73 +97,76 @@ class ScanMapper : MapArguments {
     own.mask = std::move(job.mask);
     own.team = &team;
     own.sampling.progress = [&](Index done, Index total) { bar.update(done, total); };
-    return naming(job.source->path, [&] { return runner_.map(std::move(job.scan), own); });
+    return runner_.map(std::move(job.scan), own);
   }
 
-  void finish(Job job, Maps maps, const tools::Console& console) const {
+  void finish(Job job, Maps maps, const tools::Console& console) {
     MapDescription run = run_;
-    run.name = job.source->name + slices_suffix();
+    run.name = job.claim.name;
     run.missing = maps.image.missing;
     if (check_fit) {
       run.relative_error = runner_.relative_error(maps.image, options.sampling.threads);
-      job.record.fit = fit_text(*run.relative_error);
-      console.say(run.name, ": ", job.record.fit);
+      job.entry.fit = fit_text(*run.relative_error);
+      console.say(run.name, ": ", job.entry.fit);
     }
-    job.record.extents = maps.image.extents();
-    job.record.summary = summary_of(maps);
-    job.record.thumbnail = thumbnail(maps.image);
-    const Results results = results_of(*job.source);
-    write(results, std::move(maps), run, job);
-    console.say("Wrote ", results.page.string(), ", with its table and maps");
+    job.entry.extents = maps.image.extents();
+    job.entry.summary = summary_of(maps);
+    job.entry.thumbnail = thumbnail(maps.image);
+    const std::string texts[] = {figures_table(maps, run.first_slice), render_page(maps, run)};
+    maps.image = {};  // Turning a map back takes a copy of it.
+    folder_.store(job.claim, encode(job.entry), [&](std::size_t i, PendingFile& file) {
+      if (i >= 2) return file.write(texts[i - 2]);
+      write_nifti(file, restore_axes(job.source->slice_axis(scans.axis), std::move(i == 0 ? maps.mean : maps.sd)),
+                  job.provenance);
+    });
+    console.say("Wrote ", page_of(job.claim), ", with its table and maps");
+  }
+
+  /// Runs `work` on a scan. If it fails, the error names the scan, and earlier results of the scan leave the index.
+  void attempt(const InputScan& source, tools::Console& console, const auto& work) {
+    console.attempt([&] {
+      try {
+        naming(source.path, work);
+      } catch (const Error&) {
+        folder_.withdraw(claim_of(source));
+        throw;
+      }
+    });
+  }
+
+  void write_index(const tools::Console& console) {
+    const std::vector<std::filesystem::path> index = folder_.finish();
+    if (!index.empty()) console.say("Wrote ", index.back().string(), " and .csv, which compare the scans");
   }
 
  private:
+  tools::FolderRules rules_for(const std::vector<InputScan>& sources, tools::ResultPaths inputs) const {
+    tools::FolderRules rules{.tool = "map", .force = force, .follow_changes = true, .inputs = std::move(inputs)};
+    for (const InputScan& source : sources) rules.names.insert(source.name + slices_suffix());
+    rules.inherit = [this] { return inherit_results(out); };
+    rules.summarise = [this, several = sources.size() > 1](const auto& records, const auto& folder) {
+      return index_of(records, folder, settings_, several);
+    };
+    return rules;
+  }
+
+  tools::Claim claim_of(const InputScan& source) const {
+    const std::string name = source.name + slices_suffix();
+    return {name, source.path, (source.series ? source.series->identity() : "") + slices_suffix(), "",
+            result_files(name)};
+  }
+
+  std::string page_of(const tools::Claim& claim) const { return folder_.path() / claim.files.back(); }
+
   std::string slices_suffix() const {
     return options.slices ? text('_', options.slices->begin, '-', options.slices->end) : "";
   }
 
-  /// Whether the results are those that `wanted` would give. If not, they may be replaced, or this throws: another
-  /// scan's results, and the user's own files of those names, stay.
-  bool is_done(const Results& results, const Record& wanted, const std::string& provenance,
-               const tools::Console& console) const {
-    const std::optional<Record> old = results.read_record();
-    if (old && old->settings == wanted.settings && old->content == wanted.content && !(check_fit && old->fit.empty())) {
-      console.say("Skipped ", results.page.string(), ": already done with this model and these settings",
-                  check_fit ? "; " + old->fit : "");
-      return true;
-    }
-    if (old && old->input == wanted.input) return false;
-    for (const std::filesystem::path& map : {results.mean, results.sd}) {
-      if (exists(map) && description_of(map) != provenance) {
-        fail_on(map, "exists and is not a map of this scan; choose another --out, or add --force");
-      }
-    }
-    for (const std::filesystem::path& file : {results.table, results.page}) {
-      if (exists(file) && !exists(results.sd)) {
-        fail_on(file, "exists and has no map of this scan beside it; choose another --out, or add --force");
-      }
-    }
-    return false;
-  }
-
-  /// No file takes its name until all four are written, and the record comes last.
-  void write(const Results& results, Maps maps, const MapDescription& run, const Job& job) const {
-    const int axis = job.source->slice_axis(scans.axis);
-    tools::make_folder_for(results.page);
-    PendingFile mean(results.mean), sd(results.sd), table(results.table), page(results.page);
-    table.write(figures_table(maps, run.first_slice));
-    page.write(render_page(maps, run));
-    write_nifti(mean, restore_axes(axis, std::move(maps.mean)), job.provenance);
-    write_nifti(sd, restore_axes(axis, std::move(maps.sd)), job.provenance);
-    remove(results.record);
-    for (PendingFile* file : {&mean, &sd, &table, &page}) file->commit();
-    results.write_record(job.record);
-  }
-
   Runner runner_;
-  const MaskFiles& tissue_masks_;
+  const MaskFiles& mask_files_;
   MapDescription run_;
   std::string settings_;
+  tools::ResultsFolder folder_;
 };
 
 }  // namespace mcdrop::mri::tool

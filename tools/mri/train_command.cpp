@@ -30,7 +30,7 @@ class TrainCommand {
     if (scans.list) return scans.print_list(*voice);
     settings.seed = common.seed;
     validate(settings);
-    const TrainingScans found = find_scans(*common.team, *voice);
+    const TrainingScans found = training_scans(common, *voice);
     tools::require_same_inputs(*common.team, found.digest());
     const Runner model = train(found, common, console, *voice);
     if (common.team->leads()) model.save(training.out());
@@ -39,9 +39,11 @@ class TrainCommand {
   }
 
  private:
-  TrainingScans find_scans(const Team& team, tools::Console& console) const {
-    std::vector<InputScan> sources = find_sources(scans.inputs, console), held = find_sources(validation, console);
-    for (const auto* some : {&sources, &held}) training.check(tools::ResultPaths(files_of(*some)), team);
+  TrainingScans training_scans(const tools::CommonOptions& common, tools::Console& console) const {
+    std::vector<InputScan> sources = find_scans(scans.inputs, console), held = find_scans(validation, console);
+    tools::ResultPaths inputs;
+    for (const auto* some : {&sources, &held}) protect(*some, inputs);
+    training.check(inputs, common);
     scans.check_series(sources, held);
     std::optional<std::vector<InputScan>> held_out;
     if (!validation.empty()) held_out = scans.choose(std::move(held), console);
@@ -66,9 +68,12 @@ class TrainCommand {
                         {"validation scans", text(data.validation.size())},
                         {"scans fit in --memory", found.streams() ? "no" : "yes"},
                         {"checksum of the data", found.digest()}};
+    Settings later;
+    if (found.streams()) later["checksum of all the data"] = found.whole_digest(*common.team, voice);
     Runner model;
-    training.run(common, voice, same,
-                 [&](const TrainOptions& run) { model = train_runner(data, settings, run, common.device); });
+    training.run(
+        common, voice, same, [&](const TrainOptions& run) { model = train_runner(data, settings, run, common.device); },
+        later);
     return model;
   }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/progress.hpp"
 #include "mcdrop/mri/model/training.hpp"
 #include "mri/checksum.hpp"
 #include "mri/scan_choice.hpp"
@@ -25,7 +26,9 @@ class TrainingScans {
                 tools::Console& console) {
     const std::vector<InputScan> validation = given.value_or(std::vector<InputScan>());
     std::set<std::filesystem::path> held_files;
-    for (const tools::Input& file : files_of(validation)) held_files.insert(weakly_canonical(file.path));
+    for (const InputScan& source : validation) {
+      for (const std::filesystem::path& file : source.files()) held_files.insert(weakly_canonical(file));
+    }
     std::erase_if(sources, [&](const InputScan& source) {
       return held_files.contains(weakly_canonical(*source.files().begin()));
     });
@@ -51,8 +54,9 @@ class TrainingScans {
   struct Entry {
     std::string name;
     ScanSlices slices;
-    bool held;           ///< Out, for validation.
+    bool held;           ///< Whether it is held out for validation.
     std::string sample;  ///< A checksum of the voxels if they are in memory, and otherwise of some of them.
+    std::set<std::filesystem::path> files;  ///< Those that hold the voxels.
   };
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -64,22 +68,53 @@ class TrainingScans {
     return data;
   }
 
-  /// Changes with the scans, their order and the split, but not with where they lie.
+  /// A quick checksum that changes with the scans, their order and the split, but not with where they lie. Of streamed
+  /// scans it sees only a sample.
   std::string digest() const {
     std::string all;
-    for (const auto& [name, slices, held, sample] : entries_) {
+    for (const auto& [name, slices, held, sample, files] : entries_) {
       all += text(checksum(slices.file.shape, slices.file.volumes, slices.file.geometry), held, sample, ' ');
     }
     return checksum(all);
   }
 
+  /// A checksum that sees every voxel of streamed scans. The team shares the reading.
+  std::string whole_digest(const Team& team, const tools::Console& console) const {
+    tools::ProgressBar bar(console, "checking the data");
+    std::string own;
+    for (Index i = team.rank(); i < std::ssize(entries_); i += team.size()) {
+      own += whole_checksum(entries_[i]);
+      if (i + team.size() < std::ssize(entries_)) bar.update(i + 1, std::ssize(entries_));
+    }
+    std::string all;
+    for (const std::string& part : team.gather(own)) all += part;
+    return mcdrop::digest(all);
+  }
+
  private:
-  /// Of the middle slice of an HDF5 file, which is mostly k-space. Otherwise of each file's size and of some of its
-  /// bytes, the last among them, where gzip has a checksum of all.
+  /// An HDF5 file is mostly k-space, so only its image is read. Other files are read as they are stored.
+  static std::string whole_checksum(const Entry& entry) try {
+    const ScanFile& file = entry.slices.file;
+    if (format_of(file.path) == Format::fastmri) return checksum(Scan{file.reader(0)(0, file.planes())});
+    constexpr Index block = 1 << 20;
+    std::string all;
+    for (const std::filesystem::path& path : entry.files) {
+      for (Index at = 0; std::cmp_less(at, file_size(path)); at += block) all += checksum(read_part(path, at, block));
+    }
+    return checksum(all);
+  } catch (const FileError&) {
+    return "damaged";  // The first epoch reports it.
+  }
+
+  static std::set<std::filesystem::path> voxel_files(const InputScan& source) {
+    return format_of(source.path) == Format::nifti ? std::set{NiftiFile(source.path).data_path()} : source.files();
+  }
+
+  /// The checksum of the middle slice of an HDF5 file. For other files it is that of their sizes and of some of their
+  /// bytes. Checkpoints store it, so it must not change.
   static std::string sample_of(const InputScan& source, const ScanFile& file) {
     if (format_of(source.path) == Format::fastmri) return checksum(Scan{file.reader(0)(file.planes() / 2, 1)});
-    std::set<std::filesystem::path> paths = source.files();
-    if (format_of(source.path) == Format::nifti) paths = {NiftiFile(source.path).data_path()};
+    const std::set<std::filesystem::path> paths = voxel_files(source);
     const Index parts = paths.size() == 1 ? 8 : 2, length = 2048;
     std::string all;
     for (const std::filesystem::path& path : paths) {
@@ -94,8 +129,8 @@ class TrainingScans {
   void open(const ScanChoice& choice, const InputScan& source, bool held, tools::Console& console) {
     console.attempt([&] {
       const ScanFile file = choice.open(source, console);
-      entries_.push_back(
-          {source.name, streamed(slices_along(source.slice_axis(choice.axis), file)), held, sample_of(source, file)});
+      entries_.push_back({source.name, streamed(slices_along(source.slice_axis(choice.axis), file)), held,
+                          sample_of(source, file), voxel_files(source)});
     });
   }
 
@@ -103,7 +138,7 @@ class TrainingScans {
     for (Entry& entry : std::exchange(entries_, {})) {
       console.attempt([&] {
         const ScanFile file = entry.slices.file;
-        const auto scan = std::make_shared<const Scan>(read_whole(file, console));
+        const auto scan = std::make_shared<const Scan>(naming(file.path, [&] { return read_whole(file, console); }));
         entry.slices = in_memory(scan, file);
         entry.sample = checksum(*scan);
         if (entry.slices.planes.empty()) fail_on(file.path, "every slice is constant");

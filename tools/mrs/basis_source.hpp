@@ -23,7 +23,7 @@ struct BasisSource {
 
   /// A guard that keeps results from replacing the basis.
   tools::ResultPaths result_paths() const {
-    tools::ResultPaths paths({});
+    tools::ResultPaths paths;
     if (!file.empty()) paths.protect(file);
     return paths;
   }

@@ -23,9 +23,9 @@ namespace detail {
 
 /// A file need not state its fields' types. Of those that mcdrop reads as numbers, these are binary and the rest text.
 inline constexpr std::pair<DicomTag, const char*> binary_dicom_fields[] = {
-    {0x0018'9052, "FD"}, {0x0018'9082, "FD"}, {0x0018'9098, "FD"}, {0x0020'9128, "UL"},
-    {0x0028'0002, "US"}, {0x0028'0010, "US"}, {0x0028'0011, "US"}, {0x0028'0100, "US"},
-    {0x0028'0101, "US"}, {0x0028'0103, "US"}, {0x0028'9001, "UL"}, {0x0028'9002, "UL"},
+    {0x0018'9052, "FD"}, {0x0018'9082, "FD"}, {0x0018'9087, "FD"}, {0x0018'9098, "FD"}, {0x0020'9128, "UL"},
+    {0x0020'9157, "UL"}, {0x0028'0002, "US"}, {0x0028'0010, "US"}, {0x0028'0011, "US"}, {0x0028'0100, "US"},
+    {0x0028'0101, "US"}, {0x0028'0102, "US"}, {0x0028'0103, "US"}, {0x0028'9001, "UL"}, {0x0028'9002, "UL"},
 };
 
 /// A tag as the standard writes it: "(0020,0032)".

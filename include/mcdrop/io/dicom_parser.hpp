@@ -19,13 +19,15 @@ namespace mcdrop {
 /// A group and an element: (0020,0032) is 0x0020'0032.
 using DicomTag = std::uint32_t;
 
-inline constexpr DicomTag dicom_pixel_data = 0x7FE0'0010;
+/// The pixels are integers under the last of these tags, or floats or doubles under one of the two before it.
+inline constexpr DicomTag dicom_float_pixel_data = 0x7FE0'0008, dicom_pixel_data = 0x7FE0'0010;
 
 /// The length of a value that a delimiter ends.
 inline constexpr Index dicom_undefined_length = 0xFFFF'FFFF;
 
-/// Where in its file a value lies.
+/// Where in its file the value of a field lies.
 struct DicomSpan {
+  DicomTag tag;
   Index offset, length;
 };
 
@@ -109,13 +111,13 @@ class DicomParser {
       const Index length = integer(is_long ? take(4) : head.substr(field.type.empty() ? 4 : 6));
       if (field.type == "UN") field.type.clear();
 
-      if (tag != dicom_pixel_data) {
+      if (tag < dicom_float_pixel_data || tag > dicom_pixel_data) {
         read_value(field, tag, length, typed, depth);
         if (length > 0) set.emplace(tag, std::move(field));
         continue;
       }
-      if (depth == 0) pixel_data_ = {at_, length};
-      if (tag == last) return;
+      if (depth == 0) pixel_data_ = {tag, at_, length};
+      if (last == dicom_pixel_data) return;
       skip_pixels(length);
     }
   }

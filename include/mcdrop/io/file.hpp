@@ -1,6 +1,8 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,16 +19,19 @@
 
 #include "mcdrop/core/shape.hpp"
 #include "mcdrop/io/errors.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop {
 
 /// Up to `size` bytes from `offset` on, as they are stored.
 inline std::string read_part(const std::filesystem::path& path, Index offset, Index size) {
   std::error_code error;
-  const auto held = static_cast<Index>(file_size(path, error));
+  static_cast<void>(file_size(path, error));  // This refuses a folder or a pipe, which could be opened.
   if (error) fail_on(path, "cannot read: ", error.message());
+  std::ifstream stream(path, std::ios::binary | std::ios::ate);
+  if (!stream) fail_with_errno(path, "read");
+  const Index held = stream.tellg();
   std::string bytes(std::clamp<Index>(held - offset, 0, size), '\0');
-  std::ifstream stream(path, std::ios::binary);
   if (!stream.seekg(offset).read(bytes.data(), std::ssize(bytes))) fail_with_errno(path, "read");
   return bytes;
 }
@@ -35,18 +40,30 @@ inline std::string read_file(const std::filesystem::path& path) {
   return read_part(path, 0, std::numeric_limits<Index>::max());
 }
 
-/// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed.
+/// Whether an open file is still the one at `path`.
+inline bool is_open_at(int descriptor, const std::filesystem::path& path) {
+  struct stat opened {
+  }, named{};
+  return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed. It is
+/// locked meanwhile, which tells it from what a killed process has left.
 class PendingFile {
  public:
+  static constexpr std::string_view prefix = ".part-";
+
   explicit PendingFile(std::filesystem::path target) : target_(std::move(target)), temporary_(target_) {
     static unsigned serial = 0;
     if (std::filesystem::is_directory(target_)) fail_on(target_, "cannot write: it is a folder");
     const std::scoped_lock lock(open_files().mutex);
-    do {  // A process on another machine may have the same process ID.
+    do {  // Another machine's process may have the same ID, or take the file for a leftover before it is locked.
+      if (descriptor_ >= 0) close(descriptor_);
       temporary_.replace_filename(text(prefix, getpid(), '-', serial++, '-', target_.filename().string()));
       descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor_ < 0 && errno == EEXIST);
-    if (descriptor_ < 0) fail_with_errno(target_, "write");
+      if (descriptor_ < 0 && errno != EEXIST) fail_with_errno(target_, "write");
+      flock(descriptor_, LOCK_EX);
+    } while (!is_open_at(descriptor_, temporary_));
     open_files().paths.insert(temporary_);
   }
 
@@ -68,15 +85,18 @@ class PendingFile {
     return lock;
   }
 
-  /// Removes what killed processes left of files that were to become `target`. None may be writing it now.
-  static void discard_leftovers(const std::filesystem::path& target) {
-    const std::string ending = '-' + target.filename().string();
+  /// Removes the pending files that killed processes have left in a folder.
+  static void discard_leftovers(const std::filesystem::path& folder) {
     std::error_code missing;
-    for (const auto& entry : std::filesystem::directory_iterator(absolute(target).parent_path(), missing)) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
       const std::string name = entry.path().filename();
-      if (!name.starts_with(prefix) || !name.ends_with(ending)) continue;
-      const std::string numbers = name.substr(prefix.size(), name.size() - prefix.size() - ending.size());
-      if (std::ranges::count(numbers, '-') == 1) unlink(entry.path().c_str());
+      const auto parts = split(name, '-');
+      if (!name.starts_with(prefix) || parts.size() < 4 || !parse_number<int>(parts[1]) || !parse_number<int>(parts[2]))
+        continue;
+      const int descriptor = open(entry.path().c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+      if (descriptor < 0) continue;
+      if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) unlink(entry.path().c_str());
+      close(descriptor);
     }
   }
 
@@ -100,8 +120,6 @@ class PendingFile {
   }
 
  private:
-  static constexpr std::string_view prefix = ".part-";
-
   struct OpenFiles {
     std::mutex mutex;
     std::set<std::filesystem::path> paths;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Some libraries abort, print, or allocate whatever a damaged file asks for. They run in a child process, which is kept
-// from one file to the next, since starting it takes longer than reading a header.
+// Some libraries abort, print, or allocate whatever a damaged file asks for. A program may choose to run them in a
+// child process, which is kept from one file to the next, since starting it takes longer than reading a header.
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
@@ -22,9 +23,10 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
-#include "mcdrop/core/error.hpp"
 #include "mcdrop/core/shape.hpp"
+#include "mcdrop/io/errors.hpp"
 
 namespace mcdrop {
 
@@ -119,6 +121,10 @@ class ChildProcess {
     std::array<int, 2> sockets{}, pipe{};
     check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()));
     check(pipe2(pipe.data(), O_CLOEXEC | O_NONBLOCK));
+    for (int* end :
+         {&sockets[0], &sockets[1], &pipe[0], &pipe[1]}) {  // None may stand in for a closed standard stream.
+      close(std::exchange(*end, check(fcntl(*end, F_DUPFD_CLOEXEC, STDERR_FILENO + 2))));
+    }
     id_ = check(fork());
     if (id_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -168,10 +174,18 @@ class ChildProcess {
   int socket_ = -1, printed_ = -1;
 };
 
+inline std::atomic<bool> may_fork = false;
+
 }  // namespace detail
 
-/// Runs a task in the child process. An mcdrop::Error that it throws is thrown again here, as a FileError.
+/// Lets mcdrop fork a child process, with limits on its memory and time, in which GDCM decodes compressed DICOM and
+/// HDF5 reads headers. A file that crashes them then gives a FileError. Without this call, mcdrop never forks.
+inline void isolate_decoders(bool whether = true) { detail::may_fork = whether; }
+
+/// Runs a task in the child process if there may be one, and otherwise here. An mcdrop::Error that it throws in the
+/// child is thrown again here, as a FileError.
 inline Isolated run_isolated(const IsolatedTask& task, const std::filesystem::path& path) {
+  if (!detail::may_fork) return {naming(path, [&] { return task.run(path, task.arguments); }), {}};
   static std::mutex mutex;
   static std::optional<detail::ChildProcess> child;
   const std::scoped_lock lock(mutex);

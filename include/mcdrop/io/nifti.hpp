@@ -128,6 +128,9 @@ class NiftiFile {
     nifti_set_debug_level(0);
     header_.reset(convert(stored, nullptr));
     if (!header_) return false;
+    // The standard takes an offset that lies within the header of a single file for the header's end.
+    if (one_file_)
+      header_->iname_offset = std::max<Index>(header_->iname_offset, header_size_ + sizeof(nifti1_extender));
     if (header_->nifti_type == NIFTI_FTYPE_ANALYZE) {  // SPM keeps a scale there too, which nifti_clib passes over.
       header_->scl_slope = native.scl_slope;
       header_->scl_inter = native.scl_inter;
@@ -147,8 +150,8 @@ class NiftiFile {
       if (header.dim[axis] > max_bytes / bytes) refuse("the header promises more than ", max_bytes >> 30, " GiB");
       bytes *= header.dim[axis];
     }
-    const double offset = header.vox_offset, least = one_file_ ? sizeof header + sizeof(nifti1_extender) : 0;
-    if (!(offset >= least && offset < 1 << 30)) refuse("the header is damaged: its data offset is not valid");
+    if (!(header.vox_offset >= 0 && header.vox_offset < 1 << 30))
+      refuse("the header is damaged: its data offset is not valid");
   }
 
   /// An extension is its size, its code and its content. Like nifti_clib, this stops at one that does not fit.

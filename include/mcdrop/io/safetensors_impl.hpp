@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "mcdrop/io/safetensors.hpp"
@@ -78,18 +79,29 @@ Tensor<float> decode_as(const std::string& key, const Shape& shape, std::string_
   return tensor;
 }
 
-/// The tensor that a header's `entry` describes. It takes its bytes out of `unclaimed`.
-inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json& entry, std::string_view data,
-                                   std::size_t& unclaimed) {
-  const std::vector<Index> offsets = whole_numbers(key, entry, "data_offsets");
-  if (offsets.size() != 2) fail<FileError>("tensor '", key, "' expects 2 data_offsets, got ", offsets.size());
-  const std::size_t begin = offsets[0], end = offsets[1];
-  if (begin > end || end > data.size()) {
-    fail<FileError>("cut short: tensor '", key, "' ends at byte ", end, " of ", data.size());
+/// Throws unless the tensors fill the data exactly, as the format asks, so that no byte is hidden or used twice.
+inline void check_layout(const nlohmann::json& header, Index data_bytes) {
+  std::vector<std::pair<std::vector<Index>, std::string>> spans;
+  for (const auto& [key, entry] : header.items()) {
+    if (key != "__metadata__") spans.emplace_back(whole_numbers(key, entry, "data_offsets"), key);
   }
-  if (end - begin > unclaimed) fail<FileError>("tensor '", key, "' overlaps another");
-  unclaimed -= end - begin;
+  std::ranges::sort(spans);
+  Index end = 0;
+  for (const auto& [span, key] : spans) {
+    if (span.size() != 2 || span[0] > span[1])
+      fail<FileError>("tensor '", key, "' expects a start and an end as its data_offsets");
+    if (span[1] > data_bytes)
+      fail<FileError>("cut short: tensor '", key, "' ends at byte ", span[1], " of ", data_bytes);
+    if (span[0] != end)
+      fail<FileError>("damaged: tensor '", key, span[0] < end ? "' overlaps another" : "' follows a gap");
+    end = span[1];
+  }
+  if (end < data_bytes) fail<FileError>("damaged: ", data_bytes - end, " bytes follow the last tensor");
+}
 
+/// The tensor that a header's `entry` describes.
+inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json& entry, std::string_view data) {
+  const std::size_t begin = entry.at("data_offsets").at(0), end = entry.at("data_offsets").at(1);
   const auto bytes = data.substr(begin, end - begin);
   const Shape shape(whole_numbers(key, entry, "shape"));
   const auto type = entry.at("dtype").get<std::string>();
@@ -98,6 +110,8 @@ inline Tensor<float> decode_tensor(const std::string& key, const nlohmann::json&
   if (type == "F16") return decode_as<Eigen::half>(key, shape, bytes);
   if (type == "BF16") return decode_as<Eigen::bfloat16>(key, shape, bytes);
   if (type == "I64") return decode_as<std::int64_t>(key, shape, bytes);  // Batch norm's step counter.
+  if (type == "I32") return decode_as<std::int32_t>(key, shape, bytes);
+  if (type == "U8" || type == "BOOL") return decode_as<std::uint8_t>(key, shape, bytes);
   fail<FileError>("tensor '", key, "': expected F32, F64, F16 or BF16, got ", type);
 }
 
@@ -114,11 +128,11 @@ MCDROP_DEFINITION Archive decode_safetensors(std::string_view bytes) try {
   bytes.remove_prefix(sizeof(std::uint64_t));
   const auto header = nlohmann::json::parse(bytes.substr(0, length));
   bytes.remove_prefix(length);
-  std::size_t unclaimed = bytes.size();
+  detail::check_layout(header, std::ssize(bytes));
   Archive archive;
   for (const auto& [key, entry] : header.items()) {
     if (key != "__metadata__") {
-      archive.tensors[key] = detail::decode_tensor(key, entry, bytes, unclaimed);
+      archive.tensors[key] = detail::decode_tensor(key, entry, bytes);
     } else if (!entry.is_null()) {
       entry.get_to(archive.metadata);
     }

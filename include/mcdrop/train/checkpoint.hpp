@@ -33,6 +33,7 @@ struct Checkpoints {
   std::chrono::duration<double> interval = std::chrono::minutes(3);
   Settings settings{};  ///< What else must be the same to resume, besides `TrainOptions`: a digest of the data, say.
   std::function<void(const History&)> saved{};  ///< Called after each is written.
+  Settings later_settings{};  ///< Settings that older checkpoints lack. They are compared only where it has them.
 };
 
 struct Checkpoint {

@@ -14,6 +14,7 @@ class Checkpointer {
   Checkpointer(const Checkpoints& options, Settings settings, const Team& team)
       : options_(options), settings_(std::move(settings)), team_(team) {
     settings_.insert(options.settings.begin(), options.settings.end());
+    settings_.insert(options.later_settings.begin(), options.later_settings.end());
     require_same_settings(settings_, team);
   }
 
@@ -28,6 +29,7 @@ class Checkpointer {
     if (options_.if_present == IfPresent::refuse) {
       fail<FileError>("holds ", checkpoint.history.steps, " steps of an earlier training, which would be lost");
     }
+    checkpoint.settings.insert(options_.later_settings.begin(), options_.later_settings.end());
     if (const std::string lines = differences(checkpoint.settings, settings_); !lines.empty()) {
       fail<FileError>("cannot resume a training with other data or settings:", lines);
     }

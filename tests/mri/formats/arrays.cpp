@@ -28,6 +28,13 @@ TEST_CASE("a fastMRI file gives its image, its voxel size and its patient, and n
   }
 }
 
+TEST_CASE("the output of fastMRI's U-Net script, with its axis of channels, gives its slices") {
+  const Scratch scratch;
+  const Scan scan = phantom(7, 5, 4);
+  CHECK(same_voxels(
+      read_scan(FastMriFixture{.image = "reconstruction", .channel_axis = true}.write(scratch / "a.h5", scan)), scan));
+}
+
 TEST_CASE("an HDF5 file without a whole image is refused by its header") {
   const Scratch scratch;
   const auto refused = [&](const FastMriFixture& fixture, const char* cause) {

@@ -166,9 +166,20 @@ TEST_CASE("a file that is not a whole image is refused with its name and the cau
   refused("huge.nii", with_header(plain, [](auto& h) { h.dim[1] = h.dim[2] = h.dim[3] = 30000; }), "promises more");
   refused("negative.nii", with_header(plain, [](auto& h) { h.dim[3] = -4; }), "header is damaged");
   refused("no-axes.nii", with_header(plain, [](auto& h) { h.dim[0] = 0; }), "header is damaged");
-  refused("offset.nii", with_header(plain, [](auto& h) { h.vox_offset = 0; }), "data offset");
+  refused("offset.nii", with_header(plain, [](auto& h) { h.vox_offset = -16; }), "data offset");
   refused("colour.nii", with_header(plain, [](auto& h) { h.datatype = DT_RGBA32; }), "not supported");
-  refused("vectors.nii", with_header(plain, [](auto& h) { h.dim[0] = 5, h.dim[3] = h.dim[5] = 2; }), "axis 5");
+  refused("cifti.nii", with_header(plain, [](auto& h) { h.intent_code = 3002; }), "CIFTI");
+}
+
+TEST_CASE("later axes are volumes, and an offset of 0 stands for the end of the header") {
+  const Scratch scratch;
+  const Scan scan = phantom(6, 5, 12);
+  write_nifti(scratch / "plain.nii", scan);
+  const Scan read = read_nifti(scratch.write("channels.nii", with_header(read_file(scratch / "plain.nii"), [](auto& h) {
+                                               h.dim[0] = 5, h.dim[3] = 4, h.dim[5] = 3, h.vox_offset = 0;
+                                             })));
+  CHECK(read.extents() == Extents{6, 5, 4, 3});
+  CHECK(std::ranges::equal(read.voxels.values(), scan.voxels.values()));
 }
 
 TEST_CASE("a spectrum is refused as such" * needs_data()) {

@@ -16,38 +16,13 @@ struct Terminal {
   mcdrop::test::Scratch scratch;
   std::ostringstream errors;
   Console console{.program = "tool", .errors = &errors, .terminal = false};
-
-  std::vector<std::string> names(const std::vector<std::string>& arguments) {
-    const auto is_result = [](const std::filesystem::path& path) { return path.stem() == "ours"; };
-    std::vector<std::string> found;
-    for (const Input& input : list_inputs(arguments, {{".nii", ".nii.gz"}, is_result}, console))
-      found.push_back(input.name);
-    return found;
-  }
 };
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Terminal, "a folder gives its inputs in order, each once, and namesakes keep apart") {
-  for (const char* name : {"b.v2.NII.GZ", "a.nii", "notes.txt", "ours.nii", ".part.nii", ".git/c.nii",
-                           "sub-1/anat/t1.nii", "sub-2/anat/t1.nii.gz"}) {
-    scratch.write(name);
-  }
-  const std::vector<std::string> expected{"a", "b.v2", "sub-1_anat_t1", "sub-2_anat_t1"};
-  CHECK(names({scratch.path(), scratch / "sub-1/../a.nii"}) == expected);
-  CHECK(names({scratch / "ours.nii"}) == std::vector<std::string>{"ours"});
-  CHECK_FALSE(console.failed);
-}
-
-TEST_CASE_FIXTURE(Terminal, "a folder without inputs is a failure that spares the other arguments") {
-  const std::string folder = scratch.write("empty/notes.txt").parent_path();
-  CHECK(names({folder, scratch / "a.nii"}) == std::vector<std::string>{"a"});
-  CHECK(console.failed);
-  CHECK(errors.str().starts_with("tool: error: " + folder));
-}
-
 TEST_CASE_FIXTURE(Terminal, "a result takes neither an input's path nor another result's, by any route") {
-  ResultPaths paths({{scratch.write("in/a.nii"), "a"}});
+  ResultPaths paths;
+  paths.protect(scratch.write("in/a.nii"));
   create_directory_symlink(scratch / "in", scratch / "link");
   CHECK_THROWS_AS(paths.claim(scratch / "link/a.nii"), FileError);
   CHECK_THROWS_AS(paths.claim(scratch / "in/a.nii/x.csv"), FileError);

@@ -127,12 +127,12 @@ TEST_CASE_FIXTURE(Study, "a folder's own results are passed over, and a user's s
 TEST_CASE_FIXTURE(Study, "no result replaces an input or another scan's result") {
   const std::string lookalike = add("in/a_sd.nii.gz", 1), before = read_file(lookalike);
   check_fails(map({scan, lookalike, "--out", scratch / "in", "--force"}), 1, "would replace an input");
-  check_fails(map({scan, "--out", scratch / "in"}), 1, "not a map of this scan");
+  check_fails(map({scan, "--out", scratch / "in"}), 1, "not a result of this input");
   CHECK(read_file(lookalike) == before);
 
   const std::string namesake = add("other/a.nii", 2);
   CHECK(map({scan}).status == 0);
-  check_fails(map({namesake}), 1, "not a map of this scan");
+  check_fails(map({namesake}), 1, "another input named a");
   CHECK(map({namesake, "--force"}).status == 0);
   CHECK(map({scan, namesake}).status == 0);
   CHECK(results() == results_of({"a", "in_a", "other_a"}));

@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(ScannerExport, "another series of the same name replaces no re
   series("a", 1, "UI1.5");
   REQUIRE(map({scratch / "export", "--series", "T2, ax"}).status == 0);
   series("a", 2, "UI1.6");
-  check_fails(map({scratch / "export"}), 1, "not a map of this scan");
+  check_fails(map({scratch / "export"}), 1, "another input named export");
   series("b", 3, "UI1.7");
   REQUIRE(map({scratch / "export"}).status == 0);
   const Names before = results();
@@ -114,7 +114,7 @@ TEST_CASE_FIXTURE(Study, "links are followed but not in circles, and what is no 
                      scratch.write("in/motion.npy", npy_file(phantom(6, 200, 1))), scratch.write("in/IM0011"),
                      scratch.write("in/lone.img", "?")};
   const Outcome outcome = map({scratch / "in"});
-  for (const std::string& stray : strays) check_fails(outcome, 0, stray + ": ");
+  for (const std::string& stray : strays) check_fails(outcome, 0, stray + ": passed over");
   CHECK(results() == results_of({"a", "b"}));
   check_fails(map({strays[0]}), 1, "not a fastMRI file");
   clib_write(clib_ramp<std::int16_t>(DT_INT16), scratch / "pair.hdr");

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "common/file_lock.hpp"
 #include "tools/mri/study.hpp"
 
 namespace mcdrop::mri::test {
@@ -61,6 +62,29 @@ TEST_CASE_FIXTURE(StreamedTraining, "resuming with other data or settings is ref
   add("in/b.nii.gz", 9);
   check_fails(finish(), 1, "checksum of the data");
   check_fails(run_program(MCDROP_MRI, {"train", scan, "--out", model}), 1, "--force");
+}
+
+TEST_CASE_FIXTURE(StreamedTraining, "resuming notices one changed voxel, and takes a checkpoint that cannot tell") {
+  Scan large = phantom(64, 64, 4);
+  write_nifti(scratch / "in/d.nii", large);
+  interrupt(SIGTERM, 2);
+  large.voxels[100] += 1;
+  write_nifti(scratch / "in/d.nii", large);
+  check_fails(finish(), 1, "checksum of all the data");
+
+  Checkpoint older = to_checkpoint(read_safetensors(out + "/m.checkpoint"));
+  older.settings.erase("checksum of all the data");
+  write_safetensors(out + "/m.checkpoint", to_archive(older));
+  CHECK(finish().status == 0);
+}
+
+TEST_CASE_FIXTURE(StreamedTraining, "a training replaces neither another's model nor the user's own table") {
+  const auto table = scratch.write("out/m.loss.csv", "mine");
+  check_fails(finish(), 1, "m.loss.csv: exists");
+  CHECK(read_file(table) == "mine");
+  remove(table);
+  const tools::FileLock another(scratch / "out/.m.checkpoint.lock");
+  check_fails(finish(), 1, "another training is writing");
 }
 
 }  // namespace mcdrop::mri::test

@@ -133,7 +133,7 @@ class EvaluateCommand {
   std::string out_;
   std::vector<std::string> inputs_;
   Replacing replacing_;
-  tools::ResultPaths paths_{{}};
+  tools::ResultPaths paths_;
   Acquisition supplied_;
   ModelSource models_;
   EvaluateOptions options_;

@@ -126,7 +126,7 @@ class QuantifyCommand {
   }
 
   tools::ResultPaths protected_files(const std::vector<SpectrumInput>& inputs) {
-    tools::ResultPaths paths({});
+    tools::ResultPaths paths;
     for (const std::string& argument : arguments_) paths.protect(argument);
     for (const SpectrumInput& input : inputs) {
       for (const auto& file : input.entry.spectrum) paths.protect(file);

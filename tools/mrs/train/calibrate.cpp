@@ -28,7 +28,7 @@ class CalibrateCommand {
  private:
   void run(const tools::CommonOptions& common, const tools::Console& console) {
     if (!common.team->leads()) return;
-    tools::ResultPaths paths({});
+    tools::ResultPaths paths;
     paths.protect(model_);
     if (std::filesystem::exists(paths.claim(out_)) && !force_) {
       fail<FileError>(out_, ": exists; choose another --out, or add --force");

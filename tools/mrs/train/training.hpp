@@ -38,7 +38,7 @@ class Training {
 
   /// Fails now if the model cannot be written, and gives the bases.
   BasisSet prepare(const tools::CommonOptions& common, const tools::Console& console) {
-    run_.check(basis_.result_paths(), *common.team);
+    run_.check(basis_.result_paths(), common);
     settings.seed = common.seed;
     return basis_.load(console);
   }

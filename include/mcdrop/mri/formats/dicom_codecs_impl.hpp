@@ -2,7 +2,10 @@
 
 #include <gdcmPixmapReader.h>
 #include <gdcmSequenceOfFragments.h>
+#include <gdcmTrace.h>
 
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "mcdrop/io/errors.hpp"
@@ -22,9 +25,20 @@ inline Index narrow(gdcm::Pixmap& image, Index first, Index count, Index frames)
   return first;
 }
 
+/// Whether a fragment of JPEG data ends its image early. libjpeg would only warn, and make up the remaining pixels.
+inline bool ends_early(const gdcm::Fragment& fragment) {
+  const gdcm::ByteValue* value = fragment.GetByteValue();
+  const std::string_view bytes = value != nullptr ? std::string_view(value->GetPointer(), value->GetLength()) : "";
+  const std::size_t end = bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA"));  // After the last start of a scan.
+  constexpr std::size_t most_padding = 64;
+  return bytes.starts_with("\xFF\xD8") && end != std::string_view::npos &&
+         bytes.find_first_not_of(std::string_view("\0\xFF", 2), end + most_padding) != std::string_view::npos;
+}
+
 MCDROP_DEFINITION std::string decompress_frames(const std::filesystem::path& path,
                                                 const IsolatedTask::Arguments& arguments) {
   const auto [first, count, frames, rows, columns, frame_bytes] = arguments;
+  gdcm::Trace::WarningOff();  // It would print about sound files too.
   gdcm::PixmapReader reader;
   reader.SetFileName(path.c_str());
   if (!reader.Read()) return {};
@@ -33,6 +47,8 @@ MCDROP_DEFINITION std::string decompress_frames(const std::filesystem::path& pat
   const gdcm::ByteValue* plain = image.GetDataElement().GetByteValue();
   if (plain != nullptr && plain->GetLength() < frames * frame_bytes) return {};
   const Index skipped = first - narrow(image, first, count, frames);
+  const gdcm::SequenceOfFragments* fragments = image.GetDataElement().GetSequenceOfFragments();
+  if (fragments != nullptr && std::any_of(fragments->Begin(), fragments->End(), ends_early)) return {};
   std::string bytes(image.GetBufferLength(), '\0');
   if (!image.GetBuffer(bytes.data()))
     fail_on(path, "the compressed pixel data is damaged, or of a kind that GDCM lacks");

@@ -12,6 +12,7 @@ namespace mcdrop::mri {
 namespace detail {
 
 using DicomSlices = std::vector<DicomSlice>;
+using DicomFolders = std::map<std::filesystem::path, DicomSlices>;
 
 /// A key that is the same for a slice and for a copy of it.
 inline auto copy_key(const DicomSlice& slice) {
@@ -22,7 +23,7 @@ inline auto copy_key(const DicomSlice& slice) {
 using CopyKey = decltype(copy_key({}));
 
 /// One series may go on in another folder. But where slices repeat, each folder holds a copy or a version of its own.
-inline std::vector<DicomSlices> join_folders(const std::map<std::filesystem::path, DicomSlices>& folders) {
+inline std::vector<DicomSlices> join_folders(const DicomFolders& folders) {
   std::vector<DicomSlices> apart;
   DicomSlices joined;
   std::map<CopyKey, const std::filesystem::path*> folder_of;
@@ -35,6 +36,30 @@ inline std::vector<DicomSlices> join_folders(const std::map<std::filesystem::pat
     }
   }
   return repeats ? apart : std::vector<DicomSlices>{joined};
+}
+
+/// Some scanners, such as Canon's, give each slice a series UID of its own. So series that each lie in one plane are
+/// joined, where they share a folder, a study, a series number and a description.
+inline std::vector<DicomFolders> join_single_slices(const std::map<std::string, DicomFolders>& by_uid) {
+  std::vector<DicomFolders> series;
+  std::map<std::string, std::size_t> joined;
+  for (const auto& [uid, folders] : by_uid) {
+    const auto& [folder, slices] = *folders.begin();
+    const DicomSlice& first = slices[0];
+    const bool single = folders.size() == 1 && !first.image->study.empty() &&
+                        std::ranges::all_of(slices, [&first](const DicomSlice& slice) {
+                          return slice.pose && slice.pose->corner == first.pose->corner;
+                        });
+    const std::string key =
+        text(folder, first.image->study, '\\', first.image->series_number, '\\', first.image->description);
+    const std::size_t place = single ? joined.emplace(key, series.size()).first->second : series.size();
+    if (place == series.size()) {
+      series.push_back(folders);
+    } else {
+      std::ranges::copy(slices, std::back_inserter(series[place][folder]));
+    }
+  }
+  return series;
 }
 
 inline bool same_stack(const DicomSlice& a, const DicomSlice& b) {
@@ -92,8 +117,8 @@ MCDROP_DEFINITION bool DicomIndex::add(const std::filesystem::path& path) {
 
 MCDROP_DEFINITION std::vector<DicomSeries> DicomIndex::series() const {
   std::vector<DicomSeries> all;
-  for (const auto& entry : series_) {
-    for (const detail::DicomSlices& slices : detail::join_folders(entry.second)) {
+  for (const detail::DicomFolders& folders : detail::join_single_slices(series_)) {
+    for (const detail::DicomSlices& slices : detail::join_folders(folders)) {
       std::vector<DicomSeries> stacks = detail::stacks_of(slices);
       detail::classify(stacks);
       std::ranges::move(stacks, std::back_inserter(all));

@@ -23,10 +23,15 @@ class DicomPixels {
       : path_(file.path()),
         rows_(count(file, tag::rows, max_side)),
         columns_(count(file, tag::columns, max_side)),
-        frames_(file.number(tag::frames) ? count(file, tag::frames, max_frames) : 1),
+        frames_(file.number(tag::frames).value_or(0) != 0 ? count(file, tag::frames, max_frames) : 1),
         bits_(count(file, tag::bits_allocated, 64)),
         bits_stored_(file.number(tag::bits_stored) ? count(file, tag::bits_stored, bits_) : bits_),
-        signed_(file.number(tag::pixel_representation) == 1),
+        lowest_bit_(
+            std::clamp<double>(file.number(tag::high_bit).value_or(0) + 1 - bits_stored_, 0, bits_ - bits_stored_)),
+        kind_(file.pixel_data()->tag != dicom_pixel_data    ? 'f'
+              : file.number(tag::pixel_representation) == 1 ? 'i'
+                                                            : 'u'),
+        has_table_(!file.items(tag::lookup_table).empty()),
         grey_(file.number(tag::samples_per_pixel).value_or(1) == 1 && file.string(tag::photometric) != "PALETTE COLOR"),
         big_endian_(file.is_big_endian()),
         deflated_(file.is_deflated()),
@@ -41,12 +46,20 @@ class DicomPixels {
   /// Throws unless the file holds the frames that its header promises. It decodes nothing.
   void check() const {
     if (!grey_) refuse("it is in colour, and only grey images can be read");
-    if (bits_ != 8 && bits_ != 16 && bits_ != 32) refuse("expected pixels of 8, 16 or 32 bits, got ", bits_);
+    if (has_table_) refuse("its values go through a Modality LUT, which is not applied; convert it with dcm2niix");
+    if (kind_ == 'f' ? bits_ != 32 && bits_ != 64 : bits_ != 8 && bits_ != 16 && bits_ != 32) {
+      refuse("expected integers of 8, 16 or 32 bits, or floats of 32 or 64, got pixels of ", bits_);
+    }
     if (stored_.length == dicom_undefined_length) return check_fragments();
     const auto size = static_cast<Index>(file_size(path_));
     const Index promised = frames_ * frame_bytes();
     const Index held = std::min(stored_.length, deflated_ ? size * best_deflate_ratio : size - stored_.offset);
-    if (held < promised || held > promised + columns_ * bits_ / 8) {
+    // Some writers pad the pixels. What could be a whole further frame is no padding, unless it is blank.
+    const bool surplus =
+        held - promised >= frame_bytes() &&
+        (deflated_ ||
+         read_part(path_, stored_.offset + promised, held - promised).find_first_not_of('\0') != std::string::npos);
+    if (held < promised || surplus) {
       refuse("cut short or damaged: the header promises ", promised, " bytes of pixels and the file gives ", held,
              "; copy or export it again");
     }
@@ -59,8 +72,8 @@ class DicomPixels {
                               : decompress(first, count);
     if (std::ssize(bytes) != count * frame_bytes()) refuse(damaged);
     std::vector<float> values(count * rows_ * columns_);
-    decode(bytes, {signed_ ? 'i' : 'u', bits_ / 8, plain && big_endian_}, {}, values);
-    if (bits_stored_ < std::min<Index>(bits_, 24)) drop_unused_bits(values);
+    decode(bytes, {kind_, bits_ / 8, plain && big_endian_}, {}, values);
+    if (kind_ != 'f' && bits_stored_ < std::min<Index>(bits_, 24)) drop_unused_bits(values, plain ? lowest_bit_ : 0);
     return values;
   }
 
@@ -112,18 +125,19 @@ class DicomPixels {
     return bytes;
   }
 
-  /// The bits above those that are stored may hold an overlay, and need not repeat the sign.
-  void drop_unused_bits(std::vector<float>& values) const {
+  /// The bits round those that are stored may hold an overlay, and need not repeat the sign.
+  void drop_unused_bits(std::vector<float>& values, Index lowest_bit) const {
     const std::int64_t range = std::int64_t{1} << bits_stored_;
     for (float& value : values) {
-      const std::int64_t low = static_cast<std::int64_t>(value) & (range - 1);
-      value = static_cast<float>(signed_ && low >= range / 2 ? low - range : low);
+      const std::int64_t low = static_cast<std::int64_t>(value) >> lowest_bit & (range - 1);
+      value = static_cast<float>(kind_ == 'i' && low >= range / 2 ? low - range : low);
     }
   }
 
   std::filesystem::path path_;
-  Index rows_, columns_, frames_, bits_, bits_stored_;
-  bool signed_, grey_, big_endian_, deflated_;
+  Index rows_, columns_, frames_, bits_, bits_stored_, lowest_bit_;
+  char kind_;  ///< As in `NumberType`.
+  bool has_table_, grey_, big_endian_, deflated_;
   DicomSpan stored_;
 };
 

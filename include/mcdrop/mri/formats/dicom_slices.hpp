@@ -1,6 +1,6 @@
 #pragma once
 
-// The slices in one DICOM file: its image, the frames of an enhanced file, or the tiles of a Siemens mosaic.
+// The slices in one DICOM file: its image, the frames of an enhanced file, or the tiles of a mosaic.
 
 #include <Eigen/Geometry>
 #include <algorithm>
@@ -32,7 +32,7 @@ namespace detail {
 struct DicomImage {
   DicomPixels pixels;
   std::string series;  ///< The same in all files of a series, and in no others.
-  std::string instance, patient, description;
+  std::string study, instance, patient, description;
   Index series_number;
   bool is_3d;
 };
@@ -54,17 +54,19 @@ struct DicomSlice {
   ImageKind kind = ImageKind::magnitude;
   std::string type{};  ///< Tells apart contrasts, such as water and fat, within a series.
   double echo_ms = 0, echo_number = 0, instance_number = 0;
-  std::array<double, 3> time{};  ///< Orders the slices that lie in one place.
+  std::vector<double> time{};         ///< Orders the slices that lie in one place. See `time_of`.
+  std::array<double, 2> weighting{};  ///< The b-value and the inversion time, which the slices of a volume share.
 };
 
 /// The fields of one frame: those of its own functional groups, else of the shared ones, else of the file.
 class FrameFields {
  public:
-  FrameFields(const DicomFile& file, const std::vector<DicomFields>& groups) {
+  FrameFields(const DicomFile& file, const std::vector<DicomFields>& groups, const DicomFields* tile = nullptr) {
+    if (tile != nullptr) places_.push_back(*tile);
     for (const DicomFields& level : groups) {
       for (const DicomTag group :
            {tag::frame_type_group, tag::timing_group, tag::echo_group, tag::content_group, tag::position_group,
-            tag::orientation_group, tag::measures_group, tag::scaling_group}) {
+            tag::orientation_group, tag::measures_group, tag::scaling_group, tag::diffusion_group}) {
         std::ranges::copy(level.items(group), std::back_inserter(places_));
       }
     }
@@ -93,6 +95,14 @@ class FrameFields {
       if (!values.empty()) return values.front();
     }
     return std::nullopt;
+  }
+
+  /// The text of a private field.
+  std::string private_string(DicomTag usual, std::string_view creator) const {
+    for (const DicomFields& place : places_) {
+      if (std::string value = place.string(place.private_tag(usual, creator)); !value.empty()) return value;
+    }
+    return {};
   }
 
  private:
@@ -138,6 +148,21 @@ inline std::optional<Pose> pose_of(const FrameFields& fields) {
   return Pose{Eigen::Vector3d(position.data()), across.normalized(), down.normalized(), normal.normalized()};
 }
 
+/// What says to which volume a slice belongs, the most telling field first. Philips numbers its images and frames in
+/// any order, so the fields that state the volume outright come before the instance number.
+inline std::vector<double> time_of(const FrameFields& fields) {
+  const auto lenient = [](std::string_view word) { return std::fmax(parse_decimal(word).value_or(0), 0); };
+  const auto philips = [&](DicomTag field) { return fields.private_string(field, "Philips MR Imaging DD 005"); };
+  std::vector<double> time = fields.numbers(tag::dimension_values);
+  time.insert(time.begin(), fields.number(tag::temporal_index, fields.number(tag::temporal_position, 0)));
+  time.insert(time.end(), {lenient(philips(tag::philips_b_number)), lenient(philips(tag::philips_gradient)),
+                           lenient(fields.private_string(tag::philips_phase, "Philips Imaging DD 001")),
+                           philips(tag::philips_label).starts_with('L') ? 1.0 : 0.0,
+                           fields.number(tag::acquisition_number, 0), fields.number(tag::instance_number, 0),
+                           lenient(fields.string(tag::acquisition_time)), lenient(fields.string(tag::trigger_time))});
+  return time;
+}
+
 inline DicomSlice slice_of(const FrameFields& fields, const std::shared_ptr<const DicomImage>& image, Index frame) {
   DicomSlice slice{image, frame, 0, 0, image->pixels.columns(), image->pixels.rows(), pose_of(fields)};
   std::vector<double> pixel = fields.numbers(tag::pixel_spacing);  // Between rows, then between columns.
@@ -152,13 +177,39 @@ inline DicomSlice slice_of(const FrameFields& fields, const std::shared_ptr<cons
   slice.echo_ms = fields.number(tag::effective_echo_time, fields.number(tag::echo_time, 0));
   slice.echo_number = fields.number(tag::echo_number, 0);
   slice.instance_number = fields.number(tag::instance_number, 0);
-  slice.time = {fields.number(tag::temporal_index, fields.number(tag::temporal_position, 0)),
-                fields.number(tag::acquisition_number, 0), slice.instance_number};
+  slice.time = time_of(fields);
+  slice.weighting = {fields.number(tag::b_value, 0),
+                     std::fmax(parse_decimal(fields.string(tag::inversion_time)).value_or(0), 0)};
   return slice;
 }
 
-/// A mosaic's tiles fill a square row by row. Its position is that of one large slice with the first tile's centre.
-inline std::vector<DicomSlice> tiles_of(const DicomFile& file, const DicomSlice& mosaic) try {
+/// Cuts an image into `count` tiles, which fill `columns` x `rows` places row by row.
+inline std::vector<DicomSlice> cut_into_tiles(DicomSlice image, Index count, Index columns, Index rows) {
+  if (image.width % columns != 0 || image.height % rows != 0) fail("the mosaic does not hold ", count, " tiles");
+  image.width /= columns;
+  image.height /= rows;
+  std::vector<DicomSlice> tiles(count, image);
+  for (Index n = 0; n < count; ++n) {
+    tiles[n].left = n % columns * image.width;
+    tiles[n].top = n / columns * image.height;
+  }
+  return tiles;
+}
+
+/// United Imaging's grid has only as many rows as it needs, and a private sequence with the fields of each tile.
+inline std::vector<DicomSlice> uih_tiles(const DicomFile& file, const DicomSlice& grid,
+                                         const std::vector<DicomFields>& items) {
+  const Index count = std::ssize(items), columns = std::ceil(std::sqrt(count));
+  if (count == 0)
+    fail("it is a grid of slices from a UIH scanner, without their positions; export it with its private fields");
+  std::vector<DicomSlice> tiles = cut_into_tiles(grid, count, columns, divide_up(count, columns));
+  for (Index n = 0; n < count; ++n) tiles[n].pose = pose_of(FrameFields(file, {}, &items[n]));
+  return tiles;
+}
+
+/// A Siemens mosaic's tiles fill a square row by row. Its position is that of one large slice with the first tile's
+/// centre.
+inline std::vector<DicomSlice> siemens_tiles(const DicomFile& file, const DicomSlice& mosaic) {
   const CsaHeader csa(file.bytes(file.private_tag(tag::siemens_csa, "SIEMENS CSA HEADER")));
   const auto stated = file.array<std::uint16_t>(file.private_tag(tag::siemens_tiles, "SIEMENS MR HEADER"));
   const double count = csa.number("NumberOfImagesInMosaic").value_or(stated.empty() ? 0 : stated.front());
@@ -166,28 +217,18 @@ inline std::vector<DicomSlice> tiles_of(const DicomFile& file, const DicomSlice&
     fail<FileError>("it is a mosaic without its position or its number of slices; export it with its private fields");
   }
   const auto side = static_cast<Index>(std::ceil(std::sqrt(count)));
-  if (mosaic.width % side != 0 || mosaic.height % side != 0)
-    fail<FileError>("the mosaic does not hold ", count, " tiles");
-
-  DicomSlice tile = mosaic;
-  tile.width /= side;
-  tile.height /= side;
-  Pose& pose = *tile.pose;
-  pose.corner += pose.across * tile.spacing[0] * (mosaic.width - tile.width) / 2.0 +
-                 pose.down * tile.spacing[1] * (mosaic.height - tile.height) / 2.0;
+  std::vector<DicomSlice> tiles = cut_into_tiles(mosaic, static_cast<Index>(count), side, side);
+  Pose pose = *mosaic.pose;
+  pose.corner += pose.across * mosaic.spacing[0] * (mosaic.width - tiles[0].width) / 2.0 +
+                 pose.down * mosaic.spacing[1] * (mosaic.height - tiles[0].height) / 2.0;
   const std::vector<double> normal = csa.numbers("SliceNormalVector");
   pose.guessed = normal.size() != 3;
   if (!pose.guessed && pose.normal.dot(Eigen::Vector3d(normal.data())) < 0) pose.normal *= -1;
-  std::vector<DicomSlice> tiles;
-  for (Index n = 0; n < static_cast<Index>(count); ++n) {
-    tile.left = n % side * tile.width;
-    tile.top = n / side * tile.height;
-    tiles.push_back(tile);
-    pose.corner += pose.normal * tile.spacing[2];
+  for (DicomSlice& tile : tiles) {
+    tile.pose = pose;
+    pose.corner += pose.normal * mosaic.spacing[2];
   }
   return tiles;
-} catch (const FileError& error) {
-  file.refuse(error.what());
 }
 
 inline DicomImage image_of(const DicomFile& file) {
@@ -199,6 +240,7 @@ inline DicomImage image_of(const DicomFile& file) {
   const std::string description = file.string(tag::description);
   return {.pixels = DicomPixels(file),
           .series = text(file.string(tag::series), '\\', number, '\\', patient),
+          .study = file.string(tag::study),
           .instance = file.string(tag::sop_instance),
           .patient = patient,
           .description = description.empty() ? file.string(tag::protocol) : description,
@@ -228,8 +270,12 @@ inline std::vector<DicomSlice> slices_in(const std::filesystem::path& path) {
     if (own.empty() && image->pixels.frames() > 1)
       slices.back().pose.reset();  // The file states the position of only one frame.
   }
-  const bool is_mosaic = slices.size() == 1 && slices[0].type.find("\\MOSAIC\\") != std::string::npos;
-  return is_mosaic && image->pixels.grey() ? tiles_of(file, slices[0]) : slices;
+  if (slices.size() > 1 || !image->pixels.grey()) return slices;
+  const std::vector<DicomFields> grid = file.items(file.private_tag(tag::uih_tiles, "Image Private Header"));
+  return naming(path, [&] {
+    if (grid.size() > 1 || mentions(slices[0].type, {"\\VFRAME\\"})) return uih_tiles(file, slices[0], grid);
+    return mentions(slices[0].type, {"\\MOSAIC\\"}) ? siemens_tiles(file, slices[0]) : slices;
+  });
 }
 
 }  // namespace detail

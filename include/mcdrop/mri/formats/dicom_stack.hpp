@@ -105,6 +105,13 @@ class DicomStack {
       }
       std::ranges::stable_sort(places[k], {},
                                [](const DicomSlice& slice) { return std::tie(slice.time, slice.frame); });
+    }
+    const bool mixed = std::ranges::any_of(places, [&](const std::vector<DicomSlice>& place) {
+      return !std::ranges::equal(place, places[0], {}, &DicomSlice::weighting, &DicomSlice::weighting) &&
+             std::ranges::is_permutation(place, places[0], {}, &DicomSlice::weighting, &DicomSlice::weighting);
+    });
+    for (Index k = 0; k < std::ssize(places); ++k) {
+      if (mixed) std::ranges::stable_sort(places[k], {}, &DicomSlice::weighting);  // The files' numbers have misled.
       for (Index volume = 0; volume < volumes_; ++volume) planes_[volume * std::ssize(places) + k] = places[k][volume];
     }
     require_even_grid();

@@ -46,9 +46,10 @@ inline std::string parse_fastmri_header(const std::filesystem::path& path, const
   return fields;
 }
 
-/// HDF5 can crash or loop on a damaged header, so a child process reads it first.
+/// HDF5 can crash or loop on a damaged header, so it is read in isolation.
 inline FastMriHeader read_fastmri_header(const std::filesystem::path& path) {
   read_part(path, 0, 1);  // HDF5 does not say plainly why it cannot open a file.
+  const Hdf5Lock lock;    // A child must not be forked while another thread is inside HDF5.
   const Isolated header = run_isolated({parse_fastmri_header, 64 << 20}, path);
   if (!header.value) fail_on(path, Hdf5File::damaged);
   if (header.value->empty()) fail_on<NotAScan>(path, "not a fastMRI file: it has no data set reconstruction_rss");
@@ -84,14 +85,16 @@ inline Geometry ismrmrd_geometry(std::string_view xml) {
 MCDROP_DEFINITION ScanFile open_fastmri(const std::filesystem::path& path) {
   const detail::FastMriHeader header = detail::read_fastmri_header(path);
   const std::vector<Index>& dims = header.dims;
-  if (dims.size() != 3) {
-    fail_on(path, "expected slices, rows and columns in ", header.image, ", got ", dims.size(), " axes");
+  const std::size_t rank = dims.size();
+  if (rank != 3 && !(rank == 4 && dims[1] == 1)) {  // fastMRI's own script for its U-Net keeps the axis of channels.
+    fail_on(path, "expected slices, rows and columns in ", header.image, ", got ", rank, " axes");
   }
-  const Shape shape = checked_shape(path, {dims[2], dims[1], dims[0], 1});
-  const auto read = [path, shape, image = header.image](Index first, Index count) {
+  const Shape shape = checked_shape(path, {dims[rank - 1], dims[rank - 2], dims[0], 1});
+  const auto read = [path, shape, dims, image = header.image](Index first, Index count) {
     Tensor<float> planes(shape.with_batch(count));
-    const std::array<hsize_t, 3> start{static_cast<hsize_t>(first), 0, 0};
-    const std::array size{static_cast<hsize_t>(count), static_cast<hsize_t>(shape[2]), static_cast<hsize_t>(shape[3])};
+    std::vector<hsize_t> start(dims.size()), size(dims.begin(), dims.end());
+    start[0] = first;
+    size[0] = count;
     const Hdf5Lock lock;
     Hdf5File(path).read(image, start, size, planes.data());
     return planes;

@@ -97,21 +97,20 @@ inline nifti_1_header header_for(const Scan& scan, std::string_view description)
 
 }  // namespace detail
 
-/// Reads and checks the header. Complex voxels will give their magnitude.
+/// Reads and checks the header. Complex voxels will give their magnitude. All axes after the third count as volumes.
 inline ScanFile open_nifti(const std::filesystem::path& path) {
   constexpr int spectroscopy_extension = 44;
   const NiftiFile file(path);
   const nifti_image& header = file.header();
-  if (file.extension(spectroscopy_extension)) file.refuse("holds a spectrum (NIfTI-MRS), not an image");
+  if (file.extension(spectroscopy_extension)) fail_on<NotAScan>(path, "holds a spectrum (NIfTI-MRS), not an image");
+  if (header.intent_code / 100 == 30) fail_on<NotAScan>(path, "holds values on a surface (CIFTI), not an image");
   const auto extent = [&](int axis) -> Index { return axis <= header.ndim ? header.dim[axis] : 1; };
-  for (int axis = 5; axis <= 7; ++axis) {
-    if (extent(axis) > 1) file.refuse("expected an image; axis ", axis, " has ", extent(axis), " values, not 1");
-  }
-  const Shape shape = checked_shape(path, {extent(1), extent(2), extent(3), extent(4)});
+  const Index volumes = extent(4) * extent(5) * extent(6) * extent(7);
+  const Shape shape = checked_shape(path, {extent(1), extent(2), extent(3), volumes});
   const detail::StoredArray array{file.data_path(), header.iname_offset, shape, detail::type_of(file),
                                   detail::scaling_of(header)};
   array.bytes().check_size();
-  return {path, shape, extent(4), detail::geometry_of(header), detail::bids_subject(path), {}, array};
+  return {path, shape, volumes, detail::geometry_of(header), detail::bids_subject(path), {}, array};
 }
 
 /// Reads a scan in its own units. Voxels that are not finite become 0.

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mcdrop/io/inventory.hpp"
 #include "mcdrop/mri/formats/dicom.hpp"
 #include "mcdrop/mri/formats/fastmri.hpp"
 #include "mcdrop/mri/formats/nifti.hpp"
@@ -57,6 +58,9 @@ inline std::optional<Format> format_of(const std::filesystem::path& path) {
   }
   return extension ? std::optional(extension->format) : std::nullopt;
 }
+
+/// For a file whose name is that of a format of scans that mcdrop does not read: the format, and how to convert it.
+std::optional<std::string> conversion_advice(const std::filesystem::path& path);
 
 /// Reads and checks the header of a file, or of a folder with one DICOM series. `DicomIndex` sorts a folder of several.
 ScanFile open_scan(const std::filesystem::path& path);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <utility>
 
 #include "mcdrop/mri/scan/normalisation.hpp"
 #include "mcdrop/mri/scan/scan.hpp"
@@ -12,19 +11,22 @@
 
 namespace mcdrop::mri {
 
-/// How an SD map relates to its image over some voxels. In the histogram and the information, x is the image.
+/// How an SD map relates to its image over some voxels. In the information, x is the image and y the map.
 struct RegionFigures {
   Index voxels = 0;
   double mean_sd = 0;  ///< In the scan's units; 0 where there are no voxels.
-  JointHistogram histogram;
   Information information;
 };
 
-inline RegionFigures region_figures(std::span<const float> image, std::span<const float> sd, Index bins) {
-  JointHistogram histogram = joint_histogram(image, sd, bins);
-  const Information bits = information(histogram);
+inline RegionFigures region_figures(std::span<const float> sd, const JointHistogram& histogram) {
   const double mean_sd = sd.empty() ? 0 : std::accumulate(sd.begin(), sd.end(), 0.0) / sd.size();
-  return {std::ssize(sd), mean_sd, std::move(histogram), bits};
+  return {std::ssize(sd), mean_sd, information(histogram)};
+}
+
+/// The joint histogram of an image and its SD map over the tissue in one plane.
+inline JointHistogram tissue_histogram(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
+                                       Index bins) {
+  return joint_histogram(tissue.select(image, plane), tissue.select(sd, plane), bins);
 }
 
 /// The paper's figures for a whole slice, most of which is often air, and the same for its tissue.
@@ -36,9 +38,8 @@ struct SliceFigures {
 inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
                                   Index bins) {
   const auto x = image.plane(plane), y = sd.plane(plane);
-  const Index first = plane * std::ssize(x);
-  SliceFigures figures{region_figures(x, y, bins),
-                       region_figures(tissue.select(x, first), tissue.select(y, first), bins)};
+  SliceFigures figures{region_figures(y, joint_histogram(x, y, bins)),
+                       region_figures(tissue.select(sd, plane), tissue_histogram(image, sd, tissue, plane, bins))};
   figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(x).scale;
   return figures;
 }

@@ -71,12 +71,13 @@ inline void exchange(Scan& map, const std::vector<Index>& planes, const Team& te
   }
 }
 
-/// The tissue of the selected slices, whose threshold is that of the whole scan.
-inline TissueMask selected_tissue(const Scan& scan, const MapOptions& options) {
-  const SliceRange range = options.slices.value_or(SliceRange{0, scan.slices()});
-  if (options.mask) return marked_in(select_slices(mask_on(scan, *options.mask), range));
-  const double threshold = tissue_threshold(scan);
-  return brighter_than(threshold, select_slices(scan, range));
+/// Cuts the scan to the selected slices, and gives their tissue, whose threshold is that of the whole scan.
+inline TissueMask select_with_tissue(Scan& scan, const MapOptions& options) {
+  std::optional<Scan> mask = options.mask ? std::optional(mask_on(scan, *options.mask)) : std::nullopt;
+  const double threshold = mask ? 0 : tissue_threshold(scan);
+  if (options.slices) scan = select_slices(scan, *options.slices);
+  if (options.slices && mask) mask = select_slices(*mask, *options.slices);
+  return mask ? marked_in(*mask, scan) : brighter_than(threshold, scan);
 }
 
 }  // namespace detail
@@ -87,8 +88,7 @@ template <class B>
 Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
   validate(options);
   validate(scan);
-  TissueMask tissue = detail::selected_tissue(scan, options);
-  if (options.slices) scan = select_slices(scan, *options.slices);
+  TissueMask tissue = detail::select_with_tissue(scan, options);
 
   Scan mean = scan, sd = blank_like(scan);
   const std::vector<Index> planes = varying_planes(scan), own = detail::share_of(planes, *options.team);

@@ -33,15 +33,16 @@ inline VoxelMap voxel_map(const Scan& scan, const Scan& mask) {
 
 }  // namespace detail
 
-/// The mask, voxel for voxel on `scan`. Its axes may be stored in another order or direction, and one volume serves
-/// all.
+/// The mask, voxel for voxel on `scan`, though its axes may be stored in another order or direction. It has one volume,
+/// or as many as the scan.
 inline Scan mask_on(const Scan& scan, const Scan& mask) {
   validate(mask);
   const detail::VoxelMap map = detail::voxel_map(scan, mask);
   const Index plane = mask.width() * mask.height();
   const auto offset = [&](int axis) { return map(0, axis) + map(1, axis) * mask.width() + map(2, axis) * plane; };
-  const Extents strides{offset(0), offset(1), offset(2), mask.volumes > 1 ? plane * mask.slices() : 0};
-  return {gather(mask.voxels.data() + offset(3), scan.extents(), strides), scan.volumes, scan.geometry};
+  const Extents strides{offset(0), offset(1), offset(2), plane * mask.slices()};
+  return {gather(mask.voxels.data() + offset(3), {scan.width(), scan.height(), scan.slices(), mask.volumes}, strides),
+          mask.volumes, scan.geometry};
 }
 
 }  // namespace mcdrop::mri

@@ -44,11 +44,12 @@ struct TissueMask {
   std::vector<bool> inside;
   std::optional<double> threshold{};  ///< None if a mask decided.
 
-  /// Those of `values`, which begin at voxel `first` of the scan, that lie on tissue.
-  std::vector<float> select(std::span<const float> values, Index first = 0) const {
+  /// The values on tissue in one plane of the scan, or of a map that lies on it.
+  std::vector<float> select(const Scan& map, Index plane) const {
+    const std::span<const float> values = map.plane(plane);
     std::vector<float> selected;
     for (Index i = 0; i < std::ssize(values); ++i) {
-      if (inside[first + i]) selected.push_back(values[i]);
+      if (inside[plane * std::ssize(values) + i]) selected.push_back(values[i]);
     }
     return selected;
   }
@@ -60,7 +61,11 @@ inline TissueMask brighter_than(double threshold, const Scan& scan) {
   return tissue;
 }
 
-/// The tissue is where the mask is not 0.
-inline TissueMask marked_in(const Scan& mask) { return {{mask.voxels.values().begin(), mask.voxels.values().end()}}; }
+/// The tissue is where the mask is not 0. A mask of one volume serves all of the scan's.
+inline TissueMask marked_in(const Scan& mask, const Scan& scan) {
+  TissueMask tissue{std::vector<bool>(scan.voxels.size())};
+  for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = mask.voxels[i % mask.voxels.size()] != 0;
+  return tissue;
+}
 
 }  // namespace mcdrop::mri

@@ -1,0 +1,172 @@
+#include "mri/index.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "common/csv.hpp"
+#include "common/html.hpp"
+#include "common/plot.hpp"
+#include "embedded/mri/index.css.hpp"
+#include "embedded/mri/index.html.hpp"
+#include "embedded/mri/index.js.hpp"
+#include "mri/description.hpp"
+
+namespace mcdrop::mri {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, entropy_image, entropy_sd, mutual_information, tissue_mutual_information,
+                                   tissue_mean_sd_z, tissue_voxels)
+
+namespace tool {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexEntry, settings, description, details, extents, summary, thumbnail, fit)
+
+namespace {
+
+struct Row : IndexEntry {
+  std::string name;
+};
+
+constexpr std::string_view title = "The scans at a glance";
+constexpr std::string_view first_columns =
+    "file,mutual_information,tissue_mean_sd_z,tissue_mutual_information,entropy_image,entropy_sd,tissue_voxels,"
+    "width,height,slices,volumes";
+
+std::string index_name(int n) { return n == 1 ? "index" : text("index-", n); }
+
+/// Fields that an earlier release did not have keep their defaults.
+IndexEntry entry_of(const nlohmann::json& stored) {
+  nlohmann::json whole = IndexEntry{};
+  whole.merge_patch(stored);
+  return whole.get<IndexEntry>();
+}
+
+std::string table_of(const std::vector<Row>& rows) {
+  std::string csv = text(first_columns, '\n');
+  for (const Row& row : rows) {
+    const Summary& s = row.summary;
+    csv +=
+        tools::csv_row(row.name, s.mutual_information, s.tissue_mean_sd_z, s.tissue_mutual_information, s.entropy_image,
+                       s.entropy_sd, s.tissue_voxels, row.extents[0], row.extents[1], row.extents[2], row.extents[3]);
+  }
+  return csv;
+}
+
+std::string plot_of(const std::vector<Row>& rows) {
+  if (rows.empty()) return {};
+  Eigen::VectorXd xs(rows.size()), ys(rows.size());
+  for (Index i = 0; i < xs.size(); ++i) {
+    xs[i] = rows[i].summary.mutual_information;
+    ys[i] = rows[i].summary.tissue_mean_sd_z;
+  }
+  tools::Plot plot(420, 360, tools::Axis::around(xs, "Mutual information, bits"),
+                   tools::Axis::around(ys, "Mean SD in tissue, z-scored"));
+  for (Index i = 0; i < xs.size(); ++i) plot.link(xs[i], ys[i], rows[i].name);
+  return plot.svg("Mean SD in tissue against mutual information");
+}
+
+std::string html_of(const Row& row) {
+  const Summary& s = row.summary;
+  const auto [width, height, slices, volumes] = row.extents;
+  std::string cells = text(R"(<tr><th><a href=")", tools::address(row.name), R"(.html"><img alt="" src=")",
+                           tools::escape(row.thumbnail), "\">", tools::escape(row.name), "</a></th>");
+  for (const double value :
+       {s.mutual_information, s.tissue_mean_sd_z, s.tissue_mutual_information, s.entropy_image, s.entropy_sd}) {
+    cells += text(R"(<td data-value=")", value, "\">", tools::decimals(value, 3), "</td>");
+  }
+  return text(cells, "<td>", width, "×", height, "×", slices, volumes > 1 ? text("×", volumes) : "", "</td></tr>\n");
+}
+
+std::string page_of(const std::vector<Row>& rows, const std::string& failed) {
+  std::string lines, description;
+  for (const Row& row : rows) {
+    lines += html_of(row);
+    description = std::max(description, row.description);
+  }
+  const std::string body = tools::fill(embedded::mri_index_html, {{"count", counted(std::ssize(rows), "scan")},
+                                                                  {"description", description},
+                                                                  {"failed", tools::escape(failed)},
+                                                                  {"rows", lines},
+                                                                  {"plot", plot_of(rows)}});
+  return tools::render({title, body, embedded::mri_index_css, embedded::mri_index_js});
+}
+
+}  // namespace
+
+std::string encode(const IndexEntry& entry) { return nlohmann::json(entry).dump(); }
+IndexEntry decode_entry(const std::string& payload) { return entry_of(nlohmann::json::parse(payload)); }
+
+tools::Summaries index_of(const std::vector<tools::Record>& records, const tools::ResultsFolder& folder,
+                          const std::string& settings, bool several) {
+  std::map<std::string, std::vector<Row>> by_settings;
+  std::string failed;
+  for (const tools::Record& record : records) {
+    if (record.state == tools::Record::failed) failed += (failed.empty() ? "" : ", ") + record.name;
+    if (record.state != tools::Record::done || !record.is_intact(folder.path())) continue;
+    Row row{decode_entry(record.payload), record.name};
+    by_settings[row.settings].push_back(std::move(row));
+  }
+  std::vector<Row> rows = by_settings[settings];
+  if (rows.size() < (several ? 1U : 2U)) {
+    for (const auto& group : by_settings) {
+      if (group.second.size() > rows.size()) rows = group.second;
+    }
+  }
+  std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.summary.mutual_information; });
+
+  for (int n = 1;; ++n) {
+    const std::string table = index_name(n) + ".csv", page = index_name(n) + ".html";
+    if (!folder.is_free(table) || !folder.is_free(page)) continue;
+    if (rows.size() < (several ? 1U : 2U) && !exists(folder.path() / page)) return {};
+    return {{table, table_of(rows)}, {page, page_of(rows, failed)}};
+  }
+}
+
+/// That release kept DIR/.mcdrop/NAME.json for each scan, and in DIR/.mcdrop/index the settings of the index, followed
+/// by their description. Its settings began with its version.
+tools::Inheritance inherit_results(const std::filesystem::path& folder) {
+  const std::filesystem::path hidden = folder / ".mcdrop";
+  const std::string about = exists(hidden / "index") ? read_file(hidden / "index") : "";
+  std::multimap<std::filesystem::file_time_type, std::filesystem::path, std::greater<>> latest_first;
+  std::error_code none;
+  for (const auto& entry : std::filesystem::directory_iterator(hidden, none)) {
+    if (entry.path().extension() == ".json") latest_first.emplace(entry.last_write_time(), entry);
+  }
+
+  tools::Inheritance found;
+  std::set<std::string> seen;
+  for (const auto& [time, file] : latest_first) try {
+      const auto stored = nlohmann::json::parse(read_file(file));
+      const std::string settings = stored.at("settings"), content = stored.at("content"), input = stored.at("input");
+      const auto words = split(settings, ' '), sums = split(content, ' ');
+      IndexEntry entry = entry_of(stored);
+      entry.settings = settings.substr(words.at(0).size() + 1);
+      if (about.starts_with(settings + '\n')) entry.description = about.substr(settings.size() + 1);
+      const std::string_view slices = words.at(std::ranges::find(words, "slices") - words.begin() + 1);
+      tools::Record record{.name = file.stem(),
+                           .content = text(sums.at(0), ' ', sums.at(1), slices),
+                           .payload = encode(entry),
+                           .state = seen.insert(input + settings).second ? tools::Record::done : tools::Record::renamed,
+                           .input = slices.empty() ? input : ""};
+      for (const std::string& result : result_files(record.name))
+        record.files.emplace(result, stored.at("sizes").at(record.files.size()).get<std::uintmax_t>());
+      found.records.push_back(std::move(record));
+    } catch (const nlohmann::json::exception&) {
+      continue;  // That release also took a scan with a damaged record for one that is not done.
+    }
+  for (int n = 1;
+       !about.empty() && (exists(folder / (index_name(n) + ".csv")) || exists(folder / (index_name(n) + ".html")));
+       ++n) {
+    for (const auto& [ending, mark] : {std::pair{".csv", first_columns}, {".html", title}}) {
+      const std::string name = index_name(n) + ending;
+      if (exists(folder / name) && read_part(folder / name, 0, 1000).find(mark) != std::string::npos)
+        found.summaries.push_back(name);
+    }
+  }
+  return found;
+}
+
+}  // namespace tool
+}  // namespace mcdrop::mri
