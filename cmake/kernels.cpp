@@ -1,2 +1,2 @@
-// The one unit of the target mcdrop::compiled.
+// A unit of the target mcdrop::compiled: the CPU's kernels.
 #include "mcdrop/backend/cpu/operations.hpp"

@@ -29,5 +29,5 @@ write_basic_package_version_file(mcdrop-config-version.cmake COMPATIBILITY SameM
 install(DIRECTORY include/mcdrop TYPE INCLUDE)
 install(EXPORT mcdrop NAMESPACE mcdrop:: FILE mcdrop-targets.cmake DESTINATION ${package_dir})
 install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake cmake/compiled.cmake cmake/kernels.cpp
-  cmake/cuda.cmake cmake/cuda.cpp
+  cmake/prediction.cpp cmake/cuda.cmake cmake/cuda.cpp
   ${PROJECT_BINARY_DIR}/mcdrop-config-version.cmake DESTINATION ${package_dir})

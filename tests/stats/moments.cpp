@@ -14,8 +14,8 @@ TEST_CASE("moments merge at any split, also far from zero") {
     for (std::size_t i = 0; i < samples.size(); ++i) (i < split ? first : second).add(&samples[i]);
     first.merge(second);
     CHECK(first.count() == 4);
-    CHECK(first.mean()[0] - 1e9 == Approx(10));
-    CHECK(first.variance(3)[0] == Approx(30));
+    CHECK(first.means()[0] - 1e9 == Approx(10));
+    CHECK(first.squares()[0] / 3 == Approx(30));
   }
 }
 

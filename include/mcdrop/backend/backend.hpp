@@ -3,8 +3,11 @@
 #include <concepts>
 #include <functional>
 #include <span>
+#include <string_view>
 
+#include "mcdrop/backend/axis_map.hpp"
 #include "mcdrop/backend/elementwise.hpp"
+#include "mcdrop/backend/functions.hpp"
 #include "mcdrop/backend/geometry.hpp"
 #include "mcdrop/backend/value.hpp"
 #include "mcdrop/core/draws.hpp"
@@ -19,13 +22,14 @@ concept Backend =
     std::floating_point<T> &&
     requires(const Value<T>& x, const Value<T>& dy, const Output<T>& y, const Output<T>& dx, T* array, Index count,
              const Filter<const T>& filter, const Filter<T>& filter_gradient, const Pooling& pooling,
-             Interpolation method, const Statistics<T>& statistics, const Norm<T>& norm, const DropoutSite& site,
-             const Draws& draws, std::span<const Value<T>> terms, const std::function<void(int)>& job) {
+             const Resampling& maps, const Statistics<T>& statistics, const Norm<T>& norm, const DropoutSite& site,
+             const Draws& draws, std::span<const Value<T>> terms, const std::function<void(int)>& job,
+             const Strided<T>& strided, const MatrixProducts& products) {
       { B::Memory::template allocate<T>(count) } -> std::same_as<std::shared_ptr<T>>;
 
       { B::optimised } -> std::convertible_to<bool>;  // Whether the planner is to fuse and skip.
 
-      // For the largest tensor of a batch of passes, with channels skipped or not.
+      // The most elements that a tensor of a batch of passes should have, with channels skipped or not.
       { B::batch_elements(true) } -> std::same_as<Index>;
 
       // While it lives, this thread's operations use at most so many threads; 0 leaves the limit as it is.
@@ -33,26 +37,46 @@ concept Backend =
       { B::threads() } -> std::same_as<int>;
       B::run_workers(1, job);  // job(0), job(1), ..., side by side, each on one thread.
 
-      B::sum(terms, y);  // Of every channel. With one term, it makes a view plain.
+      // These four also fill y.statistics, if that is set.
+      B::sum(terms, y);  // It writes every channel. With one term, it makes a view plain.
       B::drop(x, site, draws, y);
-
-      B::convolve(x, filter, y);             // Fills y.statistics too.
-      B::convolve_transposed(x, filter, y);  // Likewise. The weight is (x's channels, y's channels, kernel...).
+      B::convolve(x, filter, y);
+      B::convolve_transposed(x, filter, y);  // The weight is (x's channels, y's channels of a group, kernel...).
       B::convolve_filter_gradient(x, dy, filter_gradient);
 
-      B::pool(x, pooling, y);  // These two write the live channels of x.
-      B::resize(x, method, y);
+      // These three write the live channels of x.
+      B::activate(x, elementwise::Unary{}, y);
+      B::resample(x, maps, y);
+      B::pool(x, pooling, y);
       B::pool_gradient(x, pooling, dy, dx);
-      B::resize_gradient(dy, method, dx);
 
       B::measure(x, statistics);  // x has nothing pending.
-      B::norm_gradient(x, norm, true, dy, dx, array,
-                       array);  // Whether the statistics are x's own; weight, bias or null.
+      // The flag says whether the statistics are x's own. The arrays take the gradients of weight and bias, or are
+      // null.
+      B::norm_gradient(x, norm, true, dy, dx, array, array);
       B::relu_gradient(x, T{}, dy, dx);
 
-      B::apply(count, elementwise::Product{}, array, array, array);
-      B::average(x, array);  // Of all the elements of a plain value.
+      B::combine(elementwise::Binary{}, strided, strided, y);  // Both arrays are read as tensors of y's shape.
+      B::multiply(products, array, array, array);              // The left factors, the right ones, and the results.
+      B::apply(count, elementwise::Blend<T>{}, array, array);
+      B::average(x, array);  // The mean of all the elements of a plain value.
     };
+
+/// A back end that can convolve in 8 bits. `rounds` is its fixed rule for where that is faster, given the window and
+/// the shapes of the convolution's input and output. Only such a back end meets `Filter::rounded`, a pending mask, or
+/// a request for `Output::ranges`.
+template <class B>
+concept Rounding = requires(const Window& window, const Shape& shape) {
+  { B::rounds(window, shape, shape) } -> std::same_as<bool>;
+};
+
+/// How the products in convolutions are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
+/// `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32 elsewhere.
+enum class Precision { fp32, tf32, int8, automatic };
+
+inline std::string_view name_of(Precision precision) {
+  return std::array{"fp32", "tf32", "int8", "auto"}[static_cast<std::size_t>(precision)];
+}
 
 /// The default back end, in backend/cpu/cpu.hpp.
 struct Cpu;
@@ -66,6 +90,28 @@ Tensor<T> download(const Value<T>& value) {
   Tensor<T> host(value.shape);
   B::Memory::download(value.data(), host.data(), host.size());
   return host;
+}
+
+/// use(elements) with an array of the back end's as a span on the host. It is copied only if it lies on a device.
+template <class B, class T, class Use>
+void on_host(const T* array, Index count, Use use) {
+  if constexpr (std::same_as<typename B::Memory, Host>) {
+    use(std::span<const T>(array, count));
+  } else {
+    std::vector<T> copy(count);
+    B::Memory::download(array, copy.data(), count);
+    use(std::span<const T>(copy));
+  }
+}
+
+/// use(array) with elements of the host's in the back end's memory. They are copied only if that is a device's.
+template <class B, class T, class Use>
+void on_device(std::span<const T> elements, Use use) {
+  if constexpr (std::same_as<typename B::Memory, Host>) {
+    use(elements.data());
+  } else {
+    use(TensorOn<T, B>(Shape{std::ssize(elements)}, elements).data());
+  }
 }
 
 }  // namespace mcdrop

@@ -9,62 +9,6 @@
 // clang-format off
 MCDROP_PORTABLE(elementwise, namespace mcdrop::elementwise {
 
-struct Abs {
-  template <class T>
-  T operator()(T x) const {
-    return std::abs(x);
-  }
-  template <class T>
-  T derivative(T x) const {
-    return T(x > 0) - T(x < 0);
-  }
-};
-
-struct Square {
-  template <class T>
-  T operator()(T x) const {
-    return x * x;
-  }
-  template <class T>
-  T derivative(T x) const {
-    return 2 * x;
-  }
-};
-
-struct Exp {
-  template <class T>
-  T operator()(T x) const {
-    return std::exp(x);
-  }
-  template <class T>
-  T derivative(T x) const {
-    return std::exp(x);
-  }
-};
-
-struct Log {
-  template <class T>
-  T operator()(T x) const {
-    return std::log(x);
-  }
-  template <class T>
-  T derivative(T x) const {
-    return 1 / x;
-  }
-};
-
-struct Tanh {
-  template <class T>
-  T operator()(T x) const {
-    return std::tanh(x);
-  }
-  template <class T>
-  T derivative(T x) const {
-    const T y = std::tanh(x);
-    return 1 - y * y;
-  }
-};
-
 struct Affine {
   double scale = 1, shift = 0;
 
@@ -78,7 +22,7 @@ struct Affine {
   }
 };
 
-/// y = f(x), for one of the functions above.
+/// y = f(x), for a function that also has a `derivative`.
 template <class F>
 struct Map {
   F f;
@@ -96,13 +40,6 @@ struct ChainRule {
   template <class T>
   void operator()(T& dx, T x, T dy) const {
     dx = dy * f.derivative(x);
-  }
-};
-
-struct Product {
-  template <class T>
-  void operator()(T& y, T a, T b) const {
-    y = a * b;
   }
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/core/draws.hpp"
 #include "mcdrop/core/shape.hpp"
 
 namespace mcdrop {
@@ -26,6 +27,12 @@ inline Channels all_channels(const Shape& shape) {
 template <class T>
 std::shared_ptr<T> borrowed(const T* data) {
   return {std::shared_ptr<T>(), const_cast<T*>(data)};
+}
+
+/// The same array from element `first` on. Null stays null.
+template <class T>
+std::shared_ptr<T> from_element(const std::shared_ptr<T>& array, Index first) {
+  return {array, array ? array.get() + first : nullptr};
 }
 
 /// What a channel's statistics are taken over.
@@ -49,11 +56,18 @@ template <class T>
 struct Norm {
   Statistics<T> statistics;
   T epsilon = 0;
-  const T* weight = nullptr;
-  const T* bias = nullptr;
+  std::shared_ptr<T> weight{}, bias{};
 };
 
-/// Stored planes, with the pointwise steps that their reader is still to apply: gain * leaky_relu(norm(x), slope).
+/// Dropout of elements that is still to be applied. Its gain is in the source's.
+struct PendingMask {
+  DropoutSite site;
+  Draws draws;
+  Index first_channel;  ///< The number that the source's channel 0 had in the value that was dropped out.
+};
+
+/// Stored planes, with the pointwise steps that their reader is still to apply:
+/// mask * gain * leaky_relu(norm(x), slope).
 template <class T>
 struct Source {
   struct Live {
@@ -66,10 +80,16 @@ struct Source {
   Index offset = 0;        ///< Channel c of this source is channel offset + c of its value.
 
   std::optional<Norm<T>> norm{};
-  T slope = 1;  ///< In [0, 1].
-  T gain = 1;   ///< Positive, so that it commutes with the activation.
+  T slope = 1;
+  std::shared_ptr<T> slopes{};  ///< If this is set, channel c has the slope slopes[c * slope_stride] instead.
+  Index slope_stride = 0;
+  T gain = 1;  ///< It is positive, so that it commutes with the activation.
+  std::optional<PendingMask> mask{};
 
-  bool pending() const { return norm || slope != 1 || gain != 1; }
+  /// The least and the greatest stored number in each plane, (examples, planes, 2), if the writer noted them.
+  std::shared_ptr<T> ranges{};
+
+  bool pending() const { return norm || slope != 1 || slopes || gain != 1 || mask; }
 };
 
 /// A tensor as an op sees it: sources side by side along the channels. A channel that is live in none is zero.
@@ -114,6 +134,9 @@ struct Value {
     return channels;
   }
 
+  /// The handle of that array, which keeps it alive.
+  const std::shared_ptr<T>& array() const { return sources.front().data; }
+
   /// A view of the same data without the channels for which `dropped` holds.
   template <class Predicate>
   Value without(Predicate dropped) const {
@@ -140,6 +163,7 @@ struct Output {
   Channels channels;
   std::shared_ptr<T> buffer;
   std::optional<Statistics<T>> statistics{};  ///< To be filled too, by the operations that say so.
+  std::shared_ptr<T> ranges{};                ///< To be filled too, if it is set: see `Source::ranges`.
 
   Index planes() const { return std::ssize(channels); }
   T* data() const { return buffer.get(); }
@@ -148,6 +172,7 @@ struct Output {
   Value<T> value() const {
     auto result = Value<T>::stored(shape, buffer, channels);
     result.statistics = statistics;
+    result.sources.front().ranges = ranges;
     return result;
   }
 };

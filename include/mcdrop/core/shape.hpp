@@ -24,7 +24,7 @@ constexpr Index round_up(Index n, Index multiple) { return divide_up(n, multiple
 /// The dimensions of a row-major tensor. Activations are (batch, channels, spatial axes...), as in PyTorch.
 class Shape {
  public:
-  static constexpr Index max_rank = 5;
+  static constexpr Index max_rank = 8;
 
   Shape() = default;
   Shape(std::initializer_list<Index> dims) : Shape(std::span<const Index>(dims.begin(), dims.size())) {}
@@ -48,18 +48,38 @@ class Shape {
   Index channels() const { return dims_[1]; }
   Index spatial_rank() const { return std::max<Index>(rank_ - 2, 0); }
   /// The elements in one channel of one example.
-  Index plane_size() const { return dims_[2] * dims_[3] * dims_[4]; }
+  Index plane_size() const { return size_of(2, rank_); }
   Index example_size() const { return channels() * plane_size(); }
 
+  /// The product of the axes from `first` up to, but without, `end`.
+  Index size_of(Index first, Index end) const {
+    Index product = 1;
+    for (Index axis = first; axis < end; ++axis) product *= dims_[axis];
+    return product;
+  }
+
+  /// The number of an axis that may count from the end, as -1 for the last does.
+  Index axis(Index number) const {
+    if (number < -rank_ || number >= rank_) fail<ShapeError>("shape ", *this, " has no axis ", number);
+    return number < 0 ? number + rank_ : number;
+  }
+
   Extent extent() const {
+    check_spatial_rank();
     Extent result{1, 1, 1};
     std::copy_n(dims_.begin() + 2, spatial_rank(), result.end() - spatial_rank());
     return result;
   }
 
+  Shape with(Index axis, Index dim) const {
+    auto dims = dims_;
+    dims[axis] = dim;
+    return Shape(std::span(dims).first(std::max(rank_, axis + 1)));
+  }
   Shape with_batch(Index batch) const { return with(0, batch); }
   Shape with_channels(Index channels) const { return with(1, channels); }
   Shape with_extent(const Extent& extent) const {
+    check_spatial_rank();
     auto dims = dims_;
     std::copy_n(extent.end() - spatial_rank(), spatial_rank(), dims.begin() + 2);
     return Shape(std::span(dims).first(rank_));
@@ -77,13 +97,11 @@ class Shape {
   /// The limit on elements leaves room to count their bytes in an Index.
   static constexpr Index max_size = std::numeric_limits<Index>::max() / 16;
 
-  Shape with(Index axis, Index dim) const {
-    auto dims = dims_;
-    dims[axis] = dim;
-    return Shape(std::span(dims).first(std::max(rank_, axis + 1)));
+  void check_spatial_rank() const {
+    if (rank_ > 5) fail<ShapeError>("expected at most 3 spatial axes, got shape ", *this);
   }
 
-  std::array<Index, max_rank> dims_{1, 1, 1, 1, 1};  // Axes past the rank count as 1.
+  std::array<Index, max_rank> dims_{1, 1, 1, 1, 1, 1, 1, 1};  // Axes past the rank count as 1.
   Index rank_ = 0;
 };
 

@@ -38,6 +38,15 @@ class Tensor {
   Tensor(const Shape& shape, std::initializer_list<T> values)
       : Tensor(shape, std::span<const T>(values.begin(), values.size())) {}
 
+  /// A tensor on elements that `array` owns or borrows, with no copy. Inputs of a prediction may lie anywhere; a
+  /// network's weights need `Host::slack` readable bytes after them.
+  static Tensor wrapping(const Shape& shape, std::shared_ptr<T> array) {
+    Tensor tensor;
+    tensor.shape_ = shape;
+    tensor.data_ = std::move(array);
+    return tensor;
+  }
+
   Tensor(const Tensor& other) : shape_(other.shape_), data_(Memory::template allocate<T>(size())) {
     Memory::copy(other.data(), data(), size());
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -16,7 +16,7 @@ struct Node {
   std::shared_ptr<const AnyOp<T, B>> op{};  ///< Null for a leaf.
   Traits traits{};
   std::vector<Index> inputs{};
-  std::shared_ptr<T> data{};    ///< Of a leaf.
+  std::shared_ptr<T> data{};    ///< A leaf's array. It is null for the input, which each run supplies.
   bool differentiable = false;  ///< It is a parameter, or depends on one.
 
   template <class Op>
@@ -61,6 +61,9 @@ class Graph {
   static_assert(Backend<B, T>, "this back end does not compute with this scalar type");
 
  public:
+  /// The network's input, whose numbers each run supplies.
+  Var<T, B> input(const Shape& shape) { return add({.shape = shape}); }
+
   /// A copy of a host tensor.
   Var<T, B> constant(const Tensor<T>& tensor) {
     auto data = B::Memory::template allocate<T>(tensor.size());
@@ -84,20 +87,38 @@ class Graph {
   Index next_dropout_site() { return dropout_sites_++; }
   Index dropout_sites() const { return dropout_sites_; }
 
+  /// The number of examples in the network's input, or 0 if `trace` has not said.
+  Index examples() const { return examples_; }
+  void set_examples(Index examples) { examples_ = examples; }
+
   Index size() const { return std::ssize(nodes_); }
   const Node<T, B>& operator[](Index node) const { return nodes_[node]; }
 
  private:
   Var<T, B> leaf(const TensorOn<T, B>& tensor, bool differentiable) {
-    for (Index node = 0; node < size(); ++node) {
-      if (tensor.data() && nodes_[node].data.get() == tensor.data()) return {*this, node};
-    }
-    return add({.shape = tensor.shape(), .data = borrowed(tensor.data()), .differentiable = differentiable});
+    const std::pair key{tensor.data(), differentiable};
+    if (const auto found = leaves_.find(key); found != leaves_.end()) return {*this, found->second};
+    const auto added =
+        add({.shape = tensor.shape(), .data = borrowed(tensor.data()), .differentiable = differentiable});
+    leaves_[key] = added.node();
+    return added;
   }
 
   std::vector<Node<T, B>> nodes_;
-  Index dropout_sites_ = 0;
+  std::map<std::pair<const T*, bool>, Index> leaves_;
+  Index dropout_sites_ = 0, examples_ = 0;
 };
+
+/// For each node of x's graph, whether it is x or is computed from it.
+template <class T, class B>
+std::vector<bool> dependants_of(const Var<T, B>& x) {
+  std::vector<bool> depends(x.graph().size());
+  depends[x.node()] = true;
+  for (Index i = x.node() + 1; i < x.graph().size(); ++i) {
+    for (const Index input : x.graph()[i].inputs) depends[i] = depends[i] || depends[input];
+  }
+  return depends;
+}
 
 /// Checks the inputs' shapes and adds the op to their graph.
 template <class T, class B, Operation<T, B> Op, std::same_as<Var<T, B>>... Rest>

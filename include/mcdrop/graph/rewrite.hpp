@@ -40,23 +40,26 @@ Var<T, B> rewrite(const Var<T, B>& output, Graph<T, B>& target, Add add) {
 
 namespace detail {
 
+/// The weight or bias of a convolution, `rows`, with its output channels mixed by the 1x1 weight `mixer`. The product
+/// is itself a 1x1 convolution, so it is hoisted and differentiated like any other node.
+template <Variable V>
+V mix_outputs(const V& rows, const V& mixer, const std::optional<std::type_identity_t<V>>& bias = {}) {
+  const Index outputs = mixer.shape()[0], middle = mixer.shape()[1];
+  const V as_planes = reshape(rows, {1, middle, rows.shape().example_size()});
+  return reshape(convolve(as_planes, reshape(mixer, {outputs, middle, 1}), bias), rows.shape().with_batch(outputs));
+}
+
 /// One convolution for a 1x1 convolution `second` of the convolution `first`: W = W2 W1, b = W2 b1 + b2.
-/// Both products are themselves 1x1 convolutions, so they are hoisted and differentiated like any other node.
 template <class T, class B>
 Var<T, B> compose(Graph<T, B>& graph, const Node<T, B>& first, const Node<T, B>& second) {
   using V = Var<T, B>;
   const auto bias_of = [&](const Node<T, B>& node) {
     return node.inputs.size() > 2 ? std::optional(V(graph, node.inputs[2])) : std::nullopt;
   };
-  const Index middle = first.shape.channels(), outputs = second.shape.channels();
-  const V mixer = reshape(V(graph, second.inputs[1]), {outputs, middle, 1});
-  const auto mix = [&](const V& rows, const std::optional<V>& bias) {
-    const V as_planes = reshape(rows, {1, middle, rows.shape().example_size()});
-    return reshape(convolve(as_planes, mixer, bias), rows.shape().with_batch(outputs));
-  };
   const ops::Convolution op = *first.template as<ops::Convolution>();
-  const V x(graph, first.inputs[0]), weight = mix(V(graph, first.inputs[1]), {});
-  const auto bias = bias_of(first) ? mix(*bias_of(first), bias_of(second)) : bias_of(second);
+  const V x(graph, first.inputs[0]), mixer(graph, second.inputs[1]);
+  const V weight = mix_outputs(V(graph, first.inputs[1]), mixer);
+  const auto bias = bias_of(first) ? mix_outputs(*bias_of(first), mixer, bias_of(second)) : bias_of(second);
   return bias ? record(op, x, weight, *bias) : record(op, x, weight);
 }
 
@@ -72,9 +75,11 @@ Var<T, B> merge_linear_maps(const Var<T, B>& output, Graph<T, B>& target) {
       const Node<T, B> first = target[node.inputs[0]];
       const Index middle = first.shape.channels(), outputs = node.shape.channels();
       const Index positions = node.shape.batch() * node.shape.plane_size();
-      if (first.template as<ops::Convolution>() && outputs <= middle) {
+      const auto* convolution = first.template as<ops::Convolution>();
+      if (convolution && convolution->window.groups == 1 && outputs <= middle) {
         const Index taps = target[first.inputs[1]].shape.example_size();
-        const Index apart = positions * middle * (taps + outputs), merged = (positions + middle) * outputs * taps;
+        const double apart = 1.0 * positions * middle * (taps + outputs),
+                     merged = 1.0 * (positions + middle) * outputs * taps;
         if (merged < apart) return detail::compose(target, first, node);
       }
     }

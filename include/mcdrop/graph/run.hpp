@@ -15,9 +15,13 @@ class Run {
   }
 
   /// Shares what `hoisted` has computed, for passes on another thread.
-  Run(const Run& hoisted, Workspace<T, typename B::Memory>& workspace) : plan_(hoisted.plan_), state_(hoisted.state_) {
+  Run(const Run& hoisted, Workspace<T, typename B::Memory>& workspace)
+      : plan_(hoisted.plan_), state_(hoisted.state_), input_(hoisted.input_) {
     state_.workspace = &workspace;
   }
+
+  /// Gives the graph's `input` its numbers, which lie in the back end's memory.
+  void feed(const T* input) { input_ = borrowed(input); }
 
   /// The steps that no mask reaches.
   void hoist() { run_stage(false); }
@@ -48,7 +52,8 @@ class Run {
   void run_step(Index i) {
     const Node<T, B>& node = plan_->node(i);
     state_.values[i] = {};
-    state_.values[i] = node.op ? node.op->forward(context(i)) : Value<T>::plain(node.shape, node.data);
+    state_.values[i] =
+        node.op ? node.op->forward(context(i)) : Value<T>::plain(node.shape, node.data ? node.data : input_);
   }
 
   void run_stage(bool varying) {
@@ -64,6 +69,7 @@ class Run {
 
   const Plan<T, B>* plan_;
   RunState<T, B> state_;
+  std::shared_ptr<T> input_;
 };
 
 }  // namespace mcdrop

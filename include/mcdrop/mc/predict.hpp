@@ -4,27 +4,85 @@
 #include <functional>
 #include <mutex>
 #include <span>
-#include <vector>
 
+#include "mcdrop/mc/group_moments.hpp"
+#include "mcdrop/mc/results.hpp"
 #include "mcdrop/mc/sampler.hpp"
-#include "mcdrop/stats/moments.hpp"
 
 namespace mcdrop {
-
-template <class T>
-struct Prediction {
-  Tensor<T> mean;
-  Tensor<T> variance;  ///< Of one pass.
-};
-
-inline void validate(const PredictOptions& options) {
-  if (options.passes < 2) fail<ArgumentError>("expected at least 2 passes, for a variance, got ", options.passes);
-  if (options.dropout) check_dropout_rate(*options.dropout);
-}
 
 /// Sees the output of one pass for one example. Calls never overlap, but come from several threads and in any order.
 template <class T>
 using SampleObserver = std::function<void(Index example, Index pass, std::span<const T> output)>;
+
+/// The output of every pass. Along the first axis, pass t of example n is at n * passes + t.
+template <class T>
+struct Samples {
+  Tensor<T> outputs;
+  Precision precision;
+};
+
+namespace detail {
+
+template <class T, class B>
+Prediction<T> predict(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options,
+                      const SampleObserver<T>& observe) {
+  validate(options);
+  Sampler<T, B> sampler(net, inputs, options, options.masks == Masks::orthogonal && !observe);
+  sampler.expect_dropout("predict", bool(observe));
+  const bool closed_form = sampler.runner().single().closed_form;
+  const Shape output = sampler.output_shape();
+  const Shape shape =
+      (closed_form ? output.with_channels(output.channels() / 2) : output).with_batch(inputs.shape().batch());
+  const Index size = shape.example_size();
+  const double share = 1 / sampler.runner().variance_divisor();
+  Prediction<T> result{Tensor<T>(shape), Tensor<T>(shape)};
+  std::mutex observing;
+  sampler.for_each_group([&](const auto& group) {
+    GroupMoments<B> moments(sampler.workers(), group.count * output.size());
+    sampler.run(group, [&](int worker, Index pass, const T* outputs) {
+      moments.add(worker, outputs);
+      if (!observe) return;
+      const std::scoped_lock lock(observing);
+      sampler.show(group, pass, outputs, observe);
+    });
+    moments.read([&](std::span<const double> means, std::span<const double> squares) {
+      for (Index n = 0; n < group.count; ++n) {
+        T *mean = result.mean.example(group.first + n).data(),
+          *variance = result.variance.example(group.first + n).data();
+        for (Index i = 0, at = n * output.size(); i < size; ++i, ++at) {
+          mean[i] = T(means[at]);
+          variance[i] = T(squares[at] * share + (closed_form ? means[at + size] : 0));
+        }
+      }
+    });
+  });
+  result.precision = sampler.precision();
+  return result;
+}
+
+template <class T, class B>
+Samples<T> sample(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options) {
+  if (options.passes < 1) fail<ArgumentError>("expected at least 1 pass, got ", options.passes);
+  const Index rows = Shape{inputs.shape().batch(), options.passes}.size();
+  Sampler<T, B> sampler(net, inputs, options);
+  Tensor<T> result(sampler.output_shape().with_batch(rows));
+  const auto keep = [&](Index example, Index pass, std::span<const T> output) {
+    std::ranges::copy(output, result.example(example * options.passes + pass).begin());
+  };
+  sampler.for_each_group([&](const auto& group) {
+    sampler.run(group, [&](int, Index pass, const T* outputs) { sampler.show(group, pass, outputs, keep); });
+  });
+  return {std::move(result), sampler.precision()};
+}
+
+#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles these once for the whole program.
+extern template Prediction<float> predict(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+                                          const SampleObserver<float>&);
+extern template Samples<float> sample(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&);
+#endif
+
+}  // namespace detail
 
 /// Monte Carlo dropout (Gal and Ghahramani 2016): the mean and variance of the outputs over sampled networks.
 /// `inputs` holds any number of examples. Memory does not grow with the number of passes.
@@ -32,53 +90,35 @@ template <Network Net>
 Prediction<ScalarOf<Net>> predict(const Net& net, const Tensor<ScalarOf<Net>>& inputs,
                                   const PredictOptions& options = {},
                                   const SampleObserver<ScalarOf<Net>>& observe = {}) {
-  using T = ScalarOf<Net>;
-  validate(options);
-  Sampler<Net> sampler(net, inputs, options);
-  if (!sampler.varies() && options.dropout != 0.0) {
-    fail<ArgumentError>(
-        "predict: no dropout is active in this network, so every pass is the same and the variance ",
-        "would be zero. Add a dropout layer or set a rate; evaluate() gives the output without dropout");
-  }
-  std::mutex observing;
-  const Shape shape = sampler.output_shape().with_batch(inputs.shape().batch());
-  Prediction<T> result{Tensor<T>(shape), Tensor<T>(shape)};
-  sampler.for_each_group([&](const auto& group) {
-    std::vector moments(sampler.workers(), Moments<BackendOf<Net>>(group.count * shape.example_size()));
-    sampler.run(group, [&](int worker, Index pass, const T* outputs) {
-      moments[worker].add(outputs);
-      if (!observe) return;
-      const std::scoped_lock lock(observing);
-      sampler.show(group, pass, outputs, observe);
-    });
-    for (int worker = 1; worker < sampler.workers(); ++worker) moments[0].merge(moments[worker]);
-    std::ranges::copy(moments[0].mean().values(), result.mean.example(group.first).data());
-    std::ranges::copy(moments[0].variance(sampler.variance_divisor()).values(),
-                      result.variance.example(group.first).data());
-  });
-  return result;
+  return detail::predict(detail::prepared(net), inputs, options, observe);
+}
+
+/// The output of every pass, with the precision that they ran in.
+template <Network Net>
+Samples<ScalarOf<Net>> samples_of(const Net& net, const Tensor<ScalarOf<Net>>& inputs,
+                                  const PredictOptions& options = {}) {
+  return detail::sample(detail::prepared(net), inputs, options);
 }
 
 /// The output of every pass. Along the first axis, pass t of example n is at n * passes + t.
 template <Network Net>
 Tensor<ScalarOf<Net>> sample(const Net& net, const Tensor<ScalarOf<Net>>& inputs, const PredictOptions& options = {}) {
-  using T = ScalarOf<Net>;
-  if (options.passes < 1) fail<ArgumentError>("expected at least 1 pass, got ", options.passes);
-  Sampler<Net> sampler(net, inputs, options);
-  Tensor<T> result(sampler.output_shape().with_batch(inputs.shape().batch() * options.passes));
-  const auto keep = [&](Index example, Index pass, std::span<const T> output) {
-    std::ranges::copy(output, result.example(example * options.passes + pass).begin());
-  };
-  sampler.for_each_group([&](const auto& group) {
-    sampler.run(group, [&](int, Index pass, const T* outputs) { sampler.show(group, pass, outputs, keep); });
-  });
-  return result;
+  return samples_of(net, inputs, options).outputs;
 }
 
-/// The network's output with dropout off.
+/// The network's output with dropout off, in fp32. The options that concern passes and masks are ignored.
+template <Network Net>
+Tensor<ScalarOf<Net>> evaluate(const Net& net, const Tensor<ScalarOf<Net>>& inputs, PredictOptions options) {
+  options.passes = 1;
+  options.dropout = 0.0;
+  options.rates = {};
+  options.last_layers = {};
+  return sample(net, inputs, options);
+}
+
 template <Network Net>
 Tensor<ScalarOf<Net>> evaluate(const Net& net, const Tensor<ScalarOf<Net>>& inputs, int threads = 0) {
-  return sample(net, inputs, {.passes = 1, .dropout = 0.0, .threads = threads});
+  return evaluate(net, inputs, {.threads = threads});
 }
 
 }  // namespace mcdrop

@@ -28,13 +28,11 @@ V call(const L& layer, const V& x, const Pass& pass) {
 /// Calls a whole network. Masks are drawn for examples, so dropout of anything else, such as a weight, is refused.
 template <Variable V, Layer<V> Net>
 V trace(const Net& net, const V& input, const Pass& pass) {
+  input.graph().set_examples(input.shape().batch());
   const V output = call(net, input, pass);
-  std::vector<bool> from_input(input.graph().size());
-  from_input[input.node()] = true;
-  for (Index i = input.node() + 1; i < input.graph().size(); ++i) {
-    const auto& node = input.graph()[i];
-    for (const Index source : node.inputs) from_input[i] = from_input[i] || from_input[source];
-    if (node.traits.dropout && !from_input[i]) {
+  const std::vector<bool> from_input = dependants_of(input);
+  for (Index i = 0; i < input.graph().size(); ++i) {
+    if (const auto& node = input.graph()[i]; node.traits.dropout && !from_input[i]) {
       fail<ArgumentError>("dropout: expected a value that depends on the network's input, got a fixed one of shape ",
                           node.shape);
     }

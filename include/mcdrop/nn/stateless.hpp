@@ -6,8 +6,6 @@
 
 #include "mcdrop/graph/ops/activation.hpp"
 #include "mcdrop/graph/ops/dropout.hpp"
-#include "mcdrop/graph/ops/layout.hpp"
-#include "mcdrop/graph/ops/resample.hpp"
 #include "mcdrop/graph/ops/softmax.hpp"
 #include "mcdrop/nn/layer.hpp"
 
@@ -23,17 +21,36 @@ struct LeakyRelu {
   auto operator()(const Variable auto& x) const { return leaky_relu(x, slope); }
 };
 
-struct Sigmoid {
-  auto operator()(const Variable auto& x) const { return sigmoid(x); }
+template <elementwise::Unary::Kind kind>
+struct ActivationOf {
+  auto operator()(const Variable auto& x) const { return activate(x, {kind}); }
 };
 
-struct Tanh {
-  auto operator()(const Variable auto& x) const { return tanh(x); }
+using Sigmoid = ActivationOf<elementwise::Unary::sigmoid>;
+using Tanh = ActivationOf<elementwise::Unary::tanh>;
+using Softplus = ActivationOf<elementwise::Unary::softplus>;
+using Silu = ActivationOf<elementwise::Unary::silu>;
+using Mish = ActivationOf<elementwise::Unary::mish>;
+using Gelu = ActivationOf<elementwise::Unary::gelu>;
+using HardSigmoid = ActivationOf<elementwise::Unary::hard_sigmoid>;
+using HardSwish = ActivationOf<elementwise::Unary::hard_swish>;
+
+struct Elu {
+  double alpha = 1;
+
+  auto operator()(const Variable auto& x) const { return elu(x, alpha); }
 };
 
-/// Along the channels.
+struct HardTanh {
+  double low = -1, high = 1;
+
+  auto operator()(const Variable auto& x) const { return clamp(x, low, high); }
+};
+
 struct Softmax {
-  auto operator()(const Variable auto& x) const { return softmax(x); }
+  Index axis = 1;
+
+  auto operator()(const Variable auto& x) const { return softmax(x, axis); }
 };
 
 /// It is on in every pass, in prediction too, unless the pass sets the rate to 0.
@@ -50,22 +67,38 @@ using ChannelDropout = DropoutOf<Units::channels>;
 template <Reduction reduction>
 struct PoolOf {
   PerAxis kernel = 2;
-  std::optional<PerAxis> stride{};  ///< The kernel, unless given.
-  PerAxis padding = 0;
+  std::optional<PerAxis> stride{};  ///< This and the following are as in `PoolOptions`.
+  PerAxis padding = 0, dilation = 1;
+  bool ceil_mode = false, count_padding = true;
 
-  auto operator()(const Variable auto& x) const { return pool(x, reduction, kernel, stride, padding); }
+  auto operator()(const Variable auto& x) const {
+    return pool_with(x, reduction, {kernel, stride, padding, dilation, ceil_mode, count_padding});
+  }
 };
 
 using MaxPool = PoolOf<Reduction::maximum>;
 using AveragePool = PoolOf<Reduction::average>;
 
+template <Reduction reduction>
+struct AdaptivePoolOf {
+  PerAxis size = 1;
+
+  auto operator()(const Variable auto& x) const { return adaptive_pool(x, reduction, size); }
+};
+
+using AdaptiveMaxPool = AdaptivePoolOf<Reduction::maximum>;
+using AdaptiveAveragePool = AdaptivePoolOf<Reduction::average>;
+
 /// The mean of each channel: (batch, channels).
 struct GlobalAveragePool {
-  auto operator()(const Variable auto& x) const {
-    const Shape shape = x.shape();
-    return flatten(pool(reshape(x, {shape.batch(), shape.channels(), shape.plane_size()}), Reduction::average,
-                        shape.plane_size()));
-  }
+  auto operator()(const Variable auto& x) const { return flatten(adaptive_pool(x, Reduction::average, 1)); }
+};
+
+struct Pad {
+  PerAxis before = 0, after = 0;
+  Padding mode = Padding::zeros;
+
+  auto operator()(const Variable auto& x) const { return pad(x, before, after, mode); }
 };
 
 struct Upsample {

@@ -24,10 +24,16 @@ Tensor<T> sum_channels(const Tensor<T>& x, Term term) {
   return sums;
 }
 
+/// -p log(p), which is 0 at 0.
+template <class T>
+T entropy_term(T p) {
+  return p > 0 ? -p * std::log(p) : T(0);
+}
+
 /// In nats.
 template <class T>
 Tensor<T> class_entropy(const Tensor<T>& probabilities) {
-  return sum_channels(probabilities, [](T p) { return p > 0 ? -p * std::log(p) : T(0); });
+  return sum_channels(probabilities, [](T p) { return entropy_term(p); });
 }
 
 /// The number of the most probable class, as one channel.

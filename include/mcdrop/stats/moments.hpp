@@ -27,14 +27,9 @@ class Moments {
     count_ += other.count_;
   }
 
-  Tensor<double> mean() const { return mean_.to_host(); }
-
-  /// The summed squared deviations from the mean, over `divisor`.
-  Tensor<double> variance(double divisor) const {
-    Tensor<double> result = squares_.to_host();
-    for (double& value : result.values()) value /= divisor;
-    return result;
-  }
+  /// These two arrays lie in the back end's memory. The second sums the squared deviations from the first.
+  const double* means() const { return mean_.data(); }
+  const double* squares() const { return squares_.data(); }
 
  private:
   TensorOn<double, B> mean_, squares_;

@@ -6,10 +6,21 @@
 
 namespace mcdrop {
 
-inline constexpr auto l1_loss = []<Variable V>(const V& output, const V& target) { return mean(abs(output - target)); };
+/// output - target. Shapes that merely broadcast, such as (n, 1) and (n), are a mistake here.
+template <Variable V>
+V residuals(const V& output, const V& target) {
+  if (output.shape() != target.shape()) {
+    fail<ShapeError>("loss: expected targets of the output's shape ", output.shape(), ", got ", target.shape());
+  }
+  return output - target;
+}
+
+inline constexpr auto l1_loss = []<Variable V>(const V& output, const V& target) {
+  return mean(abs(residuals(output, target)));
+};
 
 inline constexpr auto squared_loss = []<Variable V>(const V& output, const V& target) {
-  return mean(square(output - target));
+  return mean(square(residuals(output, target)));
 };
 
 /// Of logits along the channels and targets that are probabilities, as from `one_hot`. It is a mean over positions.
@@ -27,7 +38,7 @@ inline constexpr auto cross_entropy_loss = []<Variable V>(const V& logits, const
 /// The negative log-likelihood of a Gaussian with a learned variance, less its constant (Kendall and Gal 2017).
 template <Variable V>
 V gaussian_loss(const V& output, const V& log_variance, const V& target) {
-  return 0.5 * mean(exp(-log_variance) * square(output - target) + log_variance);
+  return 0.5 * mean(exp(-log_variance) * square(residuals(output, target)) + log_variance);
 }
 
 }  // namespace mcdrop

@@ -26,7 +26,8 @@ void for_each_tap(const Window& window, const Extent& input, const Extent& posit
   for_each_position(window.kernel, [&](const Extent& offset, Index tap) {
     Index index = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      const Index i = position[axis] * window.stride[axis] - window.padding[axis] + offset[axis];
+      const Index i =
+          position[axis] * window.stride[axis] - window.padding[axis] + offset[axis] * window.dilation[axis];
       if (i < 0 || i >= input[axis]) return;
       index = index * input[axis] + i;
     }
@@ -58,25 +59,6 @@ void for_each_pooled(const Pooling& pooling, const Plane& plane, const Shape& x,
       if (best < 0 || plane[in] > plane[best]) best = in;
     });
     visit(out, best, T(1));
-  });
-}
-
-/// visit(output index, input index, weight) for the linear map that resizes a plane.
-template <class T, class Visit>
-void for_each_interpolated(Interpolation method, const Shape& x, const Shape& y, Visit visit) {
-  const Extent input = x.extent(), output = y.extent();
-  const auto taps = interpolation_taps<T>(method, input, output);
-  for_each_position(output, [&](const Extent& position, Index out) {
-    for_each_position({2, 2, 2}, [&](const Extent& corner, Index) {
-      Index in = 0;
-      T weight = 1;
-      for (int axis = 0; axis < 3; ++axis) {
-        const Tap<T>& tap = taps[axis][position[axis]];
-        in = in * input[axis] + (corner[axis] == 0 ? tap.low : tap.high);
-        weight *= corner[axis] == 0 ? 1 - tap.weight : tap.weight;
-      }
-      if (weight != 0) visit(out, in, weight);
-    });
   });
 }
 

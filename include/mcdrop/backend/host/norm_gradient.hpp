@@ -31,7 +31,7 @@ template <class Loops, class T>
       sum_dy += plain;
       sum_dy_z += centred * inverse;
     }
-    const double scale = inverse * (norm.weight ? norm.weight[channel] : 1);
+    const double scale = inverse * (norm.weight ? norm.weight.get()[channel] : 1);
     const double share = own_statistics ? -scale / static_cast<double>(group * size) : 0;
     for (Index n = first; n < first + group; ++n) {
       Loops::combine(x.data() + at(n), mean, dy.data() + at(n), size, T(scale), T(share * sum_dy_z * inverse),

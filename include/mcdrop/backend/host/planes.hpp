@@ -27,12 +27,12 @@ T inverse_deviation(const Norm<T>& norm, Index index) {
 
 template <class T>
 Pointwise<T> pending_steps(const Source<T>& source, Index example, Index channel) {
-  Pointwise<T> steps{source.gain, 0, source.slope};
+  Pointwise<T> steps{source.gain, 0, source.slopes ? source.slopes.get()[channel * source.slope_stride] : source.slope};
   if (const auto& norm = source.norm) {
     const Index index = norm->statistics.index(example, channel);
-    steps.scale *= inverse_deviation(*norm, index) * (norm->weight ? norm->weight[channel] : 1);
+    steps.scale *= inverse_deviation(*norm, index) * (norm->weight ? norm->weight.get()[channel] : 1);
     steps.shift =
-        source.gain * (norm->bias ? norm->bias[channel] : 0) - steps.scale * norm->statistics.mean.get()[index];
+        source.gain * (norm->bias ? norm->bias.get()[channel] : 0) - steps.scale * norm->statistics.mean.get()[index];
   }
   return steps;
 }

@@ -39,6 +39,7 @@ struct Reference {
         for (Index i = 0; i < y.shape.plane_size(); ++i) y.plane(n, channel)[i] += in[i];
       });
     }
+    summarise(y);
   }
 
   template <class T>
@@ -50,6 +51,7 @@ struct Reference {
         y.plane(n, k)[i] = mask.keeps(site.whole_channels ? channel : channel * size + i) ? in[i] * T(site.gain()) : 0;
       }
     });
+    summarise(y);
   }
 
   template <class T>
@@ -57,13 +59,14 @@ struct Reference {
     fill_with_bias(filter, y);
     for_each_plane(x, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
       for (Index k = 0; k < y.planes(); ++k) {
-        const T* weight = kernel(filter, x.shape, y.channels[k], channel);
+        const T* weight = kernel(filter, {y.channels[k], y.shape.channels()}, {channel, x.shape.channels()});
+        if (!weight) continue;
         T* out = y.plane(n, k);
         host::for_each_product(filter.window, x.shape, y.shape,
                                [&](Index o, Index i, Index tap) { out[o] += weight[tap] * in[i]; });
       }
     });
-    if (y.statistics) measure(y.value(), *y.statistics);
+    summarise(y);
   }
 
   template <class T>
@@ -71,22 +74,25 @@ struct Reference {
     fill_with_bias(filter, y);
     for_each_plane(x, [&](Index n, Index, Index channel, const host::Plane<T>& in) {
       for (Index k = 0; k < y.planes(); ++k) {
-        const T* weight = kernel(filter, y.shape, channel, y.channels[k]);
+        const T* weight = kernel(filter, {channel, x.shape.channels()}, {y.channels[k], y.shape.channels()});
+        if (!weight) continue;
         T* out = y.plane(n, k);
         host::for_each_product(filter.window, y.shape, x.shape,
                                [&](Index i, Index o, Index tap) { out[o] += weight[tap] * in[i]; });
       }
     });
-    if (y.statistics) measure(y.value(), *y.statistics);
+    summarise(y);
   }
 
   template <class T>
   static void convolve_filter_gradient(const Value<T>& x, const Value<T>& dy, const Filter<T>& gradient) {
     const Index outputs = dy.shape.channels(), size = dy.shape.plane_size();
-    std::fill_n(gradient.weight, outputs * x.shape.channels() * volume(gradient.window.kernel), T(0));
+    std::fill_n(gradient.weight, outputs * x.shape.channels() / gradient.window.groups * volume(gradient.window.kernel),
+                T(0));
     for_each_plane(x, [&](Index n, Index, Index input, const host::Plane<T>& in) {
       for (Index output = 0; output < outputs; ++output) {
-        T* weight = kernel(gradient, x.shape, output, input);
+        T* weight = kernel(gradient, {output, outputs}, {input, x.shape.channels()});
+        if (!weight) continue;
         const T* from = dy.data() + (n * outputs + output) * size;
         host::for_each_product(gradient.window, x.shape, dy.shape,
                                [&](Index o, Index i, Index tap) { weight[tap] += in[i] * from[o]; });
@@ -114,20 +120,51 @@ struct Reference {
   }
 
   template <class T>
-  static void resize(const Value<T>& x, Interpolation method, const Output<T>& y) {
+  static void resample(const Value<T>& x, const Resampling& maps, const Output<T>& y) {
     clear(y);
     for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
-      host::for_each_interpolated<T>(method, x.shape, y.shape,
-                                     [&](Index o, Index i, T weight) { y.plane(n, k)[o] += weight * in[i]; });
+      host::for_each_position(y.shape.extent(), [&](const Extent& at, Index out) {
+        for (const auto& slice : maps[0][at[0]]) {
+          for (const auto& row : maps[1][at[1]]) {
+            const Index start = (slice.input * maps[1].inputs() + row.input) * maps[2].inputs();
+            for (const auto& column : maps[2][at[2]]) {
+              y.plane(n, k)[out] += T(slice.weight * row.weight * column.weight) * in[start + column.input];
+            }
+          }
+        }
+      });
     });
   }
 
   template <class T>
-  static void resize_gradient(const Value<T>& dy, Interpolation method, const Output<T>& dx) {
-    clear(dx);
-    for_each_plane(dy, [&](Index n, Index k, Index, const host::Plane<T>& from) {
-      host::for_each_interpolated<T>(method, dx.shape, dy.shape,
-                                     [&](Index o, Index i, T weight) { dx.plane(n, k)[i] += weight * from[o]; });
+  static void activate(const Value<T>& x, const elementwise::Unary& f, const Output<T>& y) {
+    for_each_plane(x, [&](Index n, Index k, Index, const host::Plane<T>& in) {
+      for (Index i = 0; i < x.shape.plane_size(); ++i) y.plane(n, k)[i] = f(in[i]);
+    });
+  }
+
+  template <class T>
+  static void combine(elementwise::Binary f, const Strided<T>& a, const Strided<T>& b, const Output<T>& y) {
+    const auto element = [&](const Strided<T>& array, Index i) {
+      const T* at = array.data;
+      for (Index axis = y.shape.rank() - 1; axis >= 0; i /= y.shape[axis--]) {
+        at += i % y.shape[axis] * array.strides[axis];
+      }
+      return *at;
+    };
+    for (Index i = 0, size = y.shape.size(); i < size; ++i) y.data()[i] = f(element(a, i), element(b, i));
+  }
+
+  template <class T>
+  static void multiply(const MatrixProducts& p, const T* left, const T* right, T* result) {
+    host::for_each_position({p.count, p.rows, p.columns}, [&](const Extent& at, Index out) {
+      const auto [n, row, column] = at;
+      result[out] = 0;
+      for (Index i = 0; i < p.inner; ++i) {
+        result[out] +=
+            left[n * p.rows * p.inner + (p.left_transposed ? i * p.rows + row : row * p.inner + i)] *
+            right[n * p.inner * p.columns + (p.right_transposed ? column * p.inner + i : i * p.columns + column)];
+      }
     });
   }
 
@@ -203,9 +240,21 @@ struct Reference {
     }
   }
 
+  struct Channel {
+    Index number, of;
+  };
+
+  /// The taps between two channels, or null if these lie in different groups.
   template <class T>
-  static T* kernel(const Filter<T>& filter, const Shape& x, Index output, Index input) {
-    return filter.weight + (output * x.channels() + input) * volume(filter.window.kernel);
+  static T* kernel(const Filter<T>& filter, Channel output, Channel input) {
+    const Index outputs = output.of / filter.window.groups, inputs = input.of / filter.window.groups;
+    if (output.number / outputs != input.number / inputs) return nullptr;
+    return filter.weight + (output.number * inputs + input.number % inputs) * volume(filter.window.kernel);
+  }
+
+  template <class T>
+  static void summarise(const Output<T>& y) {
+    if (y.statistics) measure(y.value(), *y.statistics);
   }
 
   template <class T>

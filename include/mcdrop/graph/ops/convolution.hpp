@@ -3,12 +3,12 @@
 #include <optional>
 #include <string_view>
 
-#include "mcdrop/graph/graph.hpp"
+#include "mcdrop/graph/ops/layout.hpp"
 
 namespace mcdrop {
 namespace ops {
 
-/// Checks a weight whose first two axes are `inputs` and `outputs` in some order.
+/// Checks a convolution's input and bias against the channels that its weight implies.
 inline void check_filter(std::string_view kind, const Shape& x, const Shape& weight, Index inputs, Index outputs,
                          const std::optional<Shape>& bias) {
   const Index rank = weight.spatial_rank();
@@ -22,21 +22,35 @@ inline void check_filter(std::string_view kind, const Shape& x, const Shape& wei
   }
 }
 
+/// The number of channels that the second axis of a weight stands for, over all groups.
+inline Index over_groups(const Shape& weight, Index groups) {
+  if (groups < 1 || weight[0] % groups != 0 || (groups > 1 && weight.spatial_rank() == 0)) {
+    fail<ArgumentError>("convolution: expected groups that divide a weight of shape ", weight, ", got ", groups);
+  }
+  return weight[1] * groups;
+}
+
+template <class T, class B>
+Filter<const T> filter_of(const Forward<T, B>& step, const Window& window) {
+  return {window, step.data(1), step.data(2), step.run.rounds ? step.decisions.rounded.get() : nullptr};
+}
+
 /// Cross-correlation with zero padding, as in PyTorch. With no spatial axes it is a linear layer.
 struct Convolution {
+  static constexpr auto name = "convolve";
   Window window;
 
   static Traits traits() { return {.view_inputs = 1}; }
 
   Shape shape(const Shape& x, const Shape& weight, const std::optional<Shape>& bias = {}) const {
-    check_filter("conv", x, weight, weight[1], weight[0], bias);
+    check_filter("conv", x, weight, over_groups(weight, window.groups), weight[0], bias);
     return window.output("convolution", x).with_channels(weight[0]);
   }
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
     const auto y = step.allocate_wanted();
-    B::convolve(step.input(0), Filter<const T>{window, step.data(1), step.data(2)}, y);
+    B::convolve(step.input(0), filter_of(step, window), y);
     return y.value();
   }
 
@@ -58,19 +72,23 @@ struct Convolution {
 
 }  // namespace ops
 
-/// x is (batch, inputs, spatial axes...), weight (outputs, inputs, kernel...) and bias (outputs).
+/// x is (batch, inputs, spatial axes...), weight (outputs, inputs / groups, kernel...) and bias (outputs).
 template <Variable V>
 V convolve(const V& x, const V& weight, const std::optional<std::type_identity_t<V>>& bias = {},
-           const PerAxis& stride = 1, const PerAxis& padding = 0) {
+           const PerAxis& stride = 1, const PerAxis& padding = 0, const PerAxis& dilation = 1, Index groups = 1) {
   const Index rank = weight.shape().spatial_rank();
-  const ops::Convolution op{{weight.shape().extent(), stride.extent(rank, 1), padding.extent(rank, 0)}};
+  const ops::Convolution op{
+      {weight.shape().extent(), stride.extent(rank, 1), padding.extent(rank, 0), dilation.extent(rank, 1), groups}};
   return bias ? record(op, x, weight, *bias) : record(op, x, weight);
 }
 
-/// x is (batch, inputs), weight (outputs, inputs) and bias (outputs).
+/// Along the last axis: x is (..., inputs), weight (outputs, inputs) and bias (outputs).
 template <Variable V>
 V linear(const V& x, const V& weight, const std::optional<std::type_identity_t<V>>& bias = {}) {
-  return convolve(x, weight, bias);
+  const Shape shape = x.shape();
+  const Index last = shape.axis(-1);
+  const V rows = convolve(reshape(x, {shape.size_of(0, last), shape[last]}), weight, bias);
+  return reshape(rows, shape.with(last, weight.shape()[0]));
 }
 
 }  // namespace mcdrop

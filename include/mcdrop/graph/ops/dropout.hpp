@@ -1,15 +1,17 @@
 #pragma once
 
 #include "mcdrop/graph/graph.hpp"
+#include "mcdrop/graph/ops/layout.hpp"
 #include "mcdrop/graph/pass.hpp"
 
 namespace mcdrop {
 namespace ops {
 
 struct Dropout {
+  static constexpr auto name = "dropout";
   DropoutSite site;
 
-  Traits traits() const { return {.view_inputs = 1, .channelwise = true, .dropout = site}; }
+  Traits traits() const { return {.view_inputs = 1, .channelwise = true, .dropout = site, .refuses = View::masked}; }
   static Shape shape(const Shape& x) { return x; }
 
   template <class T, class B>
@@ -21,7 +23,15 @@ struct Dropout {
       for (auto& source : y.sources) source.gain *= T(site.gain());
       return y;
     }
-    const auto y = step.allocate(x.live());
+    if (step.decisions.defers && step.run.rounds) {
+      Value<T> y{x.shape, x.sources};
+      for (auto& source : y.sources) {
+        source.gain *= T(site.gain());
+        source.mask = {site, step.run.draws, source.offset};
+      }
+      return y;
+    }
+    const auto y = step.summarised(step.allocate(x.live()));
     B::drop(x, site, step.run.draws, y);
     return y.value();
   }
@@ -44,7 +54,14 @@ V dropout(const V& x, double own_rate, const Pass& pass, Units units = Units::el
   const Index site = x.graph().next_dropout_site();  // Also at rate 0, so that no rate changes another site's masks.
   const double rate = site < std::ssize(pass.rates) ? pass.rates[site] : pass.dropout.value_or(own_rate);
   check_dropout_rate(rate);
-  return rate == 0 ? x : record(ops::Dropout{{site, rate, units == Units::channels}}, x);
+  if (rate == 0) return x;
+  const ops::Dropout op{{site, rate, units == Units::channels}};
+  const Shape shape = x.shape();
+  const Index examples = x.graph().examples();
+  if (examples == 0 || shape.batch() == examples || shape.batch() % examples != 0) return record(op, x);
+  // Each example has several rows, as when tokens are folded into the batch. They all belong to its one mask.
+  const Shape by_example = shape.with_channels(shape.batch() / examples * shape.channels()).with_batch(examples);
+  return reshape(record(op, reshape(x, by_example)), shape);
 }
 
 }  // namespace mcdrop

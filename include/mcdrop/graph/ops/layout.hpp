@@ -1,6 +1,10 @@
 #pragma once
 
-// Ops that rearrange. None of them copies.
+// Ops that rearrange. Only `permute` copies: the others return the same numbers as another shape, or as a view.
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
 
 #include "mcdrop/graph/graph.hpp"
 
@@ -8,6 +12,7 @@ namespace mcdrop {
 namespace ops {
 
 struct Reshape {
+  static constexpr auto name = "reshape";
   Shape to;
 
   Shape shape(const Shape& x) const {
@@ -17,17 +22,57 @@ struct Reshape {
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    return Value<T>::plain(to, step.input(0).sources.front().data);
+    return Value<T>::plain(to, step.array(0));
   }
 
   template <class T, class B>
   static void backward(const Backward<T, B>& step) {
-    step.pass_back(0, Value<T>::plain(step.input(0).shape, step.gradient.sources.front().data));
+    step.pass_back(0, Value<T>::plain(step.input(0).shape, step.gradient.array()));
+  }
+};
+
+/// Axis i of the result is axis order[i] of the input.
+struct Permute {
+  static constexpr auto name = "permute";
+  std::vector<Index> order;
+
+  Traits traits() const { return {.moves_examples = order.front() != 0}; }
+
+  Shape shape(const Shape& x) const {
+    std::vector<Index> dims(x.rank());
+    std::iota(dims.begin(), dims.end(), 0);
+    if (order.empty() || !std::ranges::is_permutation(order, dims)) {
+      fail<ShapeError>("permute: expected each axis of shape ", x, " once");
+    }
+    std::ranges::transform(order, dims.begin(), [&](Index axis) { return x[axis]; });
+    return Shape(dims);
+  }
+
+  template <class T, class B>
+  Value<T> forward(const Forward<T, B>& step) const {
+    const auto stored = Strided<T>::broadcasting(step.data(0), step.input(0).shape);
+    Strided<T> moved{stored.data};
+    for (Index axis = 0; axis < std::ssize(order); ++axis) moved.strides[axis] = stored.strides[order[axis]];
+    const auto y = step.allocate();
+    B::combine({elementwise::Binary::first}, moved, moved, y);
+    return y.value();
+  }
+
+  template <class T, class B>
+  void backward(const Backward<T, B>& step) const {
+    const auto stored = Strided<T>::broadcasting(step.gradient.data(), step.shape);
+    Strided<T> moved{stored.data};
+    for (Index axis = 0; axis < std::ssize(order); ++axis) moved.strides[order[axis]] = stored.strides[axis];
+    const auto dx = step.allocate_gradient(0);
+    B::combine({elementwise::Binary::first}, moved, moved, dx);
+    step.pass_back(0, dx.value());
   }
 };
 
 struct Concatenate {
-  static Traits traits() { return {.view_inputs = 2, .returns_view = true}; }
+  static constexpr auto name = "concatenate";
+
+  static Traits traits() { return {.view_inputs = 2, .returns_view = true, .adds = View::joined}; }
 
   static Shape shape(const Shape& a, const Shape& b) {
     if (a.rank() < 2 || a.with_channels(b.channels()) != b) {
@@ -54,12 +99,13 @@ struct Concatenate {
 };
 
 struct SelectChannels {
+  static constexpr auto name = "channels";
   Index first, count;
 
-  static Traits traits() { return {.view_inputs = 1, .returns_view = true}; }
+  static Traits traits() { return {.view_inputs = 1, .returns_view = true, .adds = View::selected}; }
 
   Shape shape(const Shape& x) const {
-    if (x.rank() < 2 || first < 0 || count < 1 || first + count > x.channels()) {
+    if (x.rank() < 2 || first < 0 || count < 1 || count > x.channels() - first) {
       fail<ShapeError>("channels: cannot take ", count, " from channel ", first, " of shape ", x);
     }
     return x.with_channels(count);
@@ -80,7 +126,31 @@ struct SelectChannels {
 
 template <Variable V>
 V reshape(const V& x, const Shape& shape) {
-  return record(ops::Reshape{shape}, x);
+  return shape == x.shape() ? x : record(ops::Reshape{shape}, x);
+}
+
+/// Axis i of the result is axis order[i] of x. Negative axes count from the end.
+template <Variable V>
+V permute(const V& x, std::vector<Index> order) {
+  for (Index& axis : order) axis = x.shape().axis(axis);
+  return std::ranges::adjacent_find(order, std::greater_equal()) == order.end() && std::ssize(order) == x.shape().rank()
+             ? x
+             : record(ops::Permute{order}, x);
+}
+
+/// Two axes change places.
+template <Variable V>
+V transpose(const V& x, Index first, Index second) {
+  std::vector<Index> order(x.shape().rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[x.shape().axis(first)], order[x.shape().axis(second)]);
+  return permute(x, order);
+}
+
+/// x as (all the axes before `first`, the axes from `first` to `last`, all those after), without the third if it is 1.
+inline Shape around(const Shape& x, Index first, Index last) {
+  const Index outer = x.size_of(0, first), middle = x.size_of(first, last + 1), inner = x.size_of(last + 1, x.rank());
+  return inner == 1 ? Shape{outer, middle} : Shape{outer, middle, inner};
 }
 
 /// (batch, everything else)
@@ -89,10 +159,18 @@ V flatten(const V& x) {
   return reshape(x, {x.shape().batch(), x.shape().example_size()});
 }
 
-/// Along the channels.
+/// Joins two tensors along an axis, by default the channels. That one is free: its reader takes both as they lie.
 template <Variable V>
-V concatenate(const V& a, const V& b) {
-  return record(ops::Concatenate{}, a, b);
+V concatenate(const V& a, const V& b, Index axis = 1) {
+  if (axis != 1) axis = a.shape().axis(axis);
+  if (axis == 1) return record(ops::Concatenate{}, a, b);
+  if (a.shape().with(axis, b.shape()[axis]) != b.shape()) {
+    fail<ShapeError>("concatenate: expected shapes that differ only along axis ", axis, ", got ", a.shape(), " and ",
+                     b.shape());
+  }
+  const auto as_channels = [&](const V& x) { return reshape(x, around(x.shape(), axis, axis)); };
+  return reshape(record(ops::Concatenate{}, as_channels(a), as_channels(b)),
+                 a.shape().with(axis, a.shape()[axis] + b.shape()[axis]));
 }
 
 template <Variable V>

@@ -64,15 +64,14 @@ template <class T, class B>
 void pass_back_through_statistics(const Backward<T, B>& step, Norm<T> norm, const T* own_dy_z, const T* own_dy) {
   const ChannelNumbers<T, B> numbers{step};
   const auto dy_z = numbers.download(own_dy_z), dy = numbers.download(own_dy);
-  const auto weight = numbers.download(norm.weight), variance = numbers.download(norm.statistics.variance.get());
+  const auto weight = numbers.download(norm.weight.get()), variance = numbers.download(norm.statistics.variance.get());
   const auto means = numbers.team_means([&](Index c) { return std::pair(dy_z[c], dy[c]); });
   const auto scaled = [&](Index first) {
     return numbers.upload(
         [&](Index c) { return -weight[c] / std::sqrt(variance[c] + norm.epsilon) * means[first + c]; });
   };
-  const auto slope = scaled(0), shift = scaled(numbers.channels);
-  norm.weight = slope.get();
-  norm.bias = shift.get();
+  norm.weight = scaled(0);
+  norm.bias = scaled(numbers.channels);
   Value<T> term{step.shape, step.input(0).sources};
   term.sources.front().norm = norm;
   step.pass_back(0, term);

@@ -1,31 +1,21 @@
 #pragma once
 
-#include "mcdrop/graph/ops/arithmetic.hpp"
-#include "mcdrop/graph/ops/layout.hpp"
-#include "mcdrop/graph/ops/resample.hpp"
+#include "mcdrop/graph/ops/activation.hpp"
+#include "mcdrop/graph/ops/pool.hpp"
 
 namespace mcdrop {
 
-/// Along the channels, at each position. With the channels as the rows of one image, their maximum and their mean are
-/// poolings, so a back end needs nothing new.
+/// Along an axis, by default the channels. The maximum is taken off first, so that no exponential overflows.
 template <Variable V>
-V log_softmax(const V& x) {
-  const Shape shape = x.shape();
-  if (shape.rank() < 2) fail<ShapeError>("softmax: expected shape (batch, classes, spatial axes...), got ", shape);
-  const Shape image{shape.batch(), 1, shape.channels(), shape.plane_size()};
-  const auto over_rows = [&](const V& rows, Reduction reduction) {
-    return pool(rows, reduction, {shape.channels(), 1});
-  };
-  const auto on_each_row = [&](const V& row) { return resize(row, image, Interpolation::nearest); };
-
-  const V logits = reshape(x, image), shifted = logits + on_each_row(-over_rows(logits, Reduction::maximum));
-  const V total = over_rows(exp(shifted), Reduction::average) * static_cast<double>(shape.channels());
-  return reshape(shifted + on_each_row(-log(total)), shape);
+V log_softmax(const V& x, Index axis = 1) {
+  const V shifted = x - max(x, axis);
+  return shifted - log(sum(exp(shifted), axis));
 }
 
 template <Variable V>
-V softmax(const V& x) {
-  return exp(log_softmax(x));
+V softmax(const V& x, Index axis = 1) {
+  const V exponentials = exp(x - max(x, axis));
+  return exponentials / sum(exponentials, axis);
 }
 
 /// The logarithms of class probabilities. One channel is the log-odds of the second of two classes, as for a sigmoid.

@@ -1,0 +1,13 @@
+// A unit of the target mcdrop::compiled: the planner and the sampler, for float on the CPU.
+#include "mcdrop/backend/cpu/cpu.hpp"
+#include "mcdrop/mc/classify.hpp"
+
+namespace mcdrop::detail {
+
+template Prediction<float> predict(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+                                   const SampleObserver<float>&);
+template Samples<float> sample(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&);
+template Classification<float> classify(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+                                        Activation);
+
+}  // namespace mcdrop::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "mcdrop/backend/backend.hpp"
+
+namespace mcdrop {
+
+/// Each pass is an exact Bernoulli draw under either. Orthogonal passes are chosen together, and so need fewer for the
+/// same precision; independent ones are the published scheme.
+enum class Masks { orthogonal, independent };
+
+struct PredictOptions {
+  Index passes = 50;
+  std::optional<double> dropout{};  ///< Overrides the rate of every dropout layer.
+  Masks masks = Masks::orthogonal;
+  std::uint64_t seed = 0;
+  int threads = 0;  ///< 0 stands for the back end's default.
+  /// Called on the caller's thread as examples are finished. It may throw to stop the prediction.
+  std::function<void(Index done, Index total)> progress{};
+  std::stop_token stop{};  ///< On request, from any thread, the prediction ends its pass and throws `Cancelled`.
+  /// A rate for each dropout layer, in the order of their calls. These override `dropout` and the layers' own.
+  std::vector<double> rates{};
+  /// Only the last so many dropout layers are on. What comes before them runs once for all passes.
+  std::optional<Index> last_layers{};
+  Precision precision = Precision::automatic;  ///< The other choice is `fp32`.
+  /// A size for each spatial axis. If it is given, the network sees sliding windows, whose outputs are blended.
+  std::vector<Index> window{};
+  double overlap = 0.25;  ///< The share of a window that the next one covers too.
+  /// Called after each pass with the share of all the work that is done. Calls come from any thread, and may overlap.
+  std::function<void(double share)> on_pass{};
+};
+
+/// Throws unless the options can give a variance.
+inline void validate(const PredictOptions& options) {
+  if (options.passes < 2) fail<ArgumentError>("expected at least 2 passes, for a variance, got ", options.passes);
+  if (options.dropout) check_dropout_rate(*options.dropout);
+}
+
+}  // namespace mcdrop

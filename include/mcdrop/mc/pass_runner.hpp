@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "mcdrop/mc/options.hpp"
+#include "mcdrop/mc/prepared.hpp"
+#include "mcdrop/mc/rounding_check.hpp"
+
+namespace mcdrop {
+
+/// Passes first, ..., end - 1.
+struct PassRange {
+  Index first, end;
+};
+
+/// Runs a network's passes on a group of examples. Pass t is the same sampled network for every example.
+///
+/// The examples of a group share a pass's weights. What no mask reaches is computed once for the group, and then each
+/// worker takes whole passes. Where examples are few and small, and no channels can be skipped, a run takes copies of
+/// the group for several passes at once. Passes that may run in 8 bits take one example at a time, since each example
+/// is checked by itself, and since rounding would magnify any trace that the others left on it.
+template <class T, class B>
+class PassRunner {
+ public:
+  using Buffers = Workspace<T, typename B::Memory>;
+  /// Takes one pass's outputs for the group, which lie in the back end's memory. It is called on the worker's thread.
+  using Receive = std::function<void(int worker, Index pass, const T* outputs)>;
+
+  /// `inputs` is the shape of all the examples that are to be run.
+  PassRunner(const PreparedNetwork<T, B>& net, const Shape& inputs, const PredictOptions& options, bool closed_form)
+      : net_(net), options_(options), example_(inputs.with_batch(1)), workspaces_(net.borrow_workspaces()) {
+    if (options.precision != Precision::automatic && options.precision != Precision::fp32) {
+      fail<ArgumentError>("expected the precision auto or fp32, got ", name_of(options.precision));
+    }
+    single_ = net.planned({example_, chosen_rates(), true, closed_form});
+    workers_ = static_cast<int>(std::min<Index>(B::threads(), options.passes));
+    may_round_ = options.precision == Precision::automatic && options.passes >= least_rounded_passes &&
+                 single_->plan.rounded_products() >= least_rounded_products;
+    if (!may_round_) choose_batch(inputs.batch());
+    if (std::ssize(*workspaces_) <= workers_) workspaces_->resize(workers_ + 1);
+    if (options.masks == Masks::orthogonal) orthogonal_.emplace(options.passes, sites());
+  }
+
+  /// The plan for one example.
+  const PlannedCall<T, B>& single() const { return *single_; }
+  int workers() const { return workers_; }
+  Index group_size() const { return group_size_; }
+  Buffers& buffers(int worker) { return (*workspaces_)[worker + 1]; }
+
+  /// What a sum of squared deviations from the mean of the passes is divided by.
+  double variance_divisor() const { return orthogonal_ ? orthogonal_->variance_divisor() : options_.passes - 1.0; }
+
+  /// `examples` lie on the host. If `precision` is not set, this chooses it for them.
+  void run(std::span<const T> examples, PassRange passes, std::optional<Precision>& precision, const Receive& receive) {
+    const Index size = std::ssize(examples), count = size / example_.size();
+    const auto planned = planned_for(copies_ * count);
+    const auto input = workspaces_->front().take(copies_ * size);
+    for (Index copy = 0; copy < copies_; ++copy) B::Memory::upload(examples.data(), input.get() + copy * size, size);
+    Run<T, B> hoisted(planned->plan, workspaces_->front());
+    hoisted.feed(input.get());
+    hoisted.state().rounds = may_round_;
+    hoisted.hoist();
+
+    if (!may_round_) precision = unrounded();
+    std::vector<std::vector<T>> done;
+    if (!precision) precision = check_rounding(hoisted, done) ? Precision::int8 : unrounded();
+    const Index stride = count * single_->output_shape().size();
+    const Index rest = std::clamp(std::ssize(done), passes.first, passes.end);
+    const int workers = static_cast<int>(std::min<Index>(workers_, divide_up(passes.end - passes.first, copies_)));
+    B::run_workers(workers, [&](int worker) {
+      for (Index pass = passes.first + worker; pass < rest; pass += workers) receive(worker, pass, done[pass].data());
+      Run<T, B> run(hoisted, buffers(worker));
+      run.state().rounds = precision == Precision::int8;
+      for (Index first = rest + worker * copies_; first < passes.end; first += workers * copies_) {
+        const T* outputs = one_pass(run, first, count);
+        for (Index pass = first; pass < std::min(first + copies_, passes.end); ++pass) {
+          receive(worker, pass, outputs + (pass - first) * stride);
+        }
+      }
+    });
+  }
+
+ private:
+  /// The check costs about as much as three passes in 8 bits, and smaller networks gain more from sharing a batch.
+  static constexpr Index least_rounded_passes = 4;
+  static constexpr double least_rounded_products = 5e7;
+
+  static Precision unrounded() {
+    if constexpr (requires { B::precision(); }) return B::precision();
+    return Precision::fp32;
+  }
+
+  const T* one_pass(Run<T, B>& run, Index first, Index examples) const {
+    if (options_.stop.stop_requested()) fail<Cancelled>("the prediction was cancelled");
+    return run.pass({options_.seed, first, examples, orthogonal_ ? &*orthogonal_ : nullptr}).data();
+  }
+
+  /// Whether 8 bits will do for the hoisted example. If so, `done` gets the outputs of the first passes.
+  bool check_rounding(const Run<T, B>& hoisted, std::vector<std::vector<T>>& done) {
+    static_assert(!Rounding<B> || std::same_as<typename B::Memory, Host>, "the check reads outputs on the host");
+    const Index size = single_->output_shape().size();
+    const RoundingCheck check(size, single_->closed_form);
+    std::vector<std::vector<T>> probes(check.probes(options_.passes));
+    std::vector<T> exact;
+    // The pass in fp32 takes about as long as two in 8 bits, so it counts as the first two turns of worker 0.
+    const Index turns = std::ssize(probes) + 2;
+    const int workers = static_cast<int>(std::min<Index>(workers_, turns - 1));
+    B::run_workers(workers, [&](int worker) {
+      Run<T, B> run(hoisted, buffers(worker));
+      for (Index turn = 0, probe = 0; turn < std::max<Index>(turns, workers + 1); ++turn) {
+        const bool rounds = turn != 0 && turn != workers;
+        const Index pass = rounds ? probe++ : 0;
+        if (turn % workers != worker || turn == workers || pass >= std::ssize(probes)) continue;
+        run.state().rounds = rounds;
+        const T* outputs = one_pass(run, pass, 1);
+        (rounds ? probes[pass] : exact).assign(outputs, outputs + size);
+      }
+    });
+    if (!(check.error<T>(exact, probes) < RoundingCheck::tolerance)) return false;
+    done = std::move(probes);
+    return true;
+  }
+
+  Pass chosen_rates() const {
+    Pass pass{.dropout = options_.dropout, .rates = options_.rates};
+    if (options_.rates.empty() && !options_.last_layers) return pass;
+    const Index layers = net_.planned({example_, pass})->dropout_layers, given = std::ssize(options_.rates);
+    const Index last = options_.last_layers.value_or(layers);
+    if (given > 0 && given != layers) {
+      fail<ArgumentError>("expected a rate for each of ", layers, " dropout layers, got ", given);
+    }
+    if (last < 1 || last > layers)
+      fail<ArgumentError>("expected the last 1 to ", layers, " dropout layers, got ", last);
+    pass.rates.resize(std::max(given, layers - last));
+    std::fill_n(pass.rates.begin(), layers - last, 0.0);
+    return pass;
+  }
+
+  std::shared_ptr<const PlannedCall<T, B>> planned_for(Index batch) const {
+    return net_.planned(
+        {example_.with_batch(batch), single_->request.pass, copies_ == 1, single_->request.closed_form});
+  }
+
+  std::vector<OrthogonalMasks::Site> sites() const {
+    std::vector<OrthogonalMasks::Site> found;
+    for (Index i = 0; i < single_->plan.size(); ++i) {
+      const Shape& shape = single_->plan.node(i).shape;
+      if (const auto& site = single_->plan.node(i).traits.dropout) {
+        found.push_back({*site, site->whole_channels ? shape.channels() : shape.example_size()});
+      }
+    }
+    return found;
+  }
+
+  /// Chooses how many examples form a group, and how many passes of it run at once.
+  void choose_batch(Index examples) {
+    const Plan<T, B>& plan = single_->plan;
+    Index largest = 1, hoisted = 1, varying = 0;
+    bool skips = false;
+    for (Index i = 0; i < plan.size(); ++i) {
+      if (!plan.node(i).op) continue;
+      const Index size = plan.node(i).shape.size();
+      largest = std::max(largest, size);
+      (plan.step(i).varies ? varying : hoisted) += size;
+      skips |= plan.step(i).decisions.skips && plan.node(i).shape.plane_size() > 1;
+    }
+    const Index rows = std::max<Index>(B::batch_elements(skips) / largest, 1), passes = options_.passes;
+    group_size_ = divide_up(examples, divide_up(examples, rows));
+    if (!skips) {
+      // Each copy repeats the hoisted work, which is to stay a small share of the whole.
+      const double worthwhile = static_cast<double>(passes) * static_cast<double>(varying) / (4.0 * hoisted);
+      const auto most = static_cast<Index>(std::clamp<double>(worthwhile, 1, static_cast<double>(rows / group_size_)));
+      copies_ = divide_up(passes, workers_ * divide_up(passes, workers_ * most));
+    }
+    const Index last_group = (examples - 1) % group_size_ + 1;
+    if (!takes_batch(copies_ * group_size_) || !takes_batch(copies_ * last_group)) group_size_ = copies_ = 1;
+  }
+
+  /// A network that moves examples off the first axis, or was written for one of them, gets one at a time.
+  bool takes_batch(Index batch) const try {
+    const auto planned = planned_for(batch);
+    return batch == 1 ||
+           (planned->keeps_examples_apart && planned->output_shape() == single_->output_shape().with_batch(batch));
+  } catch (const ShapeError&) {
+    return false;
+  }
+
+  const PreparedNetwork<T, B>& net_;
+  const PredictOptions& options_;
+  Shape example_;
+  std::shared_ptr<typename PreparedNetwork<T, B>::Workspaces>
+      workspaces_;  // For what is hoisted, then for each worker.
+  std::shared_ptr<const PlannedCall<T, B>> single_;
+  std::optional<OrthogonalMasks> orthogonal_;
+  Index group_size_ = 1, copies_ = 1;
+  int workers_ = 1;
+  bool may_round_ = false;
+};
+
+}  // namespace mcdrop

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "mcdrop/backend/backend.hpp"
+
+namespace mcdrop {
+
+/// `auto [mean, variance]` binds the first two members.
+template <class T>
+struct Prediction {
+  Tensor<T> mean;
+  Tensor<T> variance;                     ///< The variance of one pass, not that of the mean.
+  Precision precision = Precision::fp32;  ///< What the passes ran in: `int8` if those of any example did.
+
+  static constexpr std::tuple bound_members{&Prediction::mean, &Prediction::variance};
+};
+
+/// The entropies are in nats. They have one channel under a softmax, and one for each class under sigmoids.
+/// A structured binding binds the first four members.
+template <class T>
+struct Classification {
+  Tensor<T> probabilities;       ///< The mean over the passes.
+  Tensor<T> predictive_entropy;  ///< The entropy of that mean: all the uncertainty.
+  Tensor<T> expected_entropy;    ///< The mean of each pass's entropy: what the data leaves open.
+  Tensor<T> mutual_information;  ///< Their difference (BALD, Houlsby et al. 2011): what the network is unsure of.
+  Tensor<T> variance{};          ///< The variance of the probabilities.
+  /// (examples, passes, classes): how many positions each pass gives to each class. Empty without spatial axes.
+  Tensor<T> volumes{};
+  Precision precision = Precision::fp32;
+
+  static constexpr std::tuple bound_members{&Classification::probabilities, &Classification::predictive_entropy,
+                                            &Classification::expected_entropy, &Classification::mutual_information};
+};
+
+/// A result of which a structured binding takes only some members, so that it may gain others.
+template <class Result>
+concept PartlyBound = requires { std::remove_cvref_t<Result>::bound_members; };
+
+template <std::size_t I, PartlyBound Result>
+auto&& get(Result&& result) {
+  return std::forward<Result>(result).*std::get<I>(std::remove_cvref_t<Result>::bound_members);
+}
+
+}  // namespace mcdrop
+
+template <class T>
+struct std::tuple_size<mcdrop::Prediction<T>> : std::integral_constant<std::size_t, 2> {};
+template <class T>
+struct std::tuple_size<mcdrop::Classification<T>> : std::integral_constant<std::size_t, 4> {};
+template <std::size_t I, class T>
+struct std::tuple_element<I, mcdrop::Prediction<T>> : std::type_identity<mcdrop::Tensor<T>> {};
+template <std::size_t I, class T>
+struct std::tuple_element<I, mcdrop::Classification<T>> : std::type_identity<mcdrop::Tensor<T>> {};
