@@ -29,6 +29,7 @@ TEST_CASE("every op agrees with the reference" * needs_device()) {
   check_against_reference({4, 5, 37}, 18);
   check_against_reference({2, 3, 300}, 2);
   check_against_reference({1, 2, 3, 4, 5}, 3);
+  check_against_reference({2, 8, 3, 5, 6}, 8);  // Enough channels for Winograd's scheme on a volume.
   check_against_reference({1, 3, 8, 64}, 4);
   check_against_reference({2, 3, 7, 5}, 9);
   check_against_reference({3, 17, 7, 7}, 19);

@@ -85,6 +85,52 @@ TEST_CASE("the plan of a U-Net copies nothing, merges the head, and computes onl
   CHECK(measuring == 9);
 }
 
+/// A user's op that says that it is channelwise, but not that it reads views.
+struct Twice {
+  static Traits traits() { return {.channelwise = true}; }
+  static Shape shape(const Shape& x) { return x; }
+  static Value<float> forward(const Forward<float, Cpu>& step) {
+    REQUIRE(step.input(0).is_plain());
+    const auto y = step.allocate();
+    Cpu::apply(
+        y.shape.size(), [](float& out, float x) { out = 2 * x; }, y.data(), step.data(0));
+    return y.value();
+  }
+  static void backward(const Backward<float, Cpu>& /*step*/) {}
+};
+
+TEST_CASE("an op that was promised a plain input gets one, though a dropout of channels follows it") {
+  Random random(0);
+  const Conv1d<> convolution(4, 9, random);
+  const Sequential<> own{ChannelDropout{}, convolution, [](const Var<>& x) { return record(Twice{}, x); },
+                         ChannelDropout{}};
+  const Sequential<> built_in{ChannelDropout{}, convolution, [](const Var<>& x) { return x * 2.0; }, ChannelDropout{}};
+  CHECK(relative_error(sample(own, noise({1, 4, 9}), {.threads = 1}), sample(built_in, noise({1, 4, 9}))) < 1e-6);
+}
+
+TEST_CASE("a pending norm keeps a weight that was computed") {
+  const auto net = []<class B>(const Var<float, B>& x) {
+    const auto weight = x.constant(noise({3}));
+    const auto normalised = instance_norm(x, 1e-5, {{exp(weight), square(weight)}});
+    return normalised + reshape(tanh(weight) * sigmoid(weight), {3, 1});  // These two would take the weight's buffers.
+  };
+  const auto x = noise({1, 3, 40});
+  CHECK(relative_error(evaluate([&](const Var<>& v) { return net(v); }, x),
+                       evaluate([&](const Var<float, Reference>& v) { return net(v); }, x)) < 1e-5);
+}
+
+TEST_CASE("a tensor that was borrowed first still gets its gradient as a parameter") {
+  const Tensor<float> tensor({1, 2}, {3, 5});
+  Graph<float, Cpu> graph;
+  const auto fixed = graph.borrow(tensor);
+  const Plan<float, Cpu> plan(mean(fixed * graph.parameter(tensor)), {});
+  Workspace<float, Host> workspace;
+  Run<float, Cpu> run(plan, workspace);
+  run.forward({});
+  CHECK(relative_error(download<Cpu>(backward(run).at(tensor.data())), Tensor<float>({1, 2}, {1.5, 2.5})) == 0);
+  CHECK(text(plan) == "%2 = combine %0 %1 (1, 2) hoisted\n%3 = mean %2 () hoisted\n");
+}
+
 TEST_CASE("a workspace hands a buffer out again only once it is free") {
   Workspace<float, Host> workspace;
   auto first = workspace.take(100);

@@ -35,7 +35,16 @@ struct RandomGraph {
         [&](const V& x) { return dropout(x, 0.3, pass); },
         [&](const V& x) { return relu(x); },
         [&](const V& x) { return leaky_relu(x, 0.2); },
+        [&](const V& x) { return prelu(x, fixed({x.shape().channels()})); },
         [&](const V& x) { return tanh(x); },
+        [&](const V& x) { return sigmoid(x); },
+        [&](const V& x) { return group_norm(x, x.shape().channels() % 2 == 0 ? 2 : 1, 0.1); },
+        [&](const V& x) {
+          const Shape each{x.shape().channels()};
+          return frozen_batch_norm<V>(x, fixed(each), square(fixed(each)), 0.5, {fixed(each), fixed(each)});
+        },
+        [&](const V& x) { return pad(x, 1, 0, Padding::replicate); },
+        [&](const V& x) { return x * channels(other_like(x), 0, 1); },
         [&](const V& x) { return instance_norm(x, 0.1); },
         [&](const V& x) { return pool(x, Reduction::maximum, 3, 1 + random.below(2), 1); },
         [&](const V& x) { return concatenate(x, other_like(x)); },

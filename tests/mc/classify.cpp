@@ -37,6 +37,34 @@ TEST_CASE("classification gives the entropies of the samples' softmax, and of on
   }
 }
 
+TEST_CASE("under sigmoids each channel has the moments, the entropy and the volumes of its own samples") {
+  constexpr Index passes = 7, size = 30;
+  Random random(2);
+  const Sequential<> net{Dropout{0.3}, Conv1d<>(4, 2, random), [](const Var<>& x) { return x * 5.0; }};
+  const auto x = noise({1, 4, size});
+  const PredictOptions options{.passes = passes, .masks = Masks::independent};
+  const auto logits = sample(net, x, options);
+  Tensor<double> mean({1, 2, size}), variance = mean, expected = mean, volumes({1, passes, 2}), winners = volumes;
+  for (Index i = 0; i < 2 * size; ++i) {
+    Eigen::ArrayXd p(passes);
+    for (Index pass = 0; pass < passes; ++pass) {
+      const auto own = logits.example(pass);
+      p[pass] = 1 / (1 + std::exp(-double{own[i]}));
+      volumes[2 * pass + i / size] += p[pass] > 0.5;
+      winners[2 * pass + i / size] += own[i] > own[(i + size) % (2 * size)];
+    }
+    mean[i] = p.mean();
+    variance[i] = (p - p.mean()).square().sum() / (passes - 1);
+    expected[i] = -(p * p.log() + (1 - p) * (1 - p).log()).mean();
+  }
+  const auto result = classify(net, x, options, Activation::sigmoid);
+  CHECK(relative_error(result.probabilities, mean) < 1e-5);
+  CHECK(relative_error(result.variance, variance) < 1e-5);
+  CHECK(relative_error(result.expected_entropy, expected) < 1e-5);
+  CHECK(relative_error(result.volumes, volumes) == 0);
+  CHECK(relative_error(classify(net, x, options).volumes, winners) == 0);
+}
+
 TEST_CASE("softmax survives logits whose exponential does not") {
   const auto p = evaluate(AnyLayer<>(Softmax{}), Tensor<float>({1, 3}, {1000, -1000, 1000}));
   CHECK(relative_error(p, Tensor<float>({1, 3}, {0.5, 0, 0.5})) < 1e-6);

@@ -72,7 +72,7 @@ TEST_CASE("a caller's mistake says what was expected and what came") {
   CHECK_THROWS_AS(run(Conv1d<>(1, 1, {.kernel = 5}, random), {1, 1, 4}), ShapeError);
   CHECK_THROWS_AS(run(Conv1d<>(1, 1, {.stride = 0}, random), {1, 1, 4}), ArgumentError);
   CHECK_THROWS_AS(run(MaxPool{{2, 2}}, {1, 1, 4}), ArgumentError);
-  CHECK_THROWS_AS(run(LeakyRelu{2}, {1, 1}), ArgumentError);
+  CHECK_THROWS_AS(run(LeakyRelu{NAN}, {1, 1}), ArgumentError);
   CHECK_THROWS_AS(run(Dropout{1}, {1, 1}), ArgumentError);
   CHECK_THROWS_AS(run(UNet<>({.channels = 2, .depth = 3}, random), {1, 1, 7, 16}), ShapeError);
   CHECK_THROWS_AS(UNet<>({.depth = 0}, random), ArgumentError);

@@ -39,6 +39,56 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
       {"product", {x, x}, [](In v) { return v[0] * v[1] * v[0]; }},
       {"abs, square, exp", {x}, [](In v) { return abs(v[0]) + square(v[0]) + exp(v[0]); }},
       {"log, tanh, sigmoid", {x}, [](In v) { return log(square(v[0]) + 0.5) + tanh(v[0]) + sigmoid(v[0]); }},
+      {"smooth activations",
+       {x},
+       [](In v) {
+         return softplus(v[0]) + silu(leaky_relu(v[0], 0.3)) + mish(v[0]) + gelu(v[0]) + gelu_tanh(v[0]) +
+                elu(v[0], 0.7);
+       }},
+      {"hard activations",
+       {x},
+       [](In v) { return hard_sigmoid(v[0] * 2.0) + hard_swish(v[0] * 2.0) + clamp(v[0], -0.5, 1); }},
+      {"roots, powers and waves",
+       {x},
+       [](In v) {
+         using F = elementwise::Unary;
+         return sqrt(square(v[0]) + 0.3) + pow(abs(v[0]), 1.5) + activate(v[0], {F::sin}) + activate(v[0], {F::cos}) +
+                activate(v[0], {F::erf});
+       }},
+      {"PReLU", {x, per_channel, {1}}, [](In v) { return prelu(prelu(v[0], v[1]), v[2]) + leaky_relu(v[0], -1.5); }},
+      {"broadcasting",
+       {x, x.with_batch(1), x.with_channels(1), {x[x.rank() - 1]}},
+       [](In v) {
+         return (v[0] - v[1]) * v[2] / (square(v[3]) + 1.0) + maximum(v[1], v[2]) * minimum(v[3], v[0]) + v[1];
+       }},
+      {"where",
+       {x, x},
+       [](In v) { return where(combine(elementwise::Binary::greater, v[0], v[1]), v[0] * 2.0, v[1]); }},
+      {"expand", {x.with_channels(1)}, [=](In v) { return expand(v[0], x); }},
+      {"transpose", {x}, [](In v) { return transpose(transpose(relu(v[0]), 0, -1), 0, 1); }},
+      {"slice and gather",
+       {x},
+       [](In v) {
+         return gather(slice(v[0], -1, 1, v[0].shape()[v[0].shape().rank() - 1], 2), 1, {1, 0, 1});
+       }},
+      {"concatenate along the first and the last axis",
+       {x, x},
+       [](In v) { return concatenate(concatenate(v[0], v[1], 0), concatenate(v[1], relu(v[0]), 0), -1); }},
+      {"reductions", {x}, [](In v) { return max(v[0], -1) + sum(v[0], 1) + mean(v[0], 0); }},
+      {"softmax along the last axis", {x}, [](In v) { return softmax(v[0], -1) + log_softmax(v[0], -1); }},
+      {"matrix products",
+       {x, {x[x.rank() - 1], 3}, {2, 3}},
+       [](In v) { return matmul(matmul(v[0], v[1]), v[2], true); }},
+      {"layer norm",
+       {x, {x[x.rank() - 1]}, {x[x.rank() - 1]}},
+       [](In v) {
+         return layer_norm(v[0], 1, 0.1, {{v[1], v[2]}});
+       }},
+      {"group norm",
+       {x.with_channels(6), {6}, {6}},
+       [](In v) {
+         return relu(group_norm(v[0], 2, 0.01, {{v[1], v[2]}}));
+       }},
       {"softmax", {x}, [](In v) { return softmax(v[0]); }},
       {"cross-entropy", {x, x}, [](In v) { return cross_entropy_loss(v[0], square(v[1])); }},
       {"L1 loss", {x, x}, [](In v) { return l1_loss(v[0], v[1]); }},
@@ -65,6 +115,40 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
   };
   const std::vector<OpCase<V>> spatial{
       {"instance norm", {x}, [](In v) { return instance_norm(v[0]); }},
+      {"affine instance norm",
+       {x, per_channel, per_channel},
+       [](In v) {
+         return instance_norm(v[0], 1e-5, {{v[1], v[2]}});
+       }},
+      {"attention", {x, x, x}, [](In v) { return attention(v[0], v[1], v[2], {}, {.dropout = 0.2}); }},
+      {"dilated convolution", {x, filter(3), bias}, [](In v) { return convolve(relu(v[0]), v[1], v[2], 1, 2, 2); }},
+      {"grouped, strided and dilated convolution",
+       {x.with_channels(4), weight(2, 6, 2), {6}},
+       [](In v) { return convolve(relu(v[0]), v[1], v[2], 2, 2, 3, 2); }},
+      {"depthwise convolution",
+       {x, weight(1, x.channels(), 3)},
+       [](In v) { return convolve(v[0], v[1], {}, 1, 1, 1, v[0].shape().channels()); }},
+      {"grouped and dilated transposed convolution",
+       {x.with_channels(4), weight(3, 4, 2), {6}},
+       [](In v) { return convolve_transposed(relu(v[0]), v[1], v[2], 3, 1, 2, 2, 2); }},
+      {"padding",
+       {x},
+       [](In v) {
+         return pad(relu(v[0]), 1, 2) + pad(v[0], 2, 1, Padding::reflect) + pad(v[0], -1, 4, Padding::replicate) +
+                pad(v[0], 3, 0, Padding::circular);
+       }},
+      {"other interpolations",
+       {x},
+       [](In v) {
+         return Upsample{2, Interpolation::linear_aligned}(v[0]) + Upsample{2, Interpolation::cubic}(v[0]);
+       }},
+      {"pooling in ceil mode",
+       {x},
+       [](In v) {
+         return MaxPool{.kernel = 3, .stride = 2, .padding = 1, .ceil_mode = true}(v[0]) +
+                AveragePool{.kernel = 3, .stride = 2, .padding = 1, .ceil_mode = true, .count_padding = false}(v[0]);
+       }},
+      {"adaptive pooling", {x}, [](In v) { return AdaptiveMaxPool{2}(v[0]) + AdaptiveAveragePool{2}(relu(v[0])); }},
       {"3-tap convolution", {x, filter(3), bias}, [=](In v) { return same(v[0], v[1], v[2]); }},
       {"unpadded convolution", {x, filter(2)}, [](In v) { return convolve(v[0], v[1]); }},
       {"strided convolution", {x, filter(5), bias}, [](In v) { return convolve(relu(v[0]), v[1], v[2], 2, 3); }},

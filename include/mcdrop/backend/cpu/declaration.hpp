@@ -30,10 +30,14 @@ struct Cpu {
   static constexpr auto& threads = cpu::threads;
   static constexpr auto& run_workers = cpu::run_workers;
 
+  static bool rounds(const Window& window, const Shape& x, const Shape& y);
+
   static void sum(std::span<const Value<float>> terms, Out y);
   static void drop(In x, const DropoutSite& site, const Draws& draws, Out y);
   static void convolve(In x, const Filter<const float>& filter, Out y);
   static void convolve_transposed(In x, const Filter<const float>& filter, Out y);
+  /// What ops::MixMoments computes. A back end may leave this out.
+  static void mix_moments(In x, const Filter<const float>& filter, float odds, Out y);
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient);
   static void measure(In x, const Statistics<float>& statistics);
   static void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx, float* weight,
@@ -41,8 +45,10 @@ struct Cpu {
   static void relu_gradient(In x, float slope, In dy, Out dx);
   static void pool(In x, const Pooling& pooling, Out y);
   static void pool_gradient(In x, const Pooling& pooling, In dy, Out dx);
-  static void resize(In x, Interpolation method, Out y);
-  static void resize_gradient(In dy, Interpolation method, Out dx);
+  static void resample(In x, const Resampling& maps, Out y);
+  static void activate(In x, const elementwise::Unary& f, Out y);
+  static void combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y);
+  static void multiply(const MatrixProducts& products, const float* left, const float* right, float* result);
   static void average(In x, float* result);
 
   template <class F, class... Elements>

@@ -9,6 +9,7 @@
 #include "mcdrop/core/shape.hpp"
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -61,6 +62,10 @@ struct Instructions<8> {
     _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes), v);
   }
 
+  [[gnu::target("avx2")]] static void add_byte_products(Native& sums, const Native& bytes, const Native& signed_bytes) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(signed_bytes));
+  }
+
   template <class Kernel>
   [[gnu::target("avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
     kernel.template operator()<8>();
@@ -77,6 +82,12 @@ struct Instructions<16> {
 
   [[gnu::target("avx512f")]] static void store_first(const Native& v, float* to, Index count) {
     _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), v);
+  }
+
+  // As assembly, VNNI needs no target of its own, and GCC does not copy the sums at every step.
+  [[gnu::target("avx512f")]] static void add_byte_products(Native& sums, const Native& bytes,
+                                                           const Native& signed_bytes) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(bytes), "v"(signed_bytes));
   }
 
   template <class Kernel>
@@ -100,6 +111,19 @@ inline int native_width() {
 inline std::atomic<int>& vector_width() {
   static std::atomic<int> width = native_width();
   return width;
+}
+
+/// Whether the processor has `add_byte_products` at that width: AVX-512 VNNI, or AVX-VNNI.
+inline bool multiplies_bytes() {
+#ifdef __x86_64__
+  static const bool has_avx_vnni = [] {
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a >> 4 & 1) != 0;
+  }();
+  if (vector_width() == 16) return __builtin_cpu_supports("avx512vnni");
+  if (vector_width() == 8) return has_avx_vnni;
+#endif
+  return false;
 }
 
 /// Runs `[&]<int W>() MCDROP_INLINE {...}` at the processor's width.

@@ -24,23 +24,23 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
   const auto& live = source.live;
   const Index count = std::ssize(live), pitch = count + max_width;
   std::vector<Stretch> runs;
-  std::vector<float> steps(2 * pitch);  // The scales, then the shifts.
+  std::vector<float> steps(3 * pitch);  // The scales, then the shifts, then the slopes.
   for (Index i = 0; i < count; ++i) {
     if (i == 0 || live[i].channel != live[i - 1].channel + 1) runs.push_back({i, 0});
     ++runs.back().count;
     const auto pending = host::pending_steps(source, 0, live[i].channel);
     steps[i] = pending.scale;
     steps[pitch + i] = pending.shift;
+    steps[2 * pitch + i] = pending.slope;
   }
   for_each_plane(examples, std::ssize(runs), count, [&]<int W>(Index n, Index r) MCDROP_INLINE {
     using F = Floats<W>;
     const float* from = source.data.get() + n * source.planes + live[runs[r].first].plane;
-    const float *scale = &steps[runs[r].first], *shift = scale + pitch;
-    const F slope = source.slope;
+    const float *scale = &steps[runs[r].first], *shift = scale + pitch, *slope = shift + pitch;
     float* out = to + n * channels + source.offset + live[runs[r].first].channel;
     generate<W>(out, runs[r].count, [&](Index i) MCDROP_INLINE {
       const F y = mul_add(F::load(from + i), F::load(scale + i), F::load(shift + i));
-      return F::load(out + i) + max(y, y * slope);
+      return F::load(out + i) + if_greater(y, 0.0F, y, y * F::load(slope + i));
     });
   });
 }
@@ -48,7 +48,8 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
 inline void sum(std::span<const Value<float>> terms, const Output<float>& y) {
   std::fill_n(y.data(), y.shape.size(), 0.0F);
   for (const auto& term : terms) {
-    for (const auto& source : term.sources) add_source(source, y.shape.batch(), y.shape.channels(), y.data());
+    const Value<float> settled = unmasked(term);
+    for (const auto& source : settled.sources) add_source(source, y.shape.batch(), y.shape.channels(), y.data());
   }
 }
 

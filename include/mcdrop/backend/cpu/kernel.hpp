@@ -15,7 +15,7 @@ inline Output<float> borrowed_output(const Shape& shape, const float* data) {
   return {shape, all_channels(shape), borrowed(data)};
 }
 
-/// Reads vectors from a plane. With a slope in [0, 1], leaky_relu(y) is max(y, slope * y).
+/// Reads vectors from a plane. It applies the pending norm, activation and gain.
 template <int W>
 class Reader {
  public:
@@ -24,7 +24,7 @@ class Reader {
 
   MCDROP_INLINE Floats<W> operator()(Index i) const {
     const auto y = mul_add(Floats<W>::load(data_ + i), scale_, shift_);
-    return max(y, y * slope_);
+    return if_greater(y, 0.0F, y, y * slope_);
   }
 
  private:

@@ -2,16 +2,16 @@
 
 // The operations of the CPU back end. Each picks the kernel for its shapes.
 
-#include "mcdrop/backend/cpu/block_convolution.hpp"
 #include "mcdrop/backend/cpu/declaration.hpp"
+#include "mcdrop/backend/cpu/direct/convolution.hpp"
 #include "mcdrop/backend/cpu/flat_values.hpp"
-#include "mcdrop/backend/cpu/general_convolution.hpp"
+#include "mcdrop/backend/cpu/functions.hpp"
+#include "mcdrop/backend/cpu/onednn.hpp"
 #include "mcdrop/backend/cpu/pointwise.hpp"
 #include "mcdrop/backend/cpu/polyphase.hpp"
 #include "mcdrop/backend/cpu/pooling.hpp"
-#include "mcdrop/backend/cpu/resize.hpp"
+#include "mcdrop/backend/cpu/resample.hpp"
 #include "mcdrop/backend/cpu/small_convolution.hpp"
-#include "mcdrop/backend/cpu/statistics.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/image.hpp"
@@ -27,66 +27,121 @@ inline Value<float> with_long_planes(const Value<float>& x) {
   return flat::applies(x.shape) ? flat::columns_of<Cpu>(x) : x;
 }
 
+/// x itself if it is plain, and otherwise a plain copy that lasts until this thread's next.
+inline Value<float> plain(const Value<float>& x) {
+  if (x.is_plain()) return x;
+  const auto copy = borrowed_output(x.shape, scratch<struct PlainCopy>(x.shape.size()));
+  Cpu::sum(std::span(&x, 1), copy);
+  return copy.value();
+}
+
+/// What a kernel has noted about its output as it wrote it.
+enum class Noted { nothing, statistics, each_plane };
+
+/// Fills in what y asks for and its kernel has not noted.
+inline void complete_summary(const Output<float>& y, Noted noted) {
+  const bool has_statistics =
+      noted == Noted::statistics || (noted == Noted::each_plane && Summary::has_own_statistics(y));
+  if (y.statistics && !has_statistics) Cpu::measure(y.value(), *y.statistics);
+  if (!y.ranges || noted == Noted::each_plane) return;
+  const Output<float> ranges_only{y.shape, y.channels, y.buffer, {}, y.ranges};
+  for_each_plane(y.shape.batch(), y.planes(), y.shape.plane_size(),
+                 [&]<int>(Index n, Index k) { summarise_plane(ranges_only, n, k); });
+}
+
+/// A linear layer, or its transpose, as one matrix product. Dropped features are computed too, and then left out.
+inline void multiply_features(const Value<float>& x, const Filter<const float>& filter, bool transposed,
+                              const Output<float>& y) {
+  const Index outputs = y.shape.channels();
+  float* all = y.planes() == outputs ? y.data() : scratch<struct AllFeatures>(y.shape.size());
+  onednn::multiply({1, x.shape.batch(), x.shape.channels(), outputs, false, !transposed}, plain(x).data(),
+                   filter.weight, all);
+  if (filter.bias) {
+    combine({elementwise::Binary::add}, {all, {outputs, 1}}, {filter.bias, {0, 1}}, borrowed_output(y.shape, all));
+  }
+  for (Index n = 0; all != y.data() && n < y.shape.batch(); ++n) {
+    std::ranges::transform(y.channels, y.plane(n, 0), [&](Index channel) { return all[n * outputs + channel]; });
+  }
+}
+
+inline Noted convolve(const Value<float>& x, const Filter<const float>& filter, bool transposed,
+                      const Output<float>& y) {
+  const Window& window = filter.window;
+  const Shape &input = transposed ? y.shape : x.shape, &output = transposed ? x.shape : y.shape;  // Of the forward one.
+  const Polyphase line(window, input, output);
+  if (filter.rounded) {
+    // Only the direct kernel has an 8-bit form.
+  } else if (!transposed && is_small(window, input, output)) {
+    convolve_small(unmasked(x), filter, y);
+    return Noted::nothing;
+  } else if (x.shape.spatial_rank() == 0) {
+    multiply_features(x, filter, transposed, y);
+    return Noted::nothing;
+  } else if (!transposed && is_thin(window, input, output)) {
+    convolve_thin(x, filter, std::nullopt, y);
+    return Noted::nothing;
+  } else if (winograd::ImageScheme::applies(window, input, output)) {
+    winograd::Convolution(winograd::ImageScheme(window), unmasked(x),
+                          {filter.weight, input.channels(), filter.bias, transposed}, y)
+        .run();
+    return Noted::statistics;
+  } else if (!transposed && line.applies()) {
+    line.convolve(unmasked(x), filter, y);
+    return Noted::statistics;
+  } else if (line.applies() && y.planes() == input.channels() && !filter.bias) {
+    line.input_gradient(unmasked(x), filter.weight, borrowed_output(y.shape, y.data()));
+    return Noted::nothing;
+  }
+  direct::Convolution(x, filter, transposed, y).run();
+  return Noted::each_plane;
+}
+
 }  // namespace cpu
 
 // NOLINTBEGIN(misc-definitions-in-headers): they are inline, or else one unit includes them.
 
+/// The 8-bit kernel takes four inputs at a time and at least two vectors of positions, and its sums have 32 bits.
+MCDROP_OPERATION bool Cpu::rounds(const Window& window, const Shape& x, const Shape& y) {
+  const Index products = x.channels() * volume(window.kernel);
+  return cpu::multiplies_bytes() && window.groups == 1 && x.channels() >= 2 && products >= 16 && products <= 1 << 16 &&
+         std::min(x.plane_size(), y.plane_size()) >= 9 && !cpu::is_thin(window, x, y);
+}
+
 MCDROP_OPERATION void Cpu::sum(std::span<const Value<float>> terms, Out y) {
-  cpu::flat::applies(y.shape) ? cpu::flat::sum(terms, y) : cpu::sum(terms, y);
+  const bool flat = cpu::flat::applies(y.shape);
+  flat ? cpu::flat::sum(terms, y) : cpu::sum(terms, y);
+  cpu::complete_summary(y, flat ? cpu::Noted::nothing : cpu::Noted::each_plane);
 }
 
 MCDROP_OPERATION void Cpu::drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
-  cpu::flat::applies(x.shape) ? cpu::flat::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
+  const bool flat = cpu::flat::applies(x.shape);
+  flat ? cpu::flat::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
+  cpu::complete_summary(y, flat ? cpu::Noted::nothing : cpu::Noted::each_plane);
 }
 
 MCDROP_OPERATION void Cpu::convolve(In x, const Filter<const float>& filter, Out y) {
-  if (y.planes() == 0) return;
-  const Index inputs = x.shape.channels();
-  const cpu::Polyphase line(filter.window, x.shape, y.shape);
-  if (cpu::is_small(filter.window, x.shape, y.shape)) {
-    cpu::convolve_small(x, filter, y);
-  } else if (cpu::winograd::ImageScheme::applies(filter.window, x.shape)) {
-    return cpu::winograd::Convolution(cpu::winograd::ImageScheme{}, x, {filter.weight, inputs, filter.bias}, y).run();
-  } else if (cpu::is_thin(filter.window, x.shape, y.shape)) {
-    const auto weight = [&](Index output, Index input) { return filter.weight[output * inputs + input]; };
-    cpu::mix_planes(cpu::Planes(x), weight, filter.bias, y);
-  } else if (line.applies()) {
-    return line.convolve(x, filter, y);
-  } else {
-    cpu::convolve_general(x, filter, y);
-  }
-  if (y.statistics) measure(y.value(), *y.statistics);
+  if (y.planes() > 0) cpu::complete_summary(y, cpu::convolve(x, filter, false, y));
 }
 
 MCDROP_OPERATION void Cpu::convolve_transposed(In x, const Filter<const float>& filter, Out y) {
-  if (y.planes() == 0) return;
-  const Index outputs = y.shape.channels();
-  const cpu::Polyphase line(filter.window, y.shape, x.shape);
-  if (cpu::winograd::ImageScheme::applies(filter.window, y.shape)) {
-    return cpu::winograd::Convolution(cpu::winograd::ImageScheme{}, x, {filter.weight, outputs, filter.bias, true}, y)
-        .run();
-  } else if (cpu::is_thin(filter.window, y.shape, x.shape)) {
-    const auto weight = [&](Index output, Index input) { return filter.weight[input * outputs + output]; };
-    cpu::mix_planes(cpu::Planes(x), weight, filter.bias, y);
-  } else if (cpu::BlockConvolution::applies(filter.window, x.shape, y.shape)) {
-    cpu::BlockConvolution(x, filter, y).run();
-  } else if (line.applies() && y.planes() == outputs && !filter.bias) {
-    line.input_gradient(x, filter.weight, cpu::borrowed_output(y.shape, y.data()));
-  } else {
-    cpu::convolve_transposed_general(x, filter, y);
-  }
-  if (y.statistics) measure(y.value(), *y.statistics);
+  if (y.planes() > 0) cpu::complete_summary(y, cpu::convolve(x, filter, true, y));
+}
+
+MCDROP_OPERATION void Cpu::mix_moments(In x, const Filter<const float>& filter, float odds, Out y) {
+  cpu::convolve_thin(x, filter, odds, y);
 }
 
 MCDROP_OPERATION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
   const cpu::Polyphase line(gradient.window, x.shape, dy.shape);
-  if (cpu::winograd::ImageScheme::applies(gradient.window, x.shape)) {
-    cpu::winograd::kernel_gradient(cpu::winograd::ImageScheme{}, x, dy, gradient.weight);
+  if (cpu::winograd::ImageScheme::applies(gradient.window, x.shape, dy.shape)) {
+    cpu::winograd::kernel_gradient(cpu::winograd::ImageScheme(gradient.window), x, dy, gradient.weight);
   } else if (line.applies()) {
     line.weight_gradient(x, dy, gradient.weight);
+  } else if (x.shape.spatial_rank() == 0) {
+    multiply({1, dy.shape.channels(), x.shape.batch(), x.shape.channels(), true}, dy.data(), cpu::plain(x).data(),
+             gradient.weight);
   } else {
-    cpu::onednn::solve({Direction::backward_filter, x.shape, dy.shape, gradient.window},
-                       {cpu::dense_input(x, x.shape.channels()), gradient.weight, dy.data()});
+    cpu::onednn::filter_gradient(cpu::plain(x), dy, gradient);
   }
   if (!gradient.bias) return;
   cpu::total_channels(cpu::with_long_planes(dy), 1, [&](Index, Index channel, const cpu::Totals& totals) {
@@ -108,6 +163,11 @@ MCDROP_OPERATION void Cpu::relu_gradient(In x, float slope, In dy, Out dx) {
   cpu::flat::applies(x.shape) ? cpu::flat::relu_gradient(x, slope, dy, dx) : cpu::relu_gradient(x, slope, dy, dx);
 }
 
+MCDROP_OPERATION void Cpu::activate(In x, const elementwise::Unary& f, Out y) {
+  const bool whole = x.is_plain() || (cpu::flat::applies(x.shape) && y.planes() == x.shape.channels());
+  whole && !y.ranges ? cpu::activate_array(f, cpu::plain(x).data(), x.shape.size(), y.data()) : cpu::activate(x, f, y);
+}
+
 MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool(x, pooling, y); }
 
 MCDROP_OPERATION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
@@ -115,10 +175,15 @@ MCDROP_OPERATION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Ou
                                          : host::pool_gradient(x, pooling, dy, dx);
 }
 
-MCDROP_OPERATION void Cpu::resize(In x, Interpolation method, Out y) { cpu::resize(x, method, y); }
+MCDROP_OPERATION void Cpu::resample(In x, const Resampling& maps, Out y) { cpu::resample(x, maps, y); }
 
-MCDROP_OPERATION void Cpu::resize_gradient(In dy, Interpolation method, Out dx) {
-  cpu::resize_gradient(dy, method, dx);
+MCDROP_OPERATION void Cpu::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y) {
+  cpu::combine(f, a, b, y);
+}
+
+MCDROP_OPERATION void Cpu::multiply(const MatrixProducts& products, const float* left, const float* right,
+                                    float* result) {
+  cpu::onednn::multiply(products, left, right, result);
 }
 
 MCDROP_OPERATION void Cpu::average(In x, float* result) {

@@ -1,90 +1,78 @@
 #pragma once
 
+// Sums, dropout and the ReLU's gradient, a plane at a time.
+
 #include <algorithm>
 #include <span>
 #include <vector>
 
-#include "mcdrop/backend/cpu/kernel.hpp"
-#include "mcdrop/core/draws.hpp"
+#include "mcdrop/backend/cpu/masks.hpp"
+#include "mcdrop/backend/cpu/summary.hpp"
 
 namespace mcdrop::cpu {
 
-/// Writes the planes to `to`, in rows of `stride` planes for each example.
-inline void gather(const Planes& x, float* to, Index stride) {
-  const Index size = x.shape().plane_size();
-  for_each_plane(x, [&]<int W>(Index n, Index k)
-                        MCDROP_INLINE { generate<W>(to + (n * stride + k) * size, size, Reader<W>(x(n, k))); });
-}
-
 inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   struct Term {
-    Planes planes;
-    std::vector<Index> index_of;  // For each channel; -1 where it is not live.
+    MaskedPlanes planes;
+    std::vector<Index> index_of;  // Each channel's place among the live ones, or -1.
   };
   std::vector<Term> terms;
   for (const auto& value : values) {
-    auto& [planes, index_of] = terms.emplace_back(Term{Planes(value), std::vector<Index>(y.planes(), -1)});
+    auto& [planes, index_of] = terms.emplace_back(Term{MaskedPlanes(value), std::vector<Index>(y.planes(), -1)});
     for (Index k = 0; k < planes.count(); ++k) index_of[planes.channels()[k]] = k;
   }
   const Index size = y.shape.plane_size();
-  for_each_plane(y.shape.batch(), y.planes(), size, [&]<int W>(Index n, Index channel) MCDROP_INLINE {
-    float* out = y.plane(n, channel);
-    if (terms.size() == 2 && terms[0].index_of[channel] >= 0 && terms[1].index_of[channel] >= 0) {
-      const Reader<W> a(terms[0].planes(n, terms[0].index_of[channel])),
-          b(terms[1].planes(n, terms[1].index_of[channel]));
-      return generate<W>(out, size, [&](Index i) MCDROP_INLINE { return a(i) + b(i); });
-    }
-    bool written = false;
-    for (const auto& [planes, index_of] : terms) {
-      if (index_of[channel] < 0) continue;
-      const Reader<W> in(planes(n, index_of[channel]));
-      generate<W>(out, size, [&](Index i) MCDROP_INLINE { return written ? Floats<W>::load(out + i) + in(i) : in(i); });
-      written = true;
-    }
-    if (!written) std::fill_n(out, size, 0.0F);
+  for_each_plane(y.shape.batch(), y.planes(), size, [&, size]<int W>(Index n, Index channel) MCDROP_INLINE {
+    using F = Floats<W>;
+    write_plane(y, n, channel, size, [&](Index begin, Index count, float* out) MCDROP_INLINE {
+      // Each term is added to `so_far`. An unmasked first term need not be written for that, only read.
+      host::Plane<float> so_far{nullptr, {}};
+      for (const Term& term : terms) {
+        if (term.index_of[channel] < 0) continue;
+        const MaskedPlane next = term.planes(n, term.index_of[channel]);
+        if (so_far.data) {
+          const Reader<W> before(so_far);
+          next.read<W>(begin, count,
+                       [&](Index i, const F& x, Index lanes) MCDROP_INLINE { (before(i) + x).store(out + i, lanes); });
+        } else if (next.mask) {
+          next.copy<W>(begin, count, out);
+        } else {
+          so_far = {next.plane.data + begin, next.plane.pending};
+          continue;
+        }
+        so_far = {out, {}};
+      }
+      if (!so_far.data)
+        std::fill_n(out, count, 0.0F);
+      else if (so_far.data != out)
+        generate<W>(out, count, Reader<W>(so_far));
+    });
   });
 }
 
-inline constexpr std::array<std::uint32_t, max_width> lane_numbers{0, 1, 2,  3,  4,  5,  6,  7,
-                                                                   8, 9, 10, 11, 12, 13, 14, 15};
-
 inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
   const Planes planes(x);
-  const Index size = x.shape.plane_size();
+  const Index size = x.shape.plane_size(), examples_per_draw = draws.examples_per_draw;
   const auto gain = static_cast<float>(site.gain());
   std::vector<Mask> masks;
-  for (Index n = 0; n < x.shape.batch(); ++n) {
-    masks.push_back(n % draws.examples_per_draw == 0 ? draws.mask(site, n) : masks.back());
-  }
+  for (Index n = 0; n < x.shape.batch(); n += examples_per_draw) masks.push_back(draws.mask(site, n));
 
-  // Short planes go several at a time, so that each can take up the steps where the last left them.
-  const Index group = divide_up(4096, size), groups = divide_up(planes.count(), group);
+  // Short planes go several at a time, so that each can take the cursor where the last left it.
+  const Index group = divide_up(stretch, size), groups = divide_up(planes.count(), group);
   for_each_plane(x.shape.batch(), groups, group * size, [&, size, gain]<int W>(Index n, Index g) MCDROP_INLINE {
-    using F = Floats<W>;
-    const Mask mask = masks[n];
-    const Index period = mask.steps().period, last = std::min((g + 1) * group, planes.count());
-    Index next_unit = -1, position = 0;
-    float* out = y.plane(n, g * group);
-    for (Index k = g * group; k < last; ++k, out += size) {
+    const Mask& mask = masks[n / examples_per_draw];
+    Index next_channel = planes.channels()[g * group];
+    MaskCursor<W> masked(mask, next_channel * size);
+    for (Index k = g * group, last = std::min(k + group, planes.count()); k < last; ++k) {
       const Reader<W> in(planes(n, k));
       const Index channel = planes.channels()[k];
-      const F factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
-      if (site.whole_channels) {
-        generate<W>(out, size, [&](Index i) MCDROP_INLINE { return in(i)*factor; });
-        continue;
-      }
-      if (std::exchange(next_unit, (channel + 1) * size) != channel * size)
-        position = mask.steps().position(channel * size);
-      typename F::Words units, steps;
-      std::memcpy(&units, lane_numbers.data(), sizeof units);
-      units += static_cast<std::uint32_t>(channel * size);
-      for_each_vector<W>(size, [&](Index i, Index lanes) MCDROP_INLINE {
-        auto points = units;
-        std::memcpy(&steps, mask.steps().table + position, sizeof steps);
-        mask.place(points, steps);
-        F(points >= mask.arc() ? (in(i)*factor).v : F().v).store(out + i, lanes);
-        units += W;
-        position += position + lanes < period ? lanes : lanes - period;
+      const Floats<W> factor = site.whole_channels && !mask.keeps(channel) ? 0 : gain;
+      if (std::exchange(next_channel, channel + 1) != channel) masked = {mask, channel * size};
+      write_plane(y, n, k, size, [&](Index begin, Index count, float* out) MCDROP_INLINE {
+        if (site.whole_channels)
+          return generate<W>(out, count, [&](Index i) MCDROP_INLINE { return in(begin + i) * factor; });
+        for_each_vector<W>(count, [&](Index i, Index lanes)
+                                      MCDROP_INLINE { masked(in(begin + i) * factor, lanes).store(out + i, lanes); });
       });
     }
   });

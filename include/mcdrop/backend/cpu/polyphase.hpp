@@ -15,11 +15,16 @@ namespace mcdrop::cpu {
 class Polyphase {
  public:
   Polyphase(const Window& window, const Shape& x, const Shape& y)
-      : x_(x), y_(y), kernel_(window.kernel[2]), stride_(window.stride[2]), padding_(window.padding[2]) {}
+      : x_(x),
+        y_(y),
+        basic_(window.is_basic()),
+        kernel_(window.kernel[2]),
+        stride_(window.stride[2]),
+        padding_(window.padding[2]) {}
 
   /// Each phase must be as long as the output, as it is where the kernel is centred.
   bool applies() const {
-    return x_.spatial_rank() == 1 && padding_ < kernel_ && y_[2] == divide_up(x_[2], stride_) &&
+    return basic_ && x_.spatial_rank() == 1 && padding_ < kernel_ && y_[2] == divide_up(x_[2], stride_) &&
            winograd::LineScheme::fits(before_, after_);
   }
 
@@ -110,6 +115,7 @@ class Polyphase {
   }
 
   Shape x_, y_;
+  bool basic_;
   Index kernel_, stride_, padding_;
   Index phases_ = kernel_ == 1 ? 1 : stride_;  // Those that a tap reads.
   Index before_ = divide_up(padding_, stride_), after_ = (kernel_ - 1 - padding_) / stride_;

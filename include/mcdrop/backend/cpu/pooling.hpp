@@ -8,7 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "mcdrop/backend/cpu/kernel.hpp"
+#include "mcdrop/backend/cpu/masks.hpp"
+#include "mcdrop/backend/cpu/summary.hpp"
 #include "mcdrop/backend/host/loops.hpp"
 
 namespace mcdrop::cpu {
@@ -50,17 +51,32 @@ MCDROP_INLINE inline Floats<W> across_rows(const Reader<W>& in, std::span<const 
   return result;
 }
 
+/// The maximum or the sum of `count` floats. Long sums are kept in double, so that they do not drift.
+template <int W>
+MCDROP_INLINE inline double along_row(const float* x, Index count, bool maximum) {
+  constexpr Index together = 4;
+  double result = maximum ? x[0] : 0;
+  Index i = 0;
+  for (; i + together * W <= count; i += together * W) {
+    const auto [a, b, c, d] = load_registers<W, together>(x + i, W);
+    result =
+        maximum ? std::max<double>(result, max(max(a, b), max(c, d)).greatest()) : result + ((a + b) + (c + d)).sum();
+  }
+  for (; i < count; ++i) result = maximum ? std::max<double>(result, x[i]) : result + x[i];
+  return result;
+}
+
 inline void pool(const Value<float>& x, const Pooling& pooling, const Output<float>& y) {
-  const Planes planes(x);
+  const MaskedPlanes planes(x);
   const Window& window = pooling.window;
   const PooledRows rows(window, x.shape, y.shape);
-  const Index length = x.shape.extent()[2], width = y.shape.extent()[2];
+  const Index size = x.shape.plane_size(), length = x.shape.extent()[2], width = y.shape.extent()[2];
   const bool maximum = pooling.reduction == Reduction::maximum;
   const bool pairs = tiles_rows(window, 2), singles = tiles_rows(window, 1);
   const float share = maximum ? 1 : 1 / static_cast<float>(volume(window.kernel));
 
   for_each_plane(planes, [=, &planes, &rows, &y]<int W>(Index n, Index k) MCDROP_INLINE {
-    const Reader<W> in(planes(n, k));
+    const Reader<W> in(planes(n, k).unmasked(size));
     float* out = y.plane(n, k);
     for (Index row = 0; row < rows.count(); ++row, out += width) {
       const auto reduced = [&, starts = rows[row]](Index i)
@@ -76,11 +92,13 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
       float* line = scratch<PooledRows>(length);
       generate<W>(line, length, reduced);
       for (Index i = 0; i < width; ++i) {
-        const Index first = i * window.stride[2] - window.padding[2];
-        const float *begin = line + std::max<Index>(first, 0), *end = line + std::min(first + window.kernel[2], length);
-        out[i] = maximum ? *std::max_element(begin, end) : static_cast<float>(std::accumulate(begin, end, 0.0)) * share;
+        const Index first = i * window.stride[2] - window.padding[2], begin = std::max<Index>(first, 0);
+        out[i] = static_cast<float>(
+                     along_row<W>(line + begin, std::min(first + window.kernel[2], length) - begin, maximum)) *
+                 share;
       }
     }
+    if (y.ranges) summarise_plane(y, n, k);
   });
 }
 

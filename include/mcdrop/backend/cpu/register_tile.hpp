@@ -12,24 +12,39 @@ namespace mcdrop::cpu {
 template <int W>
 inline constexpr int tile_rows = W == 16 ? 8 : 4;
 
-/// result (Rows, Vectors) = weight(row, step) times data (steps, Vectors). Both arrays have the row pitch `pitch`.
-template <int W, int Rows, int Vectors, class Weight>
-MCDROP_INLINE inline void multiply_tile(Weight weight, const float* data, Index steps, Index pitch, float* result) {
+/// The sums over `steps` steps of weight(row, step) times the vectors at data(step). store(row, vector, sum) takes
+/// them. With `Bytes`, each float stands for four bytes, and the sums are integers.
+template <int W, int Rows, int Vectors, bool Bytes, class Data, class Weight, class Store>
+MCDROP_INLINE inline void product_tile(Index steps, Data data, Weight weight, Store store) {
   Floats<W> sums[Rows][Vectors];
-  for (Index step = 0; step < steps; ++step, data += pitch) {
-    const auto x = load_registers<W, Vectors>(data, W);
+  for (Index step = 0; step < steps; ++step) {
+    const auto x = load_registers<W, Vectors>(data(step), W);
     MCDROP_UNROLL
     for (int row = 0; row < Rows; ++row) {
       const Floats<W> factor = weight(row, step);
       MCDROP_UNROLL
-      for (int j = 0; j < Vectors; ++j) sums[row][j] = mul_add(x[j], factor, sums[row][j]);
+      for (int j = 0; j < Vectors; ++j) {
+        if constexpr (Bytes) {
+          sums[row][j].add_byte_products(x[j], factor);
+        } else {
+          sums[row][j] = mul_add(x[j], factor, sums[row][j]);
+        }
+      }
     }
   }
   MCDROP_UNROLL
   for (int row = 0; row < Rows; ++row) {
     MCDROP_UNROLL
-    for (int j = 0; j < Vectors; ++j) sums[row][j].store(result + row * pitch + j * W);
+    for (int j = 0; j < Vectors; ++j) store(row, j, sums[row][j]);
   }
+}
+
+/// result (Rows, Vectors) = weight(row, step) times data (steps, Vectors). Both arrays have the row pitch `pitch`.
+template <int W, int Rows, int Vectors, class Weight>
+MCDROP_INLINE inline void multiply_tile(Weight weight, const float* data, Index steps, Index pitch, float* result) {
+  product_tile<W, Rows, Vectors, false>(
+      steps, [=](Index step) MCDROP_INLINE { return data + step * pitch; }, weight,
+      [=](int row, int j, const Floats<W>& sum) MCDROP_INLINE { sum.store(result + row * pitch + j * W); });
 }
 
 /// visit<Vectors>(first column) for tiles that cover `columns`, a multiple of W. It avoids a tile of one vector.

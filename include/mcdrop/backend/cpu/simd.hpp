@@ -10,6 +10,9 @@
 
 namespace mcdrop::cpu {
 
+/// Adding this rounds a float below 2^22 to a whole number, which is then in the low bits of the sum.
+inline constexpr float rounding_offset = 0x1.8p23F;
+
 /// W floats in a register.
 template <int W>
 struct Floats {
@@ -44,6 +47,27 @@ struct Floats {
     Instructions<W>::store_first(copy, to, count);
   }
 
+  /// Lane i is element(i), for what no vector instruction does.
+  template <class Element>
+  MCDROP_INLINE static Floats from_lanes(Element element) {
+    float lanes[W];
+    for (int lane = 0; lane < W; ++lane) lanes[lane] = element(lane);
+    return load(lanes);
+  }
+
+  /// With the lanes as 32-bit integers, adds to each the four products of its bytes in the two arguments.
+  MCDROP_INLINE void add_byte_products(const Floats& bytes, const Floats& signed_bytes) {
+    Native sums = v;
+    const Native a = bytes.v, b = signed_bytes.v;
+    Instructions<W>::add_byte_products(sums, a, b);
+    v = sums;
+  }
+
+  /// The values of lanes that hold such integers.
+  MCDROP_INLINE Floats from_integers() const {
+    return Floats(__builtin_convertvector(reinterpret_cast<decltype(v < v)>(v), Native));
+  }
+
   /// Zero where the word is 0, and unchanged where it is all ones.
   MCDROP_INLINE Floats masked(const std::uint32_t* words) const {
     Words mask;
@@ -61,21 +85,33 @@ struct Floats {
     return count >= W ? *this : masked(ones_then_zeros.data() + W - count);
   }
 
-  MCDROP_INLINE float sum() const {
+  /// Joins all lanes by a function of two vectors, halving their number each time.
+  template <class Join>
+  MCDROP_INLINE float fold(Join join) const {
     if constexpr (W == 4) {
-      return (v[0] + v[2]) + (v[1] + v[3]);
+      const Floats pairs = join(*this, Floats(__builtin_shufflevector(v, v, 2, 3, 0, 1)));
+      return join(pairs, Floats(__builtin_shufflevector(pairs.v, pairs.v, 1, 0, 3, 2))).v[0];
     } else {
-      return (half<0>(std::make_index_sequence<W / 2>()) + half<W / 2>(std::make_index_sequence<W / 2>())).sum();
+      return join(half<0>(std::make_index_sequence<W / 2>()), half<W / 2>(std::make_index_sequence<W / 2>()))
+          .fold(join);
     }
   }
+
+  // clang-format off
+  MCDROP_INLINE float sum() const { return fold([](const auto& a, const auto& b) MCDROP_INLINE { return a + b; }); }
+  MCDROP_INLINE float least() const { return fold([](const auto& a, const auto& b) MCDROP_INLINE { return min(a, b); }); }
+  MCDROP_INLINE float greatest() const { return fold([](const auto& a, const auto& b) MCDROP_INLINE { return max(a, b); }); }
+  // clang-format on
 
   // clang-format off
   MCDROP_INLINE friend Floats operator+(const Floats& a, const Floats& b) { return Floats(a.v + b.v); }
   MCDROP_INLINE friend Floats operator-(const Floats& a, const Floats& b) { return Floats(a.v - b.v); }
   MCDROP_INLINE friend Floats operator*(const Floats& a, const Floats& b) { return Floats(a.v * b.v); }
+  MCDROP_INLINE friend Floats operator/(const Floats& a, const Floats& b) { return Floats(a.v / b.v); }
   /// a * b + c
   MCDROP_INLINE friend Floats mul_add(const Floats& a, const Floats& b, const Floats& c) { return Floats(a.v * b.v + c.v); }
   MCDROP_INLINE friend Floats max(const Floats& a, const Floats& b) { return Floats(a.v > b.v ? a.v : b.v); }
+  MCDROP_INLINE friend Floats min(const Floats& a, const Floats& b) { return Floats(a.v < b.v ? a.v : b.v); }
   // clang-format on
 
   MCDROP_INLINE friend Floats if_greater(const Floats& a, const Floats& b, const Floats& then,

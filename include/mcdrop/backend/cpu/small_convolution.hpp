@@ -15,7 +15,7 @@ namespace mcdrop::cpu {
 
 inline bool is_small(const Window& window, const Shape& x, const Shape& y) {
   const Index positions = x.batch() * x.plane_size();
-  return x.extent() == y.extent() && window.stride == Window{}.stride && positions <= 128 &&
+  return window.is_basic() && x.extent() == y.extent() && window.stride == Window{}.stride && positions <= 128 &&
          (x.spatial_rank() > 0 || positions >= 8);
 }
 

@@ -8,12 +8,14 @@
 #include <memory>
 #include <vector>
 
+#include "mcdrop/backend/cpu/thread_pool.hpp"
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/core/memory.hpp"
 
 namespace mcdrop::cpu {
 
-inline int threads() { return omp_get_max_threads(); }
+/// The threads that an operation may use. Inside a caller's own OpenMP region, the others are taken to be busy.
+inline int threads() { return omp_in_parallel() ? 1 : std::min(omp_get_max_threads(), omp_get_thread_limit()); }
 
 /// OpenMP keeps the limit per calling thread, so concurrent callers do not disturb each other.
 class ThreadLimit {
@@ -28,22 +30,21 @@ class ThreadLimit {
   ~ThreadLimit() { omp_set_num_threads(previous_); }
 
  private:
-  int previous_ = threads();
+  int previous_ = omp_get_max_threads();
 };
 
 /// A lone worker keeps the caller's threads for its operations.
 inline void run_workers(int workers, const std::function<void(int)>& job) {
   if (workers == 1) return job(0);
   std::vector<std::exception_ptr> errors(workers);
-#pragma omp parallel for num_threads(workers) schedule(static, 1)
-  for (int worker = 0; worker < workers; ++worker) {
-    omp_set_num_threads(1);  // oneDNN divides its work by this number, and is wrong if it then gets fewer threads.
+  ThreadPool::own().run(workers, [&](int worker) {
     try {
+      const ThreadLimit alone(1);
       job(worker);
     } catch (...) {
       errors[worker] = std::current_exception();
     }
-  }
+  });
   for (const auto& error : errors) {
     if (error) std::rethrow_exception(error);
   }

@@ -8,13 +8,13 @@ namespace mcdrop::cpu {
 
 /// A row-major matrix, or the left part of one.
 template <class Element>
-struct Strided {
+struct Pitched {
   Element* data;
   Index pitch;
 };
 
 /// `from` is (rows, columns).
-inline void transpose(Strided<const float> from, Index rows, Index columns, Strided<float> to) {
+inline void transpose(Pitched<const float> from, Index rows, Index columns, Pitched<float> to) {
   for_each_plane(1, divide_up(columns, 4), 4 * rows, [=]<int W>(Index, Index group) MCDROP_INLINE {
     for_each_vector<W>(rows, [&](Index row, Index lanes) MCDROP_INLINE {
       const auto four = gather_quads<W>([&](Index lane) MCDROP_INLINE {

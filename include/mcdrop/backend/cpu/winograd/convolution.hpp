@@ -3,7 +3,7 @@
 // Convolution by Winograd's minimal filtering: transform kernels and input tiles, multiply at each point, restore.
 //
 // A scheme knows the transforms for one kind of kernel. With a lane for each kernel or tile, it has
-//   points(), taps()
+//   points(), taps(), layers()                a kernel is so many layers of so many taps
 //   transform_kernel<W>(taps, stride, to)     and, for gradients, restore_kernel<W>(from, taps)
 //   transform_inputs(tiles, to)               and, for gradients, transform_gradients(tiles, to)
 //   restore_outputs<W>(from, bias, strip)
@@ -51,27 +51,30 @@ class Convolution {
 
   /// All kernels are transformed first, and then one block of tiles after another goes through them.
   void split_by_tiles() {
-    const Index inputs = x_.count(), outputs = y_.planes(), points = scheme_.points();
+    const Index inputs = inputs_, outputs = y_.planes(), points = scheme_.points();
     const Matrices u = scratch_matrices<PerKernel>(points, round_up(outputs, width_) * inputs);
-    const Index groups = divide_up(outputs, width_), vectors = divide_up(tiling_.count, width_);
+    const Index groups = divide_up(outputs, width_);
     run_parts(parts_for(groups, points * width_ * inputs), groups, [&](int, Index begin, Index end) {
       for (Index k = begin * width_; k < end * width_; k += width_) transform_kernels(k, u + k * inputs);
     });
 
-    const int parts = parts_for(vectors, points * width_ * (inputs + outputs));
+    // Statistics are summed by block, so then the blocks must be the same for any number of threads.
+    const Index unit = y_.statistics ? block_tiles : width_, units = divide_up(tiling_.count, unit);
+    const int parts = parts_for(units, points * unit * (inputs + outputs));
     prepare_totals(parts);
-    run_parts(parts, vectors, [&](int part, Index begin, Index end) {
-      const Index last = end * width_, step = (end - begin) * width_ <= max_block_tiles ? max_block_tiles : block_tiles;
+    run_parts(parts, units, [&](int part, Index begin, Index end) {
+      const Index last = end * unit;
+      const Index step = !y_.statistics && (end - begin) * unit <= max_block_tiles ? max_block_tiles : block_tiles;
       const auto block_at = [&](Index first) {
         return Block(tiling_, first, std::clamp<Index>(last - first, 0, step), width_);
       };
       thread_local PrefetchList lines;
-      Block block = block_at(begin * width_);
-      for (Index first = begin * width_; first < last; first += step) {
+      Block block = block_at(begin * unit);
+      for (Index first = begin * unit; first < last; first += step) {
         Block next = block_at(first + step);
         const Matrices v = transform_inputs(block);
-        lines.add(block, 0, outputs, [&](Index n, Index k) { return y_.plane(n, k); });
-        lines.add(next, 1, inputs, [&](Index n, Index c) { return x_(n, c).data; });
+        lines.add(block, 0, 0, outputs, [&](Index n, Index k) { return y_.plane(n, k); });
+        lines.add(next, 1, scheme_.layers() / 2, x_.count(), [&](Index n, Index c) { return x_(n, c).data; });
         write_outputs(u, v, block, {0, outputs}, lines, part);
         block = std::move(next);
       }
@@ -80,7 +83,7 @@ class Convolution {
 
   /// With few tiles the kernels are the bulk, so they are transformed a few at a time, and never leave the cache.
   void split_by_outputs() {
-    const Index inputs = x_.count(), outputs = y_.planes(), points = scheme_.points();
+    const Index inputs = inputs_, outputs = y_.planes(), points = scheme_.points();
     const Index groups = divide_up(outputs, width_);
     const Block block(tiling_, 0, tiling_.count, width_);
     const Matrices v = transform_inputs(block);
@@ -99,29 +102,31 @@ class Convolution {
   void transform_kernels(Index first, Matrices matrices) const {
     vectorised([=, this, scheme = scheme_]<int W>() MCDROP_INLINE {
       const bool transposed = kernels_.transposed;
-      const Index count = scheme.taps(), row = count * kernels_.inputs;
-      const Index output_stride = transposed ? count : row, input_stride = transposed ? row : count;
+      const Index count = scheme.taps(), layers = scheme.layers(), kernel = count * layers,
+                  row = kernel * kernels_.inputs;
+      const Index output_stride = transposed ? kernel : row, input_stride = transposed ? row : kernel;
       const auto rows = unrolled<W>([&](Index lane) MCDROP_INLINE {
         return kernels_.weight + y_.channels[std::min(first + lane, y_.planes() - 1)] * output_stride;
       });
       Matrices to = matrices;
       for (const Index input : x_.channels()) {
-        alignas(64) float taps[round_up(max_taps, 4) * W];
-        MCDROP_UNROLL
-        for (Index tap = 0; tap < count; tap += 4) {
-          const Index at = input * input_stride + tap;
-          store_registers(gather_quads<W>([&](Index lane) MCDROP_INLINE { return rows[lane] + at; }), taps + tap * W,
-                          W);
+        for (Index layer = 0; layer < layers; ++layer, to = to + W) {
+          alignas(64) float taps[round_up(max_taps, 4) * W];
+          MCDROP_UNROLL
+          for (Index tap = 0; tap < count; tap += 4) {
+            const Index at = input * input_stride + (transposed ? layers - 1 - layer : layer) * count + tap;
+            store_registers(gather_quads<W>([&](Index lane) MCDROP_INLINE { return rows[lane] + at; }), taps + tap * W,
+                            W);
+          }
+          scheme.template transform_kernel<W>(transposed ? taps + (count - 1) * W : taps, transposed ? -W : W, to);
         }
-        scheme.template transform_kernel<W>(transposed ? taps + (count - 1) * W : taps, transposed ? -W : W, to);
-        to = to + W;
       }
     });
   }
 
   Matrices transform_inputs(const Block& block) const {
-    const Matrices v = scratch_matrices<PerInput>(scheme_.points(), x_.count() * block.tiles);
-    scheme_.transform_inputs({x_, 0, x_.count(), block}, v);
+    const Matrices v = scratch_matrices<PerInput>(scheme_.points(), inputs_ * block.tiles);
+    scheme_.transform_inputs({x_, 0, inputs_, block}, v);
     return v;
   }
 
@@ -129,7 +134,7 @@ class Convolution {
   void write_outputs(Matrices u, Matrices v, const Block& block, Range range, PrefetchList& lines, int part) {
     const Index outputs = range.end - range.begin, tiles = block.tiles;
     const Matrices m = scratch_matrices<PerOutput>(scheme_.points(), outputs * tiles);
-    multiply(scheme_.points(), u, v, {outputs, x_.count(), tiles}, m, lines.take(2 * x_.count()));
+    multiply(scheme_.points(), u, v, {outputs, inputs_, tiles}, m, lines.take(2 * inputs_));
 
     float* strip = scratch_strip();
     Totals* totals = totals_.empty() ? nullptr : &totals_[part * y_.shape.batch() * y_.planes()];
@@ -189,7 +194,7 @@ class Convolution {
   Tiling tiling_;
   std::vector<Totals> totals_;  // (parts, examples, outputs), where statistics are wanted.
 
-  Index width_ = vector_width();
+  Index width_ = vector_width(), inputs_ = x_.count() * scheme_.layers();
 };
 
 }  // namespace mcdrop::cpu::winograd

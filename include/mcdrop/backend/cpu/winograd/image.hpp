@@ -10,11 +10,19 @@
 namespace mcdrop::cpu::winograd {
 
 /// The scheme for 3x3 kernels on images that keep their size. It has the members that convolution.hpp asks for.
-struct ImageScheme {
-  static bool applies(const Window& window, const Shape& x) {
-    return x.spatial_rank() == 2 && window == Window{.kernel = {1, 3, 3}, .padding = {0, 1, 1}};
+/// On a volume it works slice by slice, and the three layers of a 3x3x3 kernel count as three times the inputs.
+class ImageScheme {
+ public:
+  /// With very few channels, three transforms of each slice cost more than they save.
+  static bool applies(const Window& window, const Shape& x, const Shape& y) {
+    const bool deep = window == Window{.kernel = {3, 3, 3}, .padding = {1, 1, 1}};
+    return x.spatial_rank() >= 2 && (window == Window{.kernel = {1, 3, 3}, .padding = {0, 1, 1}} ||
+                                     (deep && std::min(x.channels(), y.channels()) >= 8));
   }
 
+  explicit ImageScheme(const Window& window) : layers_(window.kernel[0]) {}
+
+  Index layers() const { return layers_; }
   static constexpr Index points() { return 36; }
   static constexpr Index taps() { return 9; }
 
@@ -37,8 +45,8 @@ struct ImageScheme {
       store_registers(kernel_gradient_transform(across(columns, row)), taps + 3 * row * W, W);
   }
 
-  static void transform_inputs(const Tiles& x, Matrices to) { transform_tiles<InputTransform>(x, to); }
-  static void transform_gradients(const Tiles& dy, Matrices to) { transform_tiles<GradientTransform>(dy, to); }
+  void transform_inputs(const Tiles& x, Matrices to) const { transform_tiles<InputTransform>(x, layers_, to); }
+  static void transform_gradients(const Tiles& dy, Matrices to) { transform_tiles<GradientTransform>(dy, 1, to); }
 
   template <int W>
   MCDROP_INLINE static void restore_outputs(Matrices from, float bias, float* pixels) {
@@ -86,16 +94,22 @@ struct ImageScheme {
 
   /// The 6x6 pixels round each tile, transformed down the columns and then along the rows.
   template <class Transform>
-  static void transform_tiles(const Tiles& source, Matrices to) {
+  static void transform_tiles(const Tiles& source, Index layers, Matrices to) {
     float* strip = scratch_strip();
-    vectorised([&, to, strip]<int W>() MCDROP_INLINE {
+    vectorised([&, layers, to, strip]<int W>() MCDROP_INLINE {
       const Planes& x = source.planes;
       const Block& block = source.block;
       const Index tiles = block.tiles, end = source.end;
       for (Index c = source.begin; c < end; ++c) {
+        const Index channel = layers == 1 ? c : c / 3, deeper = layers == 1 ? 0 : c % 3 - 1;
+        const Index upcoming = std::min(channel + (layers == 1 ? 2 : 1), x.count() - 1);
         for (const auto& span : block.spans) {
-          read_span<Transform, W>(x(span.example, c), x(span.example, std::min(c + 2, end - 1)).data, block, span,
-                                  strip);
+          auto plane = x(span.example, channel);
+          const Index slice = std::clamp<Index>(span.slice + deeper, 0, block.tiling.depth - 1);
+          if (slice != span.slice + deeper) plane.pending = {0, 0};  // The padding beyond the first or the last slice.
+          const Index start = slice * block.tiling.height * block.tiling.width;
+          read_span<Transform, W>({plane.data + start, plane.pending}, x(span.example, upcoming).data + start, block,
+                                  span, strip);
         }
         for (Index row = 0; row < 6; ++row) {
           float* line = strip + row * strip_pitch;
@@ -112,6 +126,8 @@ struct ImageScheme {
       }
     });
   }
+
+  Index layers_;
 };
 
 }  // namespace mcdrop::cpu::winograd

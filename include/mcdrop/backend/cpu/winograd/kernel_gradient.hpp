@@ -40,7 +40,7 @@ void kernel_gradient(const Scheme& scheme, const Value<float>& x, const Value<fl
   const Planes input_planes(x), output_planes(dy);
   const Tiling tiling(x.shape);
   const Index points = scheme.points(), taps = scheme.taps();
-  const Index inputs = input_planes.count(), outputs = output_planes.count(), width = vector_width();
+  const Index inputs = input_planes.count() * scheme.layers(), outputs = output_planes.count(), width = vector_width();
   // The sums are kept as `dot_products` gives them: a vector for each W / 4 outputs by 4 inputs.
   const Index rows = divide_up(outputs, width / 4), columns = divide_up(inputs, 4);
   const Matrices sums = scratch_matrices<PerKernel>(points, rows * columns * width);

@@ -23,6 +23,7 @@ class LineScheme {
 
   Index points() const { return taps_ + 3; }
   Index taps() const { return taps_; }
+  static constexpr Index layers() { return 1; }
   LineScheme reversed() const { return {taps_ - 1 - before_, before_}; }
 
   template <int W>

@@ -28,9 +28,10 @@ class OutputMoves {
       const Index end = std::min(span.end, block.tiling.width);
       for (Index row = 0; row < std::min<Index>(4, block.tiling.height - span.top); ++row) {
         for (Index x = span.begin; x < end; x += width) {
-          moves_.push_back({static_cast<int>(span.example), static_cast<int>((span.top + row) * block.tiling.width + x),
-                            static_cast<int>(row * strip_pitch + span.to_strip + x),
-                            static_cast<int>(std::min(width, end - x))});
+          moves_.push_back(
+              {static_cast<int>(span.example),
+               static_cast<int>((span.slice * block.tiling.height + span.top + row) * block.tiling.width + x),
+               static_cast<int>(row * strip_pitch + span.to_strip + x), static_cast<int>(std::min(width, end - x))});
         }
       }
     }

@@ -13,16 +13,17 @@ namespace mcdrop::cpu::winograd {
 class PrefetchList {
  public:
   /// Lists a block's cache lines, if the planes outgrow the cache. Only the block's first example is listed.
-  /// `plane(example, channel)` is a plane's address; `down` moves the block by so many rows.
+  /// `plane(example, channel)` is a plane's address; the block is moved by `down` rows and `deeper` slices.
   template <class Plane>
-  void add(const Block& block, Index down, Index channels, Plane plane) {
+  void add(const Block& block, Index down, Index deeper, Index channels, Plane plane) {
     const Index width = block.tiling.width, height = block.tiling.height;
-    if (block.count <= 0 || channels * height * width < (Index{1} << 17)) return;
+    if (block.count <= 0 || channels * block.tiling.depth * height * width < (Index{1} << 17)) return;
     const Index example = block.spans.front().example;
     offsets_.clear();
     for (const auto& span : block.spans) {
+      const Index above = std::min(span.slice + deeper, block.tiling.depth - 1) * height;
       for (Index row = span.top + down; span.example == example && row < std::min(span.top + down + 4, height); ++row) {
-        for (Index x = span.begin; x < span.end; x += max_width) offsets_.push_back(row * width + x);
+        for (Index x = span.begin; x < span.end; x += max_width) offsets_.push_back((above + row) * width + x);
       }
     }
     const Index count = std::ssize(offsets_);

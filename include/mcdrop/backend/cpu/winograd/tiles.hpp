@@ -13,18 +13,19 @@
 
 namespace mcdrop::cpu::winograd {
 
-/// Tiles of 4x4 pixels. A line is an image of one row.
+/// Tiles of 4x4 pixels. A line is an image of one row, and a volume is a stack of images.
 struct Tiling {
-  Index height, width;  ///< A plane's size in pixels.
-  Index rows, columns;  ///< A plane's size in tiles.
-  Index count;          ///< The number of tiles in the whole batch.
+  Index depth, height, width;  ///< A plane's size in pixels.
+  Index rows, columns;         ///< A plane's size in tiles.
+  Index count;                 ///< The number of tiles in the whole batch.
 
   explicit Tiling(const Shape& shape)
-      : height(shape.extent()[1]),
+      : depth(shape.extent()[0]),
+        height(shape.extent()[1]),
         width(shape.extent()[2]),
         rows(divide_up(height, 4)),
         columns(divide_up(width, 4)),
-        count(shape.batch() * rows * columns) {}
+        count(shape.batch() * depth * rows * columns) {}
 };
 
 inline constexpr Index max_block_tiles = 128, max_taps = 9;
@@ -50,9 +51,9 @@ inline float* scratch_strip() { return scratch<struct Strip>(6 * strip_pitch) + 
 struct Block {
   /// Those of them that lie in one row of tiles.
   struct Span {
-    Index example, top;  ///< `top` is the first row of pixels.
-    Index begin, end;    ///< Columns of pixels, multiples of 4. The end may lie past the image's.
-    Index to_strip;      ///< Column c is at c + to_strip in the strip.
+    Index example, slice, top;  ///< `top` is the first row of pixels.
+    Index begin, end;           ///< Columns of pixels, multiples of 4. The end may lie past the image's.
+    Index to_strip;             ///< Column c is at c + to_strip in the strip.
   };
 
   Tiling tiling;
@@ -72,7 +73,9 @@ struct Block {
     spans.reserve(count / tiling.columns + 2);
     for (Index done = 0; done < count; ++row, column = 0) {
       const Index last = std::min(tiling.columns, column + count - done);
-      spans.push_back({row / tiling.rows, 4 * (row % tiling.rows), 4 * column, 4 * last, 4 * (done - column)});
+      const Index image = row / tiling.rows;
+      spans.push_back({image / tiling.depth, image % tiling.depth, 4 * (row % tiling.rows), 4 * column, 4 * last,
+                       4 * (done - column)});
       if (column == 0) has_left[lane(done)] = 0;
       done += last - column;
       if (last == tiling.columns) has_right[lane(done - 1)] = 0;
@@ -86,7 +89,7 @@ struct Block {
   }
 };
 
-/// A block's tiles in the live channels begin, ..., end - 1.
+/// A block's tiles in the inputs begin, ..., end - 1. Each live channel is one input for each layer of the kernel.
 struct Tiles {
   const Planes& planes;
   Index begin, end;

@@ -1,0 +1,175 @@
+#pragma once
+
+// The products of the direct convolution: which weight meets which packed word, and the loop that multiplies them.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "mcdrop/backend/cpu/direct/packing.hpp"
+#include "mcdrop/backend/cpu/direct/rounded_weights.hpp"
+#include "mcdrop/backend/cpu/register_tile.hpp"
+#include "mcdrop/backend/host/loops.hpp"
+
+namespace mcdrop::cpu::direct {
+
+class Products {
+ public:
+  /// A tile is up to three vectors of positions. Its rows are this far apart.
+  static constexpr Index tile_pitch = 3 * max_width;
+  static constexpr Index max_rows = tile_rows<max_width>;
+
+  /// Kept outputs of one group, as many as a register tile has rows.
+  struct Block {
+    Index first, rows, group;
+    std::array<const float*, max_rows> weights;
+  };
+
+  /// Floats are read where they lie, so dropped channels cost nothing, not even a copy of the weights.
+  Products(const Layout& layout, const Planes& x, const Filter<const float>& filter, bool transposed,
+           const Output<float>& y)
+      : filter_(filter), y_(y), phases_(volume(layout.phases())) {
+    const Index groups = filter.window.groups, taps = volume(filter.window.kernel), all_inputs = x.shape().channels();
+    const Index inputs = all_inputs / groups, outputs = y.shape.channels() / groups;
+    const float* words = nullptr;
+    if (filter.rounded) {
+      rounded_ = &filter.rounded->get([&] { return RoundedWeights(filter.weight, outputs, inputs, taps, transposed); });
+      words = rounded_->for_inputs(x.channels());
+    }
+
+    // Each packed plane belongs to a group, and has a place in an output's weights.
+    std::vector<std::vector<Step>> planes(groups);
+    const Index count = rounded_ ? divide_up(x.count(), 4) : x.count(),
+                tap_pitch = rounded_ ? RoundedWeights::panel : 1;
+    if (std::max(count * layout.plane_pitch, all_inputs * outputs * taps) > std::numeric_limits<std::int32_t>::max()) {
+      fail<ShapeError>("convolution: a slice of shape ", x.shape(), " is too large; use sliding windows");
+    }
+    for (Index k = 0; k < count; ++k) {
+      const Index channel = x.channels()[k], group = groups == 1 ? 0 : channel / inputs;
+      const Index weight = rounded_ ? k * tap_pitch : transposed ? channel * outputs : channel - group * inputs;
+      planes[group].push_back(step_at(k * layout.plane_pitch, weight * taps));
+    }
+    steps_.reserve(count * taps);
+    host::for_each_position(layout.phases(), [&](const Extent& phase, Index) {
+      std::vector<Step> own;
+      layout.for_each_tap(phase, filter.window.kernel,
+                          [&](Index tap, Index offset) { own.push_back(step_at(offset, tap * tap_pitch)); });
+      for (const auto& group : planes) {
+        for (const Step plane : group) {
+          for (const Step tap : own) steps_.push_back({plane.data + tap.data, plane.weight + tap.weight});
+        }
+        ends_.push_back(std::ssize(steps_));
+      }
+    });
+
+    const Index most = vector_width() == max_width ? max_rows : tile_rows<4>;
+    for (Index first = 0, end = 0; first < y.planes(); first += blocks_.back().rows) {
+      const Index group = y.channels[first] / outputs;
+      while (end < y.planes() && y.channels[end] < (group + 1) * outputs) ++end;
+      Block& block =
+          blocks_.emplace_back(Block{first, divide_up(end - first, divide_up(end - first, most)), group, {}});
+      for (Index row = 0; row < block.rows; ++row) {
+        const Index output = y.channels[first + row];
+        block.weights[row] = rounded_ ? words + rounded_->offset_of(output, x.count())
+                                      : filter.weight + (transposed ? output % outputs : output * inputs) * taps;
+      }
+    }
+    if (rounded_) add_up_weights(words, x.count());
+  }
+
+  std::span<const Block> blocks() const { return blocks_; }
+  Index steps() const { return std::ssize(steps_) / filter_.window.groups; }
+
+  /// What turns a sum of products into an output: scale * sum + shift.
+  struct Finish {
+    float scale, shift;
+  };
+
+  /// A Finish for each output phase and kept output. `input` is null for floats.
+  std::vector<Finish> finishes(const InputScale* input) const {
+    std::vector<Finish> all;
+    all.reserve(phases_ * y_.planes());
+    for (Index phase = 0; phase < phases_; ++phase) {
+      for (const Index output : y_.channels) {
+        const float bias = filter_.bias ? filter_.bias[output] : 0,
+                    scale = input ? input->step * rounded_->scale(output) : 1;
+        all.push_back({scale, input ? bias - scale * input->zero * totals_[phase * totals_pitch() + output] : bias});
+      }
+    }
+    return all;
+  }
+
+  /// One block's outputs of one phase, at `vectors` vectors of positions from `data` on. They go to `tile`.
+  void multiply(const Block& block, Index phase, const float* data, Index vectors, const Finish* finishes,
+                float* tile) const {
+    const auto steps = steps_of(phase, block.group);
+    const Finish* finish = finishes + phase * y_.planes() + block.first;
+    const auto run = [&]<bool Bytes>(std::bool_constant<Bytes>) {
+      vectorised([=, &block]<int W>() MCDROP_INLINE {
+        if constexpr (!Bytes || W > 4) {
+          with_constant<1, tile_rows<W>>(block.rows, [&]<int Rows>() MCDROP_INLINE {
+            with_constant<2, 3>(vectors, [&]<int Vectors>() MCDROP_INLINE {
+              const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return block.weights[row]; });
+              product_tile<W, Rows, Vectors, Bytes>(
+                  std::ssize(steps), [&](Index i) MCDROP_INLINE { return data + steps[i].data; },
+                  [&](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
+                  [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
+                    mul_add(Bytes ? sum.from_integers() : sum, finish[row].scale, finish[row].shift)
+                        .store(tile + row * tile_pitch + j * W);
+                  });
+            });
+          });
+        }
+      });
+    };
+    rounded_ ? run(std::true_type()) : run(std::false_type());
+  }
+
+ private:
+  /// One product of every sum: the offsets of its packed word and of its weight.
+  struct Step {
+    std::int32_t data, weight;
+  };
+
+  static Step step_at(Index data, Index weight) {
+    return {static_cast<std::int32_t>(data), static_cast<std::int32_t>(weight)};
+  }
+
+  std::span<const Step> steps_of(Index phase, Index group) const {
+    const Index list = phase * filter_.window.groups + group;
+    return {steps_.data() + ends_[list], steps_.data() + ends_[list + 1]};
+  }
+
+  Index totals_pitch() const { return round_up(y_.shape.channels(), RoundedWeights::panel); }
+
+  /// The byte that stands for 0 adds itself times the sum of an output's weights, which must be taken off again.
+  void add_up_weights(const float* words, Index inputs) {
+    totals_.resize(phases_ * totals_pitch());
+    vectorised([&]<int W>() MCDROP_INLINE {
+      if constexpr (W > 4) {
+        const Floats<W> ones = std::bit_cast<float>(0x01010101U);
+        for (Index i = 0; i < std::ssize(totals_); i += W) {
+          const float* weights = words + rounded_->offset_of(i % totals_pitch(), inputs);
+          Floats<W> total;
+          for (const Step step : steps_of(i / totals_pitch(), 0))
+            total.add_byte_products(ones, Floats<W>::load(weights + step.weight));
+          total.from_integers().store(&totals_[i]);
+        }
+      }
+    });
+  }
+
+  const Filter<const float>& filter_;
+  const Output<float>& y_;
+  Index phases_;
+  const RoundedWeights* rounded_ = nullptr;
+  std::vector<Step> steps_;
+  std::vector<Index> ends_{0};  // The steps of each output phase and group lie between two of these.
+  std::vector<Block> blocks_;
+  std::vector<float> totals_;  // The sum of the rounded weights, for each output phase and output.
+};
+
+}  // namespace mcdrop::cpu::direct

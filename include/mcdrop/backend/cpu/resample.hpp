@@ -1,0 +1,120 @@
+#pragma once
+
+// Resampling one axis after another: along each row, then between rows, then between the slices of a volume.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "mcdrop/backend/axis_map.hpp"
+#include "mcdrop/backend/cpu/masks.hpp"
+#include "mcdrop/backend/cpu/summary.hpp"
+
+namespace mcdrop::cpu {
+
+/// A map along the rows, with the parts of it that vectors can do.
+class RowMap {
+ public:
+  explicit RowMap(const AxisMap& map)
+      : map_(map),
+        doubles_(map.outputs() == 2 * map.inputs() &&
+                 map == interpolation_map(Interpolation::linear, map.inputs(), map.outputs())) {
+    const auto copies = [&](Index i) { return map[i].size() == 1 && map[i][0].weight == 1; };
+    for (Index i = 0, length = 0; i < map.outputs(); ++i) {
+      length = !copies(i) ? 0 : length > 0 && map[i][0].input == map[i - 1][0].input + 1 ? length + 1 : 1;
+      if (length > copied_) copied_ = length, first_copied_ = i + 1 - length;
+    }
+  }
+
+  /// Maps the row at the start of `row`. It may write 2W floats past the end of `to`, and holds the row in `spare`.
+  template <int W>
+  MCDROP_INLINE void apply(const host::Plane<float>& row, float* spare, float* to) const {
+    const Reader<W> in(row);
+    const Index length = map_.inputs();
+    if (doubles_) {
+      for (Index i = 0; i < length - 1; i += W) {
+        const auto here = in(i), step = in(i + 1) - here;
+        store_registers(zip(mul_add(step, 0.25F, here), mul_add(step, 0.75F, here)), to + 2 * i + 1, W);
+      }
+      to[0] = row[0];
+      to[2 * length - 1] = row[length - 1];
+      return;
+    }
+    const Index source = copied_ > 0 ? map_[first_copied_][0].input : 0;
+    for (Index i = 0; i < copied_; i += W) in(source + i).store(to + first_copied_ + i);
+    if (copied_ == map_.outputs()) return;
+    for (Index i = 0; i < length; i += W) in(i).store(spare + i);
+    const auto mix = [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        double total = 0;
+        for (const auto& [input, weight] : map_[i]) total += weight * spare[input];
+        to[i] = static_cast<float>(total);
+      }
+    };
+    mix(0, first_copied_);
+    mix(first_copied_ + copied_, map_.outputs());
+  }
+
+ private:
+  const AxisMap& map_;
+  bool doubles_;                         // It is linear interpolation to twice the length.
+  Index first_copied_ = 0, copied_ = 0;  // The longest stretch of outputs that is a copy of the input, as in padding.
+};
+
+/// The parts, rows or slices, that are held at a time while mixing them.
+inline constexpr Index held_parts = 4;
+
+/// Maps between parts of `size` floats. make(i, to) writes input part i into one of `held`, which are `pitch` apart.
+template <int W, class Make>
+MCDROP_INLINE inline void mix_parts(const AxisMap& map, Index size, float* held, Index pitch, Make make, float* out) {
+  using F = Floats<W>;
+  std::array<Index, held_parts> parts{-1, -1, -1, -1};
+  for (Index i = 0; i < map.outputs(); ++i, out += size) {
+    const auto terms = map[i];
+    if (terms.empty()) std::fill_n(out, size, 0.0F);
+    // Terms go in pairs of neighbours. If the next output wants the part after them, that is made a turn early, so
+    // that its stores have landed before it is read.
+    for (std::size_t t = 0; t < terms.size(); ++t) {
+      const bool adds = t > 0, pair = t + 1 < terms.size() && terms[t + 1].input == terms[t].input + 1;
+      const auto &low = terms[t], &high = terms[pair ? ++t : t];
+      const bool early = i + 1 < map.outputs() && !map[i + 1].empty() && map[i + 1].back().input == high.input + 1;
+      for (Index part = low.input; part <= high.input + early; ++part) {
+        if (std::exchange(parts[part % held_parts], part) != part) make(part, held + part % held_parts * pitch);
+      }
+      const float *first = held + low.input % held_parts * pitch, *second = held + high.input % held_parts * pitch;
+      const F first_weight = static_cast<float>(low.weight), second_weight = static_cast<float>(high.weight);
+      generate<W>(out, size, [&](Index j) MCDROP_INLINE {
+        F sum = F::load(first + j) * first_weight;
+        if (pair) sum = mul_add(F::load(second + j), second_weight, sum);
+        return adds ? sum + F::load(out + j) : sum;
+      });
+    }
+  }
+}
+
+inline void resample(const Value<float>& x, const Resampling& maps, const Output<float>& y) {
+  const MaskedPlanes planes(x);
+  const RowMap along_rows(maps[2]);
+  const Extent from = x.shape.extent(), to = y.shape.extent();
+  const Index area = to[1] * to[2], pitch = round_up(std::max(to[2], from[2]), max_width) + 2 * max_width;
+  const bool flat = from[0] == 1 && maps[0] == AxisMap::identity(1);
+
+  for_each_plane(x.shape.batch(), planes.count(), std::max(volume(from), volume(to)),
+                 [&]<int W>(Index n, Index k) MCDROP_INLINE {
+                   float* rows = scratch<struct ResampledRows>((held_parts + 1) * pitch);
+                   const auto plane = planes(n, k).unmasked(volume(from));
+                   const auto make_slice = [&](Index slice, float* out) MCDROP_INLINE {
+                     const auto make_row = [&](Index row, float* line) MCDROP_INLINE {
+                       along_rows.apply<W>({plane.data + (slice * from[1] + row) * from[2], plane.pending},
+                                           rows + held_parts * pitch, line);
+                     };
+                     mix_parts<W>(maps[1], to[2], rows, pitch, make_row, out);
+                   };
+                   flat ? make_slice(0, y.plane(n, k))
+                        : mix_parts<W>(maps[0], area, scratch<struct ResampledSlices>(held_parts * area), area,
+                                       make_slice, y.plane(n, k));
+                   if (y.ranges) summarise_plane(y, n, k);
+                 });
+}
+
+}  // namespace mcdrop::cpu
