@@ -38,8 +38,9 @@ TEST_CASE("the last dropout in closed form has the moments that sampling finds")
                                                            {channels, AveragePool{}, Upsample{}, spread},
                                                            {channels, GlobalAveragePool{}, Linear<>(3, 2, random)},
                                                            {residual}}) {
-    INFO("network ", number++);
+    INFO("network ", number);
     check_against_sampling(net, small, true);
+    ++number;
   }
   for (const Sequential<>& net : std::vector<Sequential<>>{{elements, spread, Relu{}, channels, mix},
                                                            {elements, AveragePool{}},
@@ -47,8 +48,9 @@ TEST_CASE("the last dropout in closed form has the moments that sampling finds")
                                                            {elements, norm, Relu{}},
                                                            {channels, Flatten{}, first},
                                                            {channels, mix, InstanceNorm{}}}) {
-    INFO("network ", number++);
+    INFO("network ", number);
     check_against_sampling(net, small, false);
+    ++number;
   }
   check_against_sampling({channels, mix}, {1, 3, 17, 17}, true);  // Large enough for the CPU's own kernel.
 }

@@ -68,8 +68,9 @@ TEST_CASE("the variance of a sum of dropped-out units is unbiased, however few t
     double sum = 0, squares = 0;
     for (int seed = 0; seed < seeds; ++seed) {
       const PredictOptions options{.passes = passes, .seed = static_cast<std::uint64_t>(seed), .threads = 1};
+      const auto sampled = [](Index, Index, std::span<const float>) {};  // With an observer there is no closed form.
       const double ratio =
-          predict(Sequential<>{Dropout{rate}, total}, x, options).variance[0] / (40 * rate / (1 - rate));
+          predict(Sequential<>{Dropout{rate}, total}, x, options, sampled).variance[0] / (40 * rate / (1 - rate));
       sum += ratio / seeds;
       squares += ratio * ratio / seeds;
     }

@@ -69,7 +69,8 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
       {"slice and gather",
        {x},
        [](In v) {
-         return gather(slice(v[0], -1, 1, v[0].shape()[v[0].shape().rank() - 1], 2), 1, {1, 0, 1});
+         return gather(slice(v[0], -1, 1, v[0].shape()[v[0].shape().rank() - 1], 2), 0,
+                       {v[0].shape().batch() - 1, 0, 0});
        }},
       {"concatenate along the first and the last axis",
        {x, x},

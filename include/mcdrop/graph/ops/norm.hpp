@@ -28,8 +28,7 @@ struct Normalise {
   }
 
   Shape shape(const Shape& x, const auto&... per_channel) const {
-    if (x.rank() < (scope == Scope::example && group_size == 1 ? 3 : 2))
-      fail<ShapeError>("norm: too few axes in shape ", x);
+    if (x.rank() < (scope == Scope::example ? 3 : 2)) fail<ShapeError>("norm: too few axes in shape ", x);
     if (((per_channel != Shape{x.channels()}) || ...)) {
       fail<ShapeError>("norm: expected ", std::max({Index{0}, per_channel.size()...}), " channels, got shape ", x);
     }
@@ -133,6 +132,9 @@ V group_norm(const V& x, Index groups, double epsilon = 1e-5,
              const std::optional<NormWeights<std::type_identity_t<V>>>& affine = {}) {
   if (groups < 1 || x.shape().channels() % groups != 0) {
     fail<ShapeError>("group norm: cannot divide the channels of shape ", x.shape(), " into ", groups, " groups");
+  }
+  if (const Shape flat = x.shape(); flat.rank() == 2 && groups < flat.channels()) {
+    return reshape(group_norm(reshape(x, flat.with(2, 1)), groups, epsilon, affine), flat);
   }
   const ops::Normalise op{Scope::example, epsilon, 0, x.shape().channels() / groups};
   return affine ? record(op, x, affine->weight, affine->bias) : record(op, x);

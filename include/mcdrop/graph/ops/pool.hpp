@@ -125,8 +125,10 @@ V reduce(const V& x, Reduction reduction, Index first, Index last) {
   Shape shape = x.shape();
   first = shape.axis(first), last = shape.axis(last);
   const Shape parts = around(shape, first, last);
+  const Index planes = first == 2 ? shape.channels() : 1, examples = parts[0] / planes;  // Channels stay channels.
   for (Index axis = first; axis <= last; ++axis) shape = shape.with(axis, 1);
-  const Shape image = parts.rank() == 2 ? Shape{parts[0], 1, 1, parts[1]} : Shape{parts[0], 1, parts[1], parts[2]};
+  const Shape image =
+      parts.rank() == 2 ? Shape{examples, planes, 1, parts[1]} : Shape{examples, planes, parts[1], parts[2]};
   const Extent kernel = parts.rank() == 2 ? Extent{1, 1, parts[1]} : Extent{1, parts[1], 1};
   return reshape(record(ops::Pool{{reduction, {kernel, kernel}}}, reshape(x, image)), shape);
 }
