@@ -123,13 +123,13 @@ TEST_CASE("a spectrum that lies beyond the alignment's reach is a misfit") {
   }
 }
 
-TEST_CASE("a water scan as the spectrum, or one of another gain, is refused") {
+TEST_CASE("a water scan as the spectrum, is refused, and one of another gain is flagged") {
   const Fid unsuppressed = philips().scan(grey_matter, philips().line(4.65, 50000));
   check_mentions(error_of([&] { quantify(shipped_model(), unsuppressed); }), {"not suppressed"});
   check_mentions(error_of([&] { quantify(shipped_model(), philips().water()); }), {"not suppressed"});
   Fid faint = philips().water();
   faint.samples /= 100;
-  check_mentions(error_of([&] { quantify(shipped_model(), brain(philips()), {.water = faint}); }), {"another gain"});
+  CHECK(quantify(shipped_model(), brain(philips()), {.water = faint}).at("tNAA").flag == Flag::water);
 }
 
 TEST_CASE("another field, echo time, sequence or nucleus is refused, with the command that trains a model") {

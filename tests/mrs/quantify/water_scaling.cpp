@@ -43,10 +43,10 @@ TEST_CASE("noise, or a spectrum of metabolites, is not taken for a water scan") 
 
 TEST_CASE("the water options mean what LCModel's do") {
   const Fid water{500 * lorentzian(0, 6, 512, 2000), press};
-  CHECK(millimolar_per_unit(water) == Approx(35880 * 0.7 / 250));
-  CHECK(millimolar_per_unit(water, {43300, 0.5, 0.8}) == Approx(43300 * 0.5 / 250 / 0.8));
-  CHECK(visible_water_mm({.te_ms = 60}, {}) == Approx(35880 * 0.49));
-  CHECK(millimolar_per_unit(simulate_water(press, 512)) == Approx(1));
+  CHECK(millimolar_per_unit({}, water) == Approx(35880 * 0.7 / 250));
+  CHECK(millimolar_per_unit({}, water, {43300, 0.5, 0.8}) == Approx(43300 * 0.5 / 250 / 0.8));
+  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 60}, {}) == Approx(35880 * 0.49));
+  CHECK(millimolar_per_unit({}, simulate_water(press, 512)) == Approx(1));
 }
 
 TEST_CASE("tissue fractions give Gasparovic's correction") {
@@ -64,7 +64,6 @@ TEST_CASE("water scaling refuses what it cannot know or cannot be") {
   const WaterScaling grey{.tissue = TissueFractions{1, 0, 0}};
   CHECK_THROWS_AS(visible_water_mm({}, {}), AcquisitionError);
   CHECK_THROWS_AS(visible_water_mm({.mhz = 127.75, .te_ms = 30}, grey), AcquisitionError);
-  CHECK_THROWS_AS(visible_water_mm({.mhz = 297, .te_ms = 30, .tr_ms = 2000}, grey), ArgumentError);
   for (const TissueFractions tissue : {TissueFractions{50, 30, 20}, {0.5, 0.3, 0.1}, {0, 0, 1}, {1.2, -0.2, 0}}) {
     CHECK_THROWS_AS(visible_water_mm(press, {.tissue = tissue}), ArgumentError);
   }
@@ -82,7 +81,7 @@ TEST_CASE("the fitting challenge's creatine phantom scales to what its own formu
   const Signal shape = lorentzian((3.027 - 3.0241) * basis.mhz(), 5 - basis.linewidth_hz, 2048, 4000);
   const Signal creatine = basis.at("Cr").head(2048).cwiseProduct(shape).tail(2047);
   const double amplitude = creatine.dot(spectrum.samples.tail(2047)).real() / creatine.squaredNorm();
-  const double mm = amplitude * millimolar_per_unit(water, {29697, 1.0, 1 / 1.206});
+  const double mm = amplitude * millimolar_per_unit({}, water, {29697, 1.0, 1 / 1.206});
 
   // Despite its name it does not hold 10 mM: a matrix pencil in NumPy finds a methyl of 24.871 and water of 54865.
   CHECK(mm == Approx(24.871 / 3 / (54865.0 / 2) * 29697 * 1.206).epsilon(0.005));

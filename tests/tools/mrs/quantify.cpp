@@ -46,7 +46,8 @@ TEST_CASE_FIXTURE(WithSpectra, "the water options scale every concentration as t
   const double per_mm_of_water = naa({}) / (35880 * 0.7);
   CHECK(naa({"--water-mm", "40000", "--water-attenuation", "0.5", "--metabolite-attenuation", "0.8"}) ==
         Approx(per_mm_of_water * 40000 * 0.5 / 0.8));
-  CHECK(naa({"--tr", "100000", "--tissue", "0.6,0.4,0"}) == Approx(per_mm_of_water * 29697).epsilon(0.002));
+  CHECK(naa({"--tr", "100000", "--tissue", "0.6,0.4,0", "--metabolite-attenuation", "1"}) ==
+        Approx(per_mm_of_water * 29697).epsilon(0.002));
   CHECK(rows("out/results.csv").front().at("correction") == "tissue");
   check_fails({"quantify", "in/sim0000.RAW", "--out", "out"}, 1, {"sim0000 in mM"});
   succeed({"quantify", "in/sim0000.RAW", "--out", "out", "--force"});

@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(WithStudy, "a spectrum whose water is ambiguous or missing is 
 TEST_CASE_FIXTURE(WithStudy, "a list gives each spectrum its water and its tissue, and its other columns go nowhere") {
   write("study/list.csv", text("patient,spectrum,water,gm,wm,csf\n", patient, ",1/a.RAW,2/a.H2O,0.6,0.4,0\n", patient,
                                ",2/a.RAW,1/a.H2O\n"));
-  succeed({"quantify", "study/list.csv", "--tr", "100000", "--out", "out"});
+  succeed({"quantify", "study/list.csv", "--tr", "100000", "--metabolite-attenuation", "1", "--out", "out"});
   CHECK(mm("1_a") / mm("2_a") == Approx(2 * 29697 / (35880 * 0.7)).epsilon(0.002));
   CHECK(naa("1_a").at("correction") == "tissue");
   CHECK(naa("2_a").at("correction") == "white-matter");

@@ -44,7 +44,8 @@ class QuantifyCommand {
     const std::string group = "For files that do not state them";
     add_acquisition(command, supplied_, group);
     command.option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz").group(group);
-    command.option("--tr", supplied_.tr_ms, "Repetition time in ms, for --tissue").group(group);
+    command.option("--tr", supplied_.tr_ms, "Repetition time in ms, for the relaxation correction").group(group);
+    command.option("--mixing-time", supplied_.mixing_ms, "STEAM's mixing time in ms").group(group);
   }
 
  private:
@@ -61,7 +62,7 @@ class QuantifyCommand {
     water_mm_ = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC").show_default();
     add("--water-attenuation", scaling.water_attenuation,
         "LCModel's ATTH2O (default: white matter's, 0.7 at TE 30 ms)");
-    add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET").show_default();
+    add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET (default: 1)");
     add("--tissue", fractions_, "The voxel's fractions, for Gasparovic's correction")
         .list_of("GM,WM,CSF")
         .excludes(water_mm_);
@@ -209,7 +210,7 @@ class QuantifyCommand {
                 tissue ? text("in ", 100 * tissue->grey, " % grey matter, ", 100 * tissue->white,
                               " % white matter and ", 100 * tissue->csf, " % CSF")
                        : "with no tissue correction",
-                ", and that relaxation leaves ", 100 * scaling.metabolite_attenuation,
+                ", and that relaxation leaves ", 100 * scaling.metabolite_attenuation.value_or(1),
                 " % of the metabolites' signal.");
   }
 

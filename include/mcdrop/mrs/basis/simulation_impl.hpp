@@ -27,6 +27,12 @@ inline double run_sequence(DensityMatrix& rho, const BasisOptions& options) {
       spin_echo(te - first);
       return 1;
     }
+    case Localisation::special:
+      spin_echo(te);
+      return 1;
+    case Localisation::laser:
+      for (int pulse = 0; pulse < 6; ++pulse) spin_echo(te / 6);
+      return 1;
     case Localisation::slaser:
       for (int pulse = 0; pulse < 4; ++pulse) spin_echo(te / 4);
       return 1;

@@ -42,21 +42,34 @@ inline Fid one_signal(const Recording& recording, const Signal& weights, std::st
                              " are too noisy to be aligned, so they were averaged as they are."));
   }
   fid.samples = std::move(average.samples);
+  if (count > 1 || fid.acquisition.averages)
+    fid.acquisition.averages = fid.acquisition.averages.value_or(1) * average.used;
   return fid;
 }
 
-/// Whether the water scan has the opposite sign convention, so that it would double the spectrum's eddy currents and
-/// not remove them. Its one line cannot tell, but the metabolites' lines come out sharper under the right convention.
-inline bool is_mirrored_against(const Fid& water, const Fid& spectrum) {
-  if (std::abs(water.bandwidth_hz() / spectrum.bandwidth_hz() - 1) > 1e-3) return false;
+/// How sharp the metabolites' lines become under the water scan's phase, and under its conjugate, relative to no
+/// correction. The water's mean frequency is first taken out of both scans, so an offset that they share changes
+/// nothing.
+inline std::pair<double, double> sharpening_by(const Fid& water, const Fid& spectrum) {
+  if (std::abs(water.bandwidth_hz() / spectrum.bandwidth_hz() - 1) > 1e-3) return {1, 1};
   const Index points = std::min(water.samples.size(), spectrum.samples.size());
+  const double step = std::arg(water.samples.head(points - 1).dot(water.samples.segment(1, points - 1)));
+  const Signal centring = lorentzian(-step, 0, points, 2 * std::numbers::pi);
+  const Signal reference = water.samples.head(points).cwiseProduct(centring);
+  const Signal centred = spectrum.samples.head(points).cwiseProduct(centring);
   const Registration bands(spectrum.bandwidth_hz(), spectrum.mhz());
-  const auto sharpness = [&](const Signal& reference) {
-    const Signal corrected = correct_eddy_currents(spectrum.samples.head(points), reference);
-    const Eigen::ArrayXd power = fft(bands.band(corrected, upfield) + bands.band(corrected, downfield)).cwiseAbs2();
+  const double up = bands.band(centred, upfield).norm(), down = bands.band(centred, downfield).norm();
+  if (std::max(up, down) < 3 * std::min(up, down))
+    return {1, 1};  // One band is noise alone, and the other hardly more.
+  const auto sharpness = [&](const Signal& fid) {
+    Signal lines = bands.band(fid, upfield) + bands.band(fid, downfield);
+    lines.conservativeResizeLike(Signal::Zero(2 * lines.size()));  // Then it does not matter where the bins fall.
+    const Eigen::ArrayXd power = fft(lines).cwiseAbs2();
     return power.square().sum() / std::pow(power.sum(), 2);
   };
-  return sharpness(water.samples.head(points).conjugate()) > 1.02 * sharpness(water.samples.head(points));
+  const double plain = sharpness(centred);
+  return {sharpness(correct_eddy_currents(centred, reference)) / plain,
+          sharpness(correct_eddy_currents(centred, reference.conjugate())) / plain};
 }
 
 }  // namespace detail
@@ -75,7 +88,13 @@ MCDROP_DEFINITION Measurement combine(const Recording& spectrum, const std::opti
   result.spectrum = detail::one_signal(spectrum, weights, "spectrum", result);
   if (!water) return result;
   result.water = detail::one_signal(*water, weights, "water scan", result);
-  if (detail::is_mirrored_against(*result.water, result.spectrum)) {
+
+  // A water scan of the opposite sign convention doubles the eddy currents, and its conjugate removes them. Both must
+  // show, since noise, or a correction that the scanner has made, can move either figure alone.
+  const auto [as_read, conjugated] = detail::sharpening_by(*result.water, result.spectrum);
+  if (as_read > 1.01) result.spectrum.acquisition.eddy_corrected = false;
+  if (conjugated > 1.01 && as_read < 0.97) {
+    result.spectrum.acquisition.eddy_corrected = false;
     result.water->samples = result.water->samples.conjugate();
     result.notes.emplace_back(
         "The water scan and the spectrum had opposite sign conventions, so the water was conjugated.");

@@ -16,6 +16,13 @@ struct Average {
 /// metabolites decide, on whichever side of the water they lie. In a water scan the water does.
 Average average_transients(const Eigen::MatrixXcd& signals, double bandwidth_hz, double mhz);
 
+/// The size of the line at the water's frequency over that of all else in the spectrum, noise included. It is in the
+/// hundreds or thousands for a water scan, and seldom above 50 for a spectrum whose water is suppressed.
+double water_dominance(const Fid& fid);
+
+/// Above this, a scan's water is taken not to be suppressed.
+inline constexpr double clear_water_dominance = 110;
+
 }  // namespace mcdrop::mrs
 
 #ifndef MCDROP_PREBUILT

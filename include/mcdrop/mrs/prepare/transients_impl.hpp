@@ -90,4 +90,13 @@ MCDROP_DEFINITION Average average_transients(const Eigen::MatrixXcd& signals, do
   return average;
 }
 
+MCDROP_DEFINITION double water_dominance(const Fid& fid) {
+  const detail::Registration bands(fid.bandwidth_hz(), fid.mhz());
+  // Opening the window more slowly still keeps the water's own tails out of the bands beside it.
+  const Signal onset = 1 - lorentzian(0, 40, fid.samples.size(), fid.bandwidth_hz()).array();
+  const Signal opened = fid.samples.array() * onset.array().square();
+  const auto size = [&](double ppm) { return bands.band(opened, ppm).norm(); };
+  return size(centre_ppm) / std::max(size(detail::upfield), size(detail::downfield));
+}
+
 }  // namespace mcdrop::mrs

@@ -17,6 +17,12 @@ struct QuantifyOptions {
   std::uint64_t seed = 0;
   int threads = 0;
   Estimator estimator = Estimator::refined;
+  bool eddy_correction = true;  ///< Turn it off for a spectrum that has been corrected already.
+
+  /// Whether the water scan is to correct this spectrum's eddy currents.
+  bool corrects_eddy_currents(const Fid& spectrum) const {
+    return water && eddy_correction && !spectrum.acquisition.eddy_corrected;
+  }
 };
 
 /// Quantifies one spectrum. It throws if the model does not cover the acquisition.

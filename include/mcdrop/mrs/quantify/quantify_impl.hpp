@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/quantify/conclusion.hpp"
+#include "mcdrop/mrs/quantify/corrections.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
 
 namespace mcdrop::mrs {
@@ -41,11 +42,9 @@ inline std::vector<std::string> notes(const Quantification& result, const Model&
 MCDROP_DEFINITION Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options) {
   check_covered(model.info.coverage, spectrum.acquisition);
   std::optional<double> mm_per_unit;
-  if (options.water) {
-    check_same_acquisition(options.water->acquisition, spectrum.acquisition, options.scaling);
-    mm_per_unit = millimolar_per_unit(*options.water, options.scaling);
-  }
-  const Preprocessed data = model.preprocess(spectrum, options.water);
+  if (options.water) mm_per_unit = millimolar_per_unit(spectrum.acquisition, *options.water, options.scaling);
+  const bool eddy_correction = options.corrects_eddy_currents(spectrum);
+  const Preprocessed data = model.preprocess(spectrum, eddy_correction ? options.water : std::nullopt);
   const Tensor<float> input({1, 2, model.bases.grid.window_points}, std::span(data.input.data(), data.input.size()));
   const NetworkPrediction found =
       model.network.predict(input, {.passes = options.passes, .seed = options.seed, .threads = options.threads});
@@ -55,15 +54,13 @@ MCDROP_DEFINITION Quantification quantify(const Model& model, const Fid& spectru
 
   const JointAnalysis analysis(model, spectrum.mhz(), data, found);
   Quantification result = conclude(analysis, options.estimator, mm_per_unit);
-  if (mm_per_unit && result.misfit.empty() && !is_within(*mm_per_unit * metabolites, 2, 400)) {
-    fail<ArgumentError>("the metabolites come to ", *mm_per_unit * metabolites, " mM in all, where a brain has about ",
-                        "50: the water scan is not this spectrum's, is suppressed, or has another gain");
-  }
   result.curves = analysis.curves(analysis.estimates(options.estimator).values);
   result.curves.predicted = found.mean;
   result.curves.aleatoric_sd = found.aleatoric_variance.cwiseSqrt();
   result.curves.epistemic_sd = found.epistemic_variance.cwiseSqrt();
   result.notes = detail::notes(result, model, spectrum, data);
+  result.eddy_correction = eddy_correction;
+  apply_corrections(result, Reported(model.bases.names), spectrum.acquisition, options.water, options.scaling);
   return result;
 }
 

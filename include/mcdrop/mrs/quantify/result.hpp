@@ -9,14 +9,19 @@
 
 #include "mcdrop/mrs/fit/findings.hpp"
 #include "mcdrop/mrs/quantify/intervals.hpp"
+#include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 namespace mcdrop::mrs {
 
-/// `prior`: the spectrum says little about this metabolite. `misfit`: the model does not explain the spectrum.
-enum class Flag { none, prior, misfit };
+enum class Flag {
+  none,
+  prior,   ///< The spectrum says little about this metabolite.
+  misfit,  ///< The model does not explain the spectrum.
+  water,   ///< The water scan gives mM that no brain has. The ratios still hold.
+};
 
 constexpr std::string_view name_of(Flag flag) {
-  return std::array<std::string_view, 3>{"", "prior", "misfit"}[static_cast<int>(flag)];
+  return std::array<std::string_view, 4>{"", "prior", "misfit", "water"}[static_cast<int>(flag)];
 }
 
 /// One metabolite, or one of the sums tNAA, tCr, tCho and Glx.
@@ -33,6 +38,7 @@ struct Estimate {
   double prior_free_ratio_tcr = 0;
   double shrinkage = 0;  ///< The share of a true change that the prior hides: 0 to 1.
   Flag flag = Flag::none;
+  double attenuation = 1;  ///< The share of the signal that relaxation was taken to leave, and was corrected for.
 };
 
 struct Quantification {
@@ -45,6 +51,11 @@ struct Quantification {
   /// Why the model does not explain the spectrum. If it is not empty, the estimates are no result.
   std::string misfit{};
   Estimator estimator = Estimator::refined;
+
+  Acquisition acquisition{};  ///< The spectrum's.
+  WaterScaling scaling{};
+  std::optional<double> visible_water_mm{}, water_linewidth_hz{};
+  bool eddy_correction = false;  ///< Whether the water scan was used to correct eddy currents.
 
   const Estimate& at(std::string_view name) const {
     const auto found = std::ranges::find(estimates, name, &Estimate::name);

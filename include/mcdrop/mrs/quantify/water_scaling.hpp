@@ -1,10 +1,10 @@
 #pragma once
 
-#include <Eigen/Cholesky>
-#include <algorithm>
+// From amplitudes to mM, by the signal of the voxel's own water.
+
 #include <array>
-#include <cmath>
 #include <optional>
+#include <string_view>
 
 #include "mcdrop/mrs/signal/fid.hpp"
 
@@ -17,118 +17,49 @@ struct TissueFractions {
   double grey, white, csf;
 };
 
-/// What is assumed about the water in the voxel. The first three are LCModel's WCONC, ATTH2O and ATTMET.
+/// Whether each metabolite, and the water, is corrected for its published T1 and T2.
+enum class Relaxation { none, literature };
+
+inline constexpr std::array<std::string_view, 2> relaxation_names{"none", "literature"};
+
+/// What is assumed about the voxel. The first three are LCModel's WCONC, ATTH2O and ATTMET.
 struct WaterScaling {
-  double water_mm = 35880;                    ///< That of white matter. Not used with `tissue`.
-  std::optional<double> water_attenuation{};  ///< The share that relaxation leaves. By default, from TE and TR.
-  double metabolite_attenuation = 1;
+  double water_mm = 35880;                         ///< That of white matter. It is not used with `tissue`.
+  std::optional<double> water_attenuation{};       ///< The share of the water's signal that relaxation leaves.
+  std::optional<double> metabolite_attenuation{};  ///< The same for all metabolites, in place of their own.
   std::optional<TissueFractions> tissue{};
+  std::optional<Relaxation> relaxation{};
+
+  /// By default, tissue fractions bring the published values with them, unless an attenuation is given by hand.
+  bool uses_literature() const {
+    return relaxation ? relaxation == Relaxation::literature : tissue && !water_attenuation && !metabolite_attenuation;
+  }
 };
 
-inline void validate(const WaterScaling& scaling) {
-  if (!is_within(scaling.water_mm, 1000, 60000)) {
-    fail<ArgumentError>("water scaling: expected 1000 to 60000 mM of water, got ", scaling.water_mm);
-  }
-  for (const double attenuation : {scaling.water_attenuation.value_or(1), scaling.metabolite_attenuation}) {
-    if (!is_within(attenuation, 0.001, 1)) {
-      fail<ArgumentError>("water scaling: expected an attenuation from 0.001 to 1, got ", attenuation);
-    }
-  }
-  if (!scaling.tissue) return;
-  const auto [grey, white, csf] = *scaling.tissue;
-  if (!is_within(grey + white + csf, 0.98, 1.02) || std::min({grey, white, csf}) < 0 || grey + white == 0) {
-    fail<ArgumentError>("water scaling: expected fractions of grey matter, white matter and CSF that add up to 1, ",
-                        "with some tissue, got ", grey, ", ", white, " and ", csf);
-  }
-}
+void validate(const WaterScaling& scaling);
 
-/// The water's signal at t = 0. A receiver's filter spoils the first points, so the logarithm of the magnitude from
-/// 2 to 16 ms is extrapolated by a parabola, which is exact for a Voigt line.
-inline double water_amplitude(const Fid& water) {
-  const Index first = std::lround(0.002 * water.bandwidth_hz());
-  const Index count = std::max(std::lround(0.014 * water.bandwidth_hz()), 4L);
-  if (water.samples.size() < first + count) {
-    fail<ArgumentError>("expected a water scan of at least ", first + count, " points, got ", water.samples.size());
-  }
-  const Eigen::ArrayXd time = Eigen::ArrayXd::LinSpaced(count, first, first + count - 1) / count;
-  Eigen::MatrixX3d powers(count, 3);
-  powers << Eigen::ArrayXd::Ones(count), time, time.square();
-  const Eigen::VectorXd logarithm = water.samples.segment(first, count).array().abs().log();
-  const Eigen::Vector3d parabola = (powers.transpose() * powers).ldlt().solve(powers.transpose() * logarithm);
-  const double misfit = (powers * parabola - logarithm).norm() / std::sqrt(count);
-  if (!(misfit < 0.05)) {
-    fail<ArgumentError>("the water scan does not decay as one strong line does: is its water suppressed?");
-  }
-  return std::exp(parabola[0]);
-}
+/// The water's signal at t = 0. It throws unless the signal decays as one strong line does.
+double water_amplitude(const Fid& water);
 
-namespace detail {
-
-struct Compartment {
-  double water_mm, t1_ms, t2_ms;
-};
-
-/// Grey matter, white matter and CSF at 3 T, with the values that Osprey and Gannet use: water contents from Ernst
-/// et al. 1993; relaxation times from Wansapura et al. 1999, and for CSF from Lu et al. 2005 and Piechnik et al. 2009.
-inline constexpr std::array<Compartment, 3> compartments{{{43300, 1331, 110}, {36080, 832, 79.2}, {53840, 3817, 503}}};
-
-inline double attenuation(const Compartment& compartment, const Acquisition& water) {
-  const double mhz = required(water, &Acquisition::mhz, "water scan's ");
-  if (!is_within(mhz, 120, 130)) {
-    fail<ArgumentError>("water scaling: the tissues' relaxation times are those at 3 T, so at ", mhz,
-                        " MHz the water's attenuation must be given");
-  }
-  return std::exp(-required(water, &Acquisition::te_ms, "water scan's ") / compartment.t2_ms) *
-         (1 - std::exp(-required(water, &Acquisition::tr_ms, "water scan's ") / compartment.t1_ms));
-}
-
-}  // namespace detail
+/// The full width at half maximum of the water's line, in absorption once its phase is taken out.
+double water_linewidth_hz(const Fid& water);
 
 /// The concentration of water that the scan sees, in mM of the volume that holds metabolites.
 ///
-/// With tissue fractions f this is Σ fᵢ waterᵢ Rᵢ / (1 − f_CSF), where R = exp(−TE/T2) (1 − exp(−TR/T1)): the
-/// correction of Gasparovic et al. (2006), per litre of tissue. Without, it is LCModel's white matter, 0.7 at TE 30 ms.
-inline double visible_water_mm(const Acquisition& water, const WaterScaling& scaling) {
-  validate(scaling);
-  const auto& given = scaling.water_attenuation;
-  if (!scaling.tissue) {
-    return scaling.water_mm *
-           (given ? *given : std::pow(0.7, required(water, &Acquisition::te_ms, "water scan's ") / 30));
-  }
-  const auto visible = [&](const detail::Compartment& compartment) {
-    return compartment.water_mm * (given ? *given : detail::attenuation(compartment, water));
-  };
-  const auto [grey, white, csf] = *scaling.tissue;
-  const auto& [in_grey, in_white, in_csf] = detail::compartments;
-  return (grey * visible(in_grey) + white * visible(in_white) + csf * visible(in_csf)) / (grey + white);
-}
+/// With tissue fractions f this is Σ fᵢ Wᵢ Rᵢ / (1 − f_CSF), where W is a compartment's water and R its attenuation:
+/// the correction of Gasparovic et al. (2006), per litre of tissue. Without them the voxel is taken as white matter,
+/// whose attenuation is by default LCModel's 0.7 at TE 30 ms and 3 T, and follows its T2 elsewhere.
+double visible_water_mm(const Acquisition& water, const WaterScaling& scaling);
 
-/// Throws for a water scan of another field or sequence, or of another echo time unless its attenuation is given.
-inline void check_same_acquisition(const Acquisition& water, const Acquisition& spectrum, const WaterScaling& scaling) {
-  if (water.mhz && spectrum.mhz && std::abs(*water.mhz / *spectrum.mhz - 1) > 0.005) {
-    fail<ArgumentError>("the water scan is at ", *water.mhz, " MHz, but the spectrum at ", *spectrum.mhz, " MHz");
-  }
-  if (water.sequence && spectrum.sequence && water.sequence != spectrum.sequence) {
-    fail<ArgumentError>("the water scan is ", title_of(*water.sequence), ", but the spectrum ",
-                        title_of(*spectrum.sequence));
-  }
-  if (water.te_ms && spectrum.te_ms && std::abs(*water.te_ms - *spectrum.te_ms) >= 1 && !scaling.water_attenuation) {
-    fail<ArgumentError>("the water scan has TE ", *water.te_ms, " ms, but the spectrum ", *spectrum.te_ms,
-                        " ms; if it is the right scan, give the water's attenuation");
-  }
-}
-
-/// Turns the amplitude of a `Basis` signal in a spectrum, in the units that it shares with the water scan, into mM.
-inline double millimolar_per_unit(const Fid& water, const WaterScaling& scaling = {}) {
-  return visible_water_mm(water.acquisition, scaling) / (water_amplitude(water) / water_protons) /
-         scaling.metabolite_attenuation;
-}
+/// Turns the amplitude of a `Basis` signal in a spectrum into mM, but for each metabolite's own relaxation. It throws
+/// for a water scan of another voxel, field or sequence, or of another echo time that `scaling` does not allow for.
+double millimolar_per_unit(const Acquisition& spectrum, const Fid& water, const WaterScaling& scaling = {});
 
 /// The water scan that goes with a spectrum on the scale of `Basis`, under the default `WaterScaling`.
-inline Fid simulate_water(const Acquisition& acquisition, Index points) {
-  constexpr double linewidth_hz = 6;
-  const Signal line = lorentzian(0, linewidth_hz, points, required(acquisition, &Acquisition::bandwidth_hz));
-  return {water_protons * visible_water_mm(acquisition, {}) * line, acquisition};
-}
+Fid simulate_water(const Acquisition& acquisition, Index points);
 
 }  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/quantify/water_scaling_impl.hpp"
+#endif
