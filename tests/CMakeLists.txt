@@ -1,6 +1,7 @@
 find_package(doctest REQUIRED)
 
-add_library(mcdrop_test_main OBJECT main.cpp)
+# As a static library, it leaves room for a test program with a main of its own.
+add_library(mcdrop_test_main STATIC main.cpp)
 target_link_libraries(mcdrop_test_main PUBLIC doctest::doctest)
 target_include_directories(mcdrop_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(mcdrop_test_main PUBLIC MCDROP_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -6,27 +6,14 @@
 
 #ifdef MCDROP_TEST_CUDA
 
-#include <iostream>
-
 #include "mcdrop/cuda.hpp"
 
 namespace mcdrop::test {
 
 using Tested = Cuda;
 
-/// Marks a test, or a suite, that runs on the back end's device.
-inline doctest::skip needs_device() {
-  static const bool missing = [] {
-    try {
-      Cuda::open();
-      return false;
-    } catch (const DeviceError& error) {
-      std::cout << "The tests on a GPU are skipped: " << error.what() << '\n';
-      return true;
-    }
-  }();
-  return {missing};
-}
+/// Marks a test that runs on the back end's device. Without one, cuda/main.cpp leaves these out.
+inline doctest::test_suite needs_device() { return {"device"}; }
 
 inline void for_each_variant(const auto& check) { check(0); }
 

@@ -2,10 +2,12 @@
 
 mcdrop_test(cuda FOLDERS . ../backend LIBRARIES mcdrop::cuda_compiled)
 target_compile_definitions(test-cuda PRIVATE MCDROP_TEST_CUDA)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB sources CONFIGURE_DEPENDS emulator/*.cpp)
 add_library(mcdrop-emulator MODULE ${sources})
 target_link_libraries(mcdrop-emulator PRIVATE mcdrop::cuda)
+target_link_options(mcdrop-emulator PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/emulator/versions.map)
 target_include_directories(mcdrop-emulator PRIVATE ..)
 target_compile_options(mcdrop-emulator PRIVATE -O2 -Wall -Wextra $<$<BOOL:${MCDROP_WERROR}>:-Werror>)
 set_target_properties(mcdrop-emulator PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS ON CXX_EXTENSIONS OFF)

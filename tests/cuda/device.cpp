@@ -1,11 +1,11 @@
 // What is particular to the GPU back end. These run on a GPU and on the emulator alike.
 
-#include <cstdlib>
 #include <future>
 #include <limits>
 #include <vector>
 
 #include "backend/tested.hpp"
+#include "cuda/setting.hpp"
 #include "support/tensors.hpp"
 
 MCDROP_PORTABLE(
@@ -29,12 +29,8 @@ inline GpuUNet gpu_unet(const UNetOptions& options) {
   return {options, random};
 }
 
-TEST_CASE("without a GPU, the error says so" * doctest::skip(!needs_device().data)) {
+TEST_CASE("without a GPU, the error says so" * doctest::test_suite("no device")) {
   CHECK_THROWS_WITH_AS(gpu_unet({}), doctest::Contains("found no NVIDIA GPU"), DeviceError);
-}
-
-TEST_CASE("there is a GPU, where MCDROP_REQUIRE_GPU asks for one" * doctest::skip(!std::getenv("MCDROP_REQUIRE_GPU"))) {
-  CHECK_NOTHROW(Cuda::open());
 }
 
 TEST_CASE("a divisor divides as the operator does") {
@@ -87,6 +83,11 @@ TEST_CASE("stored weights give the reference's mean and variance" * needs_device
   const auto expected = predict(original, slices, {.passes = 128, .dropout = 0.5});
   CHECK(relative_error(result.mean, expected.mean) < 1e-4);
   CHECK(relative_error(result.variance, expected.variance) < 1e-4);
+
+  const FillingSetting in_batches(cuda::max_elements);
+  const auto batched = predict(net, slices, {.passes = 128, .dropout = 0.5});
+  CHECK(relative_error(batched.mean, expected.mean) < 1e-4);
+  CHECK(relative_error(batched.variance, expected.variance) < 1e-4);
 }
 
 TEST_CASE("several threads predict at once" * needs_device()) {
@@ -99,16 +100,62 @@ TEST_CASE("several threads predict at once" * needs_device()) {
   for (std::size_t seed = 0; seed < means.size(); ++seed) CHECK(relative_error(means[seed].get(), mean(seed)) == 0);
 }
 
-TEST_CASE("TF32 moves a U-Net's pass by a few percent of its peak at most, and only while it is on" * needs_device()) {
+/// The first bound fails if TF32 never engages, since other algorithms in fp32 would differ by less.
+void check_tf32(const char* name, const auto& compute) {
+  const Tensor<float> exact = compute();
+  {
+    const PrecisionSetting tf32(Precision::tf32);
+    const double error = relative_error(compute(), exact);
+    MESSAGE(doctest::String(name), " in TF32 differs from fp32 by ", error, " of the peak");
+    if (Cuda::precision() == Precision::tf32) CHECK(error > 5e-5);
+    CHECK(error < 3e-2);
+  }
+  CHECK(relative_error(compute(), exact) == 0);
+}
+
+TEST_CASE("TF32 moves a result, by a few percent of its peak at most, and only while it is on" * needs_device()) {
   const auto net = gpu_unet({});
-  const auto passes = [&] { return sample(net, noise({1, 1, 64, 64}), {.passes = 1, .dropout = 0.5}); };
-  const auto exact = passes();
-  Cuda::set_precision(Precision::tf32);
-  const double error = relative_error(passes(), exact);
-  Cuda::set_precision(Precision::fp32);
-  MESSAGE("TF32 differs from fp32 by ", error, " of the peak");
-  CHECK(error < 3e-2);
-  CHECK(relative_error(passes(), exact) == 0);
+  check_tf32("A U-Net's pass", [&] { return sample(net, noise({1, 1, 64, 64}), {.passes = 1, .dropout = 0.5}); });
+  Random random(1);
+  const Linear<float, Cuda> layer(256, 256, random);
+  check_tf32("A linear layer", [&] { return evaluate(layer, noise({256, 256})); });
+}
+
+TEST_CASE("a GPU refuses the precisions that it does not have") {
+  for (const Precision precision : {Precision::int8, Precision::automatic}) {
+    CHECK_THROWS_WITH_AS(Cuda::set_precision(precision), doctest::Contains("expected the precision fp32 or tf32"),
+                         ArgumentError);
+  }
+}
+
+/// Dropped channels in front of and behind convolutions with groups, in both directions.
+template <class T, class B>
+struct GroupedNet {
+  static TensorOn<T, B> weights(const Shape& shape) { return {shape, noise<T>(shape).values()}; }
+
+  Random random{3};
+  Conv2d<T, B> spread{2, 12, random};
+  TensorOn<T, B> grouped = weights({18, 4, 3, 3}), bias = weights({18}), growing = weights({18, 2, 2, 2}),
+                 slopes = weights({18});
+  ChannelDropout drop;
+
+  Var<T, B> operator()(const Var<T, B>& x, const Pass& pass) const {
+    const auto wide = drop(leaky_relu(spread(x), -2), pass);
+    const auto mixed = convolve(wide, x.parameter(grouped), x.parameter(bias), 1, 2, 2, 3);
+    const auto hidden = drop(prelu(instance_norm(mixed), x.parameter(slopes)), pass);
+    return drop(convolve_transposed(gelu(hidden), x.parameter(growing), {}, 2, 0, 0, 1, 6), pass);
+  }
+};
+
+TEST_CASE("groups give the reference's passes, with channels skipped or with passes in batches" * needs_device()) {
+  for (const double rate : {0.5, 1 - 1e-9}) {
+    const PredictOptions options{.passes = 12, .dropout = rate, .masks = Masks::independent};
+    const auto expected = sample(GroupedNet<double, Reference>{}, noise<double>({2, 2, 5, 6}), options);
+    for (const Index filling : {Index{0}, cuda::max_elements}) {
+      const FillingSetting setting(filling);
+      CHECK(relative_error(sample(GroupedNet<float, Cuda>{}, noise({2, 2, 5, 6}), options), expected) < 1e-5);
+    }
+  }
 }
 
 }  // namespace mcdrop::test

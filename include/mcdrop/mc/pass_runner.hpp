@@ -21,9 +21,10 @@ struct PassRange {
 /// Runs a network's passes on a group of examples. Pass t is the same sampled network for every example.
 ///
 /// The examples of a group share a pass's weights. What no mask reaches is computed once for the group, and then each
-/// worker takes whole passes. Where examples are few and small, and no channels can be skipped, a run takes copies of
-/// the group for several passes at once. Passes that may run in 8 bits take one example at a time, since each example
-/// is checked by itself, and since rounding would magnify any trace that the others left on it.
+/// worker takes whole passes. Where examples are few and small, and no channels can be skipped or a GPU would stand
+/// mostly idle, a run takes copies of the group for several passes at once. Passes that may run in 8 bits take one
+/// example at a time, since each example is checked by itself, and since rounding would magnify any trace that the
+/// others left on it.
 template <class T, class B>
 class PassRunner {
  public:
@@ -160,14 +161,19 @@ class PassRunner {
   /// Chooses how many examples form a group, and how many passes of it run at once.
   void choose_batch(Index examples) {
     const Plan<T, B>& plan = single_->plan;
-    Index largest = 1, hoisted = 1, varying = 0;
+    Index largest = 1, hoisted = 1, varying = 0, varying_steps = 0;
     bool skips = false;
     for (Index i = 0; i < plan.size(); ++i) {
       if (!plan.node(i).op) continue;
       const Index size = plan.node(i).shape.size();
       largest = std::max(largest, size);
       (plan.step(i).varies ? varying : hoisted) += size;
+      varying_steps += plan.step(i).varies;
       skips |= plan.step(i).decisions.skips && plan.node(i).shape.plane_size() > 1;
+    }
+    if constexpr (requires { B::filling_elements(); }) {
+      // A device that one pass would leave mostly idle gains more from a batch of passes than from skipping.
+      skips = skips && varying / varying_steps >= divide_up(B::filling_elements(), examples);
     }
     const Index rows = std::max<Index>(B::batch_elements(skips) / largest, 1), passes = options_.passes;
     group_size_ = divide_up(examples, divide_up(examples, rows));

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cstddef>
 
 namespace mcdrop::emulator {
@@ -13,7 +14,11 @@ namespace mcdrop::emulator {
 struct Controls {
   std::size_t capacity = std::size_t{2} << 30;  ///< Of the GPU's memory, in bytes.
   std::size_t used = 0;
-  int gpu = -1;  ///< Which of its two GPUs the program took.
+  int gpu = -1;                    ///< Which of its two GPUs the program took.
+  std::array<bool, 2> contexts{};  ///< Which of them have been selected, and so have a context.
+  int major = 9;                   ///< Of the compute capability.
+  bool memory_pools = true;
+  bool refuses_all = false;  ///< Whether cuDNN calls every algorithm a bad parameter.
 
   long launches = 0;  ///< Of kernels, convolutions and matrix products.
   long waits = 0;     ///< For the stream.

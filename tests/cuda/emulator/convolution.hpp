@@ -52,6 +52,7 @@ struct Layout {
 struct Convolution {
   Layout x, w, y;
   std::array<int, 3> padding{0, 0, 0}, stride{1, 1, 1}, dilation{1, 1, 1};
+  int groups = 1;
   cudnnMathType_t math{};
 
   Convolution(cudnnTensorDescriptor_t input, cudnnFilterDescriptor_t filter, cudnnConvolutionDescriptor_t convolution,
@@ -64,9 +65,11 @@ struct Convolution {
     MCDROP_REAL(cudnnGetConvolutionNdDescriptor)
     (convolution, 3 - skipped, &axes, &padding[skipped], &stride[skipped], &dilation[skipped], &mode, &type);
     MCDROP_REAL(cudnnGetConvolutionMathType)(convolution, &math);
+    MCDROP_REAL(cudnnGetConvolutionGroupCount)(convolution, &groups);
     expect(mode == CUDNN_CROSS_CORRELATION && type == CUDNN_DATA_FLOAT, "a cross-correlation in float");
     expect(axes + 2 == x.rank && w.rank == x.rank && y.rank == x.rank, "descriptors of one rank");
-    expect(w.dims[1] == x.dims[1], "a filter for ", x.dims[1], " channels, got one for ", w.dims[1]);
+    expect(w.dims[1] * groups == x.dims[1] && w.dims[0] % groups == 0, "a filter for ", x.dims[1], " channels in ",
+           groups, " groups, got one of ", w.dims[0], " by ", w.dims[1]);
 
     std::array<int, 5> dims{};
     const auto status =
@@ -81,10 +84,11 @@ struct Convolution {
     const auto along_depth = pairs(0), along_height = pairs(1), along_width = pairs(2);
     for (int n = 0; n < x.dims[0]; ++n) {
       for (int k = 0; k < w.dims[0]; ++k) {
+        const int first = k / (w.dims[0] / groups) * w.dims[1];  // The first input channel of this output's group.
         for (int c = 0; c < w.dims[1]; ++c) {
           for (const Pair& d : along_depth) {
             for (const Pair& h : along_height) {
-              const long in = x.at(n, c, d.input, h.input, 0), tap = w.at(k, c, d.tap, h.tap, 0),
+              const long in = x.at(n, first + c, d.input, h.input, 0), tap = w.at(k, c, d.tap, h.tap, 0),
                          out = y.at(n, k, d.output, h.output, 0);
               for (const Pair& p : along_width)
                 visit(in + p.input * x.strides[4], tap + p.tap * w.strides[4], out + p.output * y.strides[4]);

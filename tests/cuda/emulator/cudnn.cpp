@@ -9,27 +9,35 @@ struct cudnnContext {
 namespace mcdrop::emulator {
 namespace {
 
-/// What each algorithm number stands for here, whatever the unknown. The back end's last resorts are 0 and 1.
-enum Algorithm { plain_forward, plain_backward, good, not_deterministic, refuses_late, refuses, greedy };
+/// What each algorithm number stands for here, whatever the unknown. The back end falls back on 0 and 1.
+enum Algorithm { plain_forward, plain_backward, good, not_deterministic, refuses_late, refuses, greedy, objects };
 
 /// Of x, w and y.
 enum Array { x_array, w_array, y_array };
 
 std::size_t workspace_of(int algorithm) { return algorithm == greedy ? std::size_t{1} << 40 : algorithm * 1001; }
 
-/// Of volumes it finds none that will do.
+/// For volumes and dilated kernels, no ranked algorithm is both deterministic and usable.
+bool is_hard(const Convolution& problem) { return problem.x.rank == 5 || problem.dilation != std::array{1, 1, 1}; }
+
+/// The good algorithm comes first with a math type that is too coarse, and then with another than the descriptor's.
 template <class Candidate>
 cudnnStatus_t rank(const Convolution& problem, int requested, int* count, Candidate* candidates) {
-  std::vector<Algorithm> order{not_deterministic, greedy, refuses, refuses_late, good};
-  if (problem.x.rank == 5) order.pop_back();
+  std::vector<std::pair<Algorithm, cudnnMathType_t>> order{{good, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION}};
+  for (const Algorithm algorithm : {not_deterministic, greedy, refuses, objects, refuses_late}) {
+    order.emplace_back(algorithm, problem.math);
+  }
+  if (!is_hard(problem))
+    order.emplace_back(good, problem.math == CUDNN_FMA_MATH ? CUDNN_DEFAULT_MATH : CUDNN_TENSOR_OP_MATH);
   *count = std::min(requested, int(order.size()));
   for (int i = 0; i < *count; ++i) {
-    candidates[i] = {decltype(Candidate::algo)(order[i]),
+    const auto [algorithm, math] = order[i];
+    candidates[i] = {decltype(Candidate::algo)(algorithm),
                      CUDNN_STATUS_SUCCESS,
                      -1,
-                     workspace_of(order[i]),
-                     order[i] == not_deterministic ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC,
-                     problem.math,
+                     workspace_of(algorithm),
+                     algorithm == not_deterministic ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC,
+                     math,
                      {}};
   }
   ++mcdrop_emulator_controls.rankings;
@@ -53,9 +61,16 @@ struct Call {
 template <Array unknown>
 cudnnStatus_t solve(const Call& call, const Convolution& problem, const std::array<const void*, 3>& arrays) {
   if (call.algorithm == refuses_late) return CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
+  if (call.algorithm == objects || mcdrop_emulator_controls.refuses_all) return CUDNN_STATUS_BAD_PARAM;
+  // Here the plain algorithms for the gradients take no dilation.
+  const bool plain_runs = unknown == y_array || problem.dilation == std::array{1, 1, 1};
+  if (call.algorithm == plain_backward && !plain_runs) return CUDNN_STATUS_NOT_SUPPORTED;
   const Algorithm plain = unknown == y_array ? plain_forward : plain_backward;
-  expect(call.algorithm == (problem.x.rank == 5 ? plain : good), "the first algorithm that will do, got ",
+  const Algorithm fallback = plain_runs ? plain : not_deterministic;
+  expect(call.algorithm == (is_hard(problem) ? fallback : good), "the first algorithm that will do, got ",
          call.algorithm);
+  expect(call.algorithm != good || problem.math == CUDNN_FMA_MATH || problem.math == CUDNN_TENSOR_OP_MATH,
+         "fp32, or the math type that the algorithm was ranked with");
   expect(call.bytes >= workspace_of(call.algorithm), "the workspace that the algorithm asked for");
   Work work(call.handle->stream);
   if (call.bytes > 0) work.open(call.workspace, call.bytes);

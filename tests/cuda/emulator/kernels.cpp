@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <string>
@@ -79,19 +80,29 @@ struct HostKernel {
 
 thread_local std::string latest_source;
 
-/// A warning fails, and so does an array that a kernel would keep in slow local memory.
+/// A warning fails, and so does an array that a kernel would keep in slow local memory. The exception is the 32
+/// bytes in which NVIDIA's sine and cosine reduce a huge argument, with their table of the digits of 2 / pi.
 void check_for_sm_80(std::vector<const char*> options) {
   std::erase_if(options, [](std::string_view option) { return option.starts_with("--gpu-architecture"); });
   options.insert(options.end(), {"--gpu-architecture=sm_80", "--ptxas-options=--warn-on-local-memory-usage"});
   nvrtcProgram program{};
   MCDROP_REAL(nvrtcCreateProgram)(&program, latest_source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const nvrtcResult status = MCDROP_REAL(nvrtcCompileProgram)(program, int(options.size()), options.data());
-  std::size_t size = 0;
-  MCDROP_REAL(nvrtcGetProgramLogSize)(program, &size);
-  std::string log(size, '\0');
-  MCDROP_REAL(nvrtcGetProgramLog)(program, log.data());
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 1;
+    get_size(program, &size);
+    std::string characters(size, '\0');
+    get(program, characters.data());
+    return std::string(characters.c_str());
+  };
+  const std::string log = fetch(MCDROP_REAL(nvrtcGetProgramLogSize), MCDROP_REAL(nvrtcGetProgramLog));
+  expect(status == NVRTC_SUCCESS, "a kernel that compiles for sm_80, got ", log);
+  const bool has_sine =
+      fetch(MCDROP_REAL(nvrtcGetPTXSize), MCDROP_REAL(nvrtcGetPTX)).find("__cudart_i2opi_f") != std::string::npos;
   MCDROP_REAL(nvrtcDestroyProgram)(&program);
-  expect(status == NVRTC_SUCCESS && size <= 1, "a kernel that compiles cleanly for sm_80, got ", log);
+  const bool only_its_frame = log.starts_with("ptxas warning") && log.ends_with("stack frame: 32 bytes\n") &&
+                              std::ranges::count(log, '\n') == 1;
+  expect(log.empty() || (has_sine && only_its_frame), "a kernel that compiles cleanly for sm_80, got ", log);
 }
 
 /// Opens what the body points to. A pointer to the host's memory would work here, but not on a GPU.

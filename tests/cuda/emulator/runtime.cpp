@@ -16,6 +16,14 @@ namespace mcdrop::emulator {
     std::fprintf(stderr, "emulated GPU: %ld launches\n", mcdrop_emulator_controls.launches);
 }
 
+/// The driver's cuDevicePrimaryCtxGetState.
+static int context_state(int device, unsigned* flags, int* active) {
+  const std::lock_guard lock(gpu().mutex);
+  *flags = 0;
+  *active = mcdrop_emulator_controls.contexts.at(device);
+  return 0;
+}
+
 extern "C" {
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -23,14 +31,34 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+cudaError_t cudaGetDevice(int* device) {
+  *device = Gpu::current;
+  return cudaSuccess;
+}
+
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device > 1) return cudaErrorInvalidDevice;
   Gpu::current = device;
+  const std::lock_guard lock(gpu().mutex);
+  mcdrop_emulator_controls.contexts[device] = true;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** funcPtr, unsigned /*cudaVersion*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*driverStatus*/) {
+  *funcPtr = std::string(symbol) == "cuDevicePrimaryCtxGetState" ? reinterpret_cast<void*>(&context_state) : nullptr;
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int /*device*/) {
-  *value = std::map{std::pair{cudaDevAttrComputeCapabilityMajor, 9}, {cudaDevAttrComputeCapabilityMinor, 0}}.at(attr);
+  const std::map<cudaDeviceAttr, int> attributes{
+      {cudaDevAttrComputeCapabilityMajor, mcdrop_emulator_controls.major},
+      {cudaDevAttrComputeCapabilityMinor, 0},
+      {cudaDevAttrMemoryPoolsSupported, mcdrop_emulator_controls.memory_pools},
+      {cudaDevAttrMultiProcessorCount, 132},
+      {cudaDevAttrMaxThreadsPerMultiProcessor, 2048}};
+  *value = attributes.at(attr);
   return cudaSuccess;
 }
 

@@ -24,9 +24,12 @@ inline std::string library_of(nvrtcResult /*status*/) { return text("libnvrtc.so
 inline std::string library_of(cublasStatus_t /*status*/) { return text("libcublas.so.", CUBLAS_VER_MAJOR); }
 inline std::string library_of(cudnnStatus_t /*status*/) { return text("libcudnn.so.", CUDNN_MAJOR); }
 
-/// The lookup is the linker's, over the whole process, so that LD_PRELOAD works as it does on a linked program.
+/// The lookup is the linker's, over the whole process, so that LD_PRELOAD works as it does on a linked program. NVIDIA
+/// gives each function its library's name as a version. That tells it from the one in another release of CUDA, which
+/// PyTorch, say, may have loaded.
 inline void* find_function(const std::string& library, const char* name) {
-  void* found = dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) ? dlsym(RTLD_DEFAULT, name) : nullptr;
+  void* found =
+      dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) ? dlvsym(RTLD_DEFAULT, name, library.c_str()) : nullptr;
   if (!found) {
     fail<DeviceError>("cannot load ", name, " from ", library, " (", dlerror(),
                       "); install it, or add its folder to LD_LIBRARY_PATH");
@@ -77,7 +80,9 @@ namespace api {
 
 MCDROP_IMPORT(cudaGetErrorString, cudaError_t);
 MCDROP_IMPORT(cudaGetDeviceCount);
+MCDROP_IMPORT(cudaGetDevice);
 MCDROP_IMPORT(cudaSetDevice);
+MCDROP_IMPORT(cudaGetDriverEntryPointByVersion);
 MCDROP_IMPORT(cudaDeviceGetAttribute);
 MCDROP_IMPORT(cudaStreamCreateWithFlags);
 MCDROP_IMPORT(cudaStreamDestroy);
@@ -113,7 +118,7 @@ MCDROP_IMPORT(cublasCreate);
 MCDROP_IMPORT(cublasDestroy);
 MCDROP_IMPORT(cublasSetStream);
 MCDROP_IMPORT(cublasSetMathMode);
-MCDROP_IMPORT(cublasSgemm);
+MCDROP_IMPORT(cublasSgemmStridedBatched);
 
 MCDROP_IMPORT(cudnnGetErrorString, cudnnStatus_t);
 MCDROP_IMPORT(cudnnCreate);
@@ -128,6 +133,7 @@ MCDROP_IMPORT(cudnnSetFilterNdDescriptor);
 MCDROP_IMPORT(cudnnCreateConvolutionDescriptor);
 MCDROP_IMPORT(cudnnDestroyConvolutionDescriptor);
 MCDROP_IMPORT(cudnnSetConvolutionNdDescriptor);
+MCDROP_IMPORT(cudnnSetConvolutionGroupCount);
 MCDROP_IMPORT(cudnnSetConvolutionMathType);
 MCDROP_IMPORT(cudnnGetConvolutionForwardAlgorithm_v7);
 MCDROP_IMPORT(cudnnGetConvolutionForwardWorkspaceSize);

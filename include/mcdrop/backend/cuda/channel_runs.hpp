@@ -52,7 +52,8 @@ MCDROP_PORTABLE(
         List channels, planes;
         int channel_offset, rank_offset;
         const float *mean, *variance, *weight, *bias;  ///< Of the pending norm. Each may be null.
-        int statistics_stride;                         ///< From one example to the next.
+        const float* slopes;                           ///< If this is set, it takes the place of `slope`.
+        int statistics_stride, slope_stride;  ///< From one example to the next, and from one channel to the next.
         float epsilon, slope, gain;
 
         Plane operator[](int number) const {
@@ -68,6 +69,7 @@ MCDROP_PORTABLE(
           }
           if (weight) plane.scale *= weight[channel];
           if (bias) plane.shift = gain * bias[channel];
+          if (slopes) plane.slope = slopes[channel * slope_stride];
           return plane;
         }
       };
@@ -125,9 +127,11 @@ inline std::vector<ChannelRun> channel_runs(In x, Index blanks = 0) {
                         .rank_offset = int(rank),
                         .mean = norm.statistics.mean.get(),
                         .variance = norm.statistics.variance.get(),
-                        .weight = norm.weight,
-                        .bias = norm.bias,
+                        .weight = norm.weight.get(),
+                        .bias = norm.bias.get(),
+                        .slopes = source.slopes.get(),
                         .statistics_stride = int(norm.statistics.index(1, 0)),
+                        .slope_stride = int(source.slope_stride),
                         .epsilon = norm.epsilon,
                         .slope = source.slope,
                         .gain = source.gain});

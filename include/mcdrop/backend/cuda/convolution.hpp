@@ -76,12 +76,10 @@ inline void solve(const DenseConvolution& problem, const Operands& arrays) {
   problem.is_linear_layer() ? lasting<Cublas>().solve(problem, arrays) : lasting<Cudnn>().solve(problem, arrays);
 }
 
-/// Makes y, and its statistics, of an array with `planes` for each example. That may be y's own.
-inline void finish(const std::shared_ptr<float>& products, Index planes, const float* bias, Out y) {
-  auto biased = Value<float>::stored(y.shape, products, y.channels);
-  biased.sources.front().planes = planes;
-  biased.sources.front().norm = Norm<float>{.statistics = {}, .bias = bias};
-  const bool writes = bias || products != y.buffer;
+/// Makes y, and its statistics, of the products in its channels. Those may lie in y's own array.
+inline void finish(Value<float> biased, const float* bias, Out y) {
+  biased.sources.front().norm = Norm<float>{.statistics = {}, .bias = borrowed(bias)};
+  const bool writes = bias || biased.array() != y.buffer;
   if (y.statistics) {
     measure(biased, *y.statistics, writes ? dense(y) : Dense<float>{});
   } else if (writes) {
@@ -89,21 +87,46 @@ inline void finish(const std::shared_ptr<float>& products, Index planes, const f
   }
 }
 
+/// From one dense array to another, without the bias.
+inline void solve(In x, const Filter<const float>& filter, bool transposed, In y) {
+  if (transposed) {
+    solve({Direction::backward_data, y.shape, x.shape, filter.window}, {filter.weight, x.data(), y.array().get()});
+  } else {
+    solve({Direction::forward, x.shape, y.shape, filter.window}, {x.data(), filter.weight, y.array().get()});
+  }
+}
+
+/// cuDNN's groups are all of one size, so none of their channels is skipped: those that are not live are zeros.
+inline void convolve_groups(In x, const Filter<const float>& filter, bool transposed, Out y) {
+  Value<float> input = x;
+  if (!x.is_plain()) {
+    const Output<float> copy{x.shape, all_channels(x.shape), Memory::allocate<float>(x.shape.size())};
+    sum({&x, 1}, copy);
+    input = copy.value();
+  }
+  const bool wants_all = y.planes() == y.shape.channels();
+  const auto products = Value<float>::plain(y.shape, wants_all ? y.buffer : Memory::allocate<float>(y.shape.size()));
+  solve(input, filter, transposed, products);
+  finish(products.without([&](Index c) { return !std::ranges::binary_search(y.channels, c); }), filter.bias, y);
+}
+
 inline void convolve(In x, const Filter<const float>& filter, bool transposed, Out y) {
   if (y.planes() == 0) return;
+  if (filter.window.groups > 1) return convolve_groups(x, filter, transposed, y);
   const Kept inputs{x.live(), x.shape.channels()}, outputs{y.channels, y.shape.channels()};
   const Shape from = x.shape.with_channels(inputs.padded()), to = y.shape.with_channels(outputs.padded());
-  const auto products = outputs.padded() == y.planes() ? y.buffer : Memory::allocate<float>(to.size());
+  const auto array = outputs.padded() == y.planes() ? y.buffer : Memory::allocate<float>(to.size());
   if (inputs.count() == 0) {
-    Memory::zero(products.get(), to.size());
-  } else if (const auto input = gathered_input(x, inputs); transposed) {
-    solve({Direction::backward_data, to, from, filter.window},
-          {gathered_weight(filter, inputs, outputs).get(), input.get(), products.get()});
+    Memory::zero(array.get(), to.size());
   } else {
-    solve({Direction::forward, from, to, filter.window},
-          {input.get(), gathered_weight(filter, outputs, inputs).get(), products.get()});
+    const auto weight =
+        transposed ? gathered_weight(filter, inputs, outputs) : gathered_weight(filter, outputs, inputs);
+    solve(Value<float>::plain(from, gathered_input(x, inputs)), {filter.window, weight.get()}, transposed,
+          Value<float>::plain(to, array));
   }
-  finish(products, outputs.padded(), filter.bias, y);
+  auto products = Value<float>::stored(y.shape, array, y.channels);
+  products.sources.front().planes = outputs.padded();
+  finish(std::move(products), filter.bias, y);
 }
 
 inline void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {

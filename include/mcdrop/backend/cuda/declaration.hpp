@@ -61,9 +61,6 @@ struct DeviceError : Error {
   using Error::Error;
 };
 
-/// Of the products in convolutions and linear layers. TF32 keeps 10 of a factor's 23 fraction bits.
-enum class Precision { fp32, tf32 };
-
 namespace cuda {
 
 /// The GPU's memory. All work is queued in one order, and only `upload` and `download` wait for it.
@@ -138,13 +135,19 @@ struct Cuda {
   static void open();
   /// Returns once the GPU has done all that is queued.
   static void wait();
-  /// Sets the precision of all later operations. The default is fp32.
+  /// Sets the precision of all later products: fp32, which is the default, or tf32. A GPU below compute capability 8.0
+  /// has no TF32, and stays at fp32.
   static void set_precision(Precision precision);
+  static Precision precision();
   /// Makes MCDROP_PORTABLE code known to the GPU's compiler, so that `apply` can run the functions in it.
   static void define(std::string_view source);
 
   static constexpr bool optimised = true;
   static Index batch_elements(bool skipping);
+  /// The elements that a pass's tensors need on average to fill the GPU. Smaller passes run in batches, and so skip no
+  /// channels. The default is an estimate from the GPU's size; at 0, channels are always skipped.
+  static Index filling_elements();
+  static void set_filling_elements(Index elements);
 
   // One worker keeps the GPU busy.
   struct ThreadLimit {
@@ -167,8 +170,10 @@ struct Cuda {
   static void average(In x, float* result);
   static void pool(In x, const Pooling& pooling, Out y);
   static void pool_gradient(In x, const Pooling& pooling, In dy, Out dx);
-  static void resize(In x, Interpolation method, Out y);
-  static void resize_gradient(In dy, Interpolation method, Out dx);
+  static void resample(In x, const Resampling& maps, Out y);
+  static void activate(In x, const elementwise::Unary& f, Out y);
+  static void combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y);
+  static void multiply(const MatrixProducts& products, const float* left, const float* right, float* result);
 
   template <class F, class... Elements>
   static void apply(Index count, F f, Elements*... arrays) {

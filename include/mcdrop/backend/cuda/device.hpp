@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
-#include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +40,28 @@ inline int local_rank() {
 class Device {
  public:
   std::atomic<Precision> precision = Precision::fp32;
+  std::atomic<Index> filling_elements = 0;
+
+  /// While this lives, the GPU is the calling thread's current one. After that the caller's own is again.
+  class Selection {
+   public:
+    explicit Selection(const Device& device) {
+      int callers = device.number_;
+      api::cudaGetDevice.unchecked(&callers);
+      if (callers == device.number_) return;
+      // Selecting a GPU starts a context on it, which takes memory there. So one that nobody has used stays unselected.
+      if (device.in_use(callers)) callers_ = callers;
+      api::cudaSetDevice.unchecked(device.number_);
+    }
+    Selection(const Selection&) = delete;
+    Selection& operator=(const Selection&) = delete;
+    ~Selection() {
+      if (callers_) api::cudaSetDevice.unchecked(*callers_);
+    }
+
+   private:
+    std::optional<int> callers_;
+  };
 
   Device() {
     int count = 0;
@@ -53,7 +75,20 @@ class Device {
       fail<DeviceError>("CUDA 13 needs a GPU of compute capability 7.5 or later, and this one has ",
                         architecture_ / 10.0);
     }
-    select();
+    if (attribute(cudaDevAttrMemoryPoolsSupported) == 0) {
+      fail<DeviceError>("this GPU's driver has no stream-ordered memory pools, as is the case on some virtual GPUs");
+    }
+    // An estimate: a kernel outlasts its launch once every thread that the GPU can hold has about 16 elements.
+    filling_elements =
+        Index{16} * attribute(cudaDevAttrMultiProcessorCount) * attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    void* function = nullptr;
+    api::cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &function, CUDART_VERSION / 1000 * 1000,
+                                          cudaEnableDefault, nullptr);
+    if (!function) fail<DeviceError>("NVIDIA's driver lacks cuDevicePrimaryCtxGetState");
+    context_state_ = reinterpret_cast<decltype(context_state_)>(function);
+
+    const Selection selection(*this);
+    api::cudaSetDevice(number_);  // This starts the GPU's context, and says so if that fails.
     stream_ = own(api::cudaStreamDestroy, api::cudaStreamCreateWithFlags, cudaStreamNonBlocking);
 
     cudaMemPoolProps properties{};
@@ -66,8 +101,7 @@ class Device {
     api::cudaMemPoolSetAttribute(pool_.get(), cudaMemPoolAttrReleaseThreshold, &kept);
   }
 
-  /// The runtime keeps a current GPU for each thread.
-  void select() const { api::cudaSetDevice(number_); }
+  bool has_tf32() const { return architecture_ >= 80; }
 
   cudaStream_t stream() const { return stream_.get(); }
   void wait() const { api::cudaStreamSynchronize(stream()); }
@@ -82,7 +116,7 @@ class Device {
     }
     api::cudaMallocFromPoolAsync.check(status);
     return {memory, [this](void* done) {
-              api::cudaSetDevice.unchecked(number_);
+              const Selection selection(*this);
               api::cudaFreeAsync.unchecked(done, stream());
             }};
   }
@@ -124,45 +158,31 @@ class Device {
     return value;
   }
 
+  /// Whether this process has a context on that GPU.
+  bool in_use(int gpu) const {
+    unsigned flags = 0;
+    int active = 0;
+    return context_state_(gpu, &flags, &active) == 0 && active != 0;
+  }
+
+  int (*context_state_)(int gpu, unsigned* flags, int* active) = nullptr;  // The driver's; the runtime has none.
   int number_ = 0, architecture_ = 0;
   Owned<cudaStream_t> stream_;
   Owned<cudaMemPool_t> pool_;
 
   std::mutex mutex_;
-  std::string definitions_ = text(portable::elementwise, '\n', portable::circle, '\n');
+  std::string definitions_ = text(portable::elementwise, '\n', portable::functions, '\n', portable::circle, '\n');
   std::vector<Owned<cudaLibrary_t>> libraries_;
 };
 
-/// The GPU, made current on the calling thread.
-inline Device& device() {
-  auto& only = lasting<Device>();
-  only.select();
-  return only;
-}
-
-/// Small constant arrays, each copied to the GPU once.
-template <class Key, class Element>
-class Tables {
+/// The process's GPU, which is current on the calling thread while this lives.
+class CurrentDevice {
  public:
-  struct Table {
-    std::shared_ptr<Element> data;
-    Index size = 0;
-  };
-
-  /// `make()` gives the elements on the host.
-  template <class Make>
-  const Table& get(const Key& key, Make make) {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
-    const auto elements = make();
-    const Table table{Memory::allocate<Element>(std::ssize(elements)), std::ssize(elements)};
-    Memory::upload(elements.data(), table.data.get(), table.size);
-    return tables_[key] = table;
-  }
+  Device* operator->() const { return device_; }
 
  private:
-  std::mutex mutex_;
-  std::map<Key, Table> tables_;
+  Device* device_ = &lasting<Device>();
+  Device::Selection selection_{*device_};
 };
 
 }  // namespace mcdrop::cuda

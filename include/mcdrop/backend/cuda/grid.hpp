@@ -30,6 +30,18 @@ MCDROP_PORTABLE(
         friend int operator%(int n, const Divisor& d) { return n - n / d * d.value; }
       };
 
+      struct Point {
+        int z, y, x;
+      };
+
+      /// The positions of a plane.
+      struct Box {
+        Divisor height, width;
+
+        Point point(int index) const { return {index / width / height, index / width % height, index % width}; }
+        int index(int z, int y, int x) const { return (z * height.value + y) * width.value + x; }
+      };
+
       /// Each of `planes` of `size` positions is cut into `parts` of `span`. A group of threads takes each part.
       struct Grid {
         int planes, size, span;
@@ -104,6 +116,11 @@ inline Grid make_grid(Index planes, Index size, Index each = 8) {
   const Index span = std::min(each << lane_bits, size);
   return {int(planes), int(size), int(span), divide_up(size, span), lane_bits};
 }
+
+/// Positions for each thread, in kernels that read several for each.
+inline constexpr Index stencil_positions = 4;
+
+inline Box box_of(const Shape& shape) { return {shape.extent()[1], shape.extent()[2]}; }
 
 inline Index group_count(const Grid& grid) { return Index{grid.planes} * grid.parts.value; }
 inline Index block_count(const Grid& grid) { return divide_up(group_count(grid) << grid.lane_bits, block_size); }

@@ -6,10 +6,12 @@
 #include <array>
 #include <bit>
 
+#include "mcdrop/backend/cuda/combine.hpp"
 #include "mcdrop/backend/cuda/convolution.hpp"
 #include "mcdrop/backend/cuda/declaration.hpp"
 #include "mcdrop/backend/cuda/device.hpp"
 #include "mcdrop/backend/cuda/pointwise.hpp"
+#include "mcdrop/backend/cuda/pooling.hpp"
 #include "mcdrop/backend/cuda/resample.hpp"
 #include "mcdrop/backend/cuda/statistics.hpp"
 
@@ -18,45 +20,60 @@
 namespace mcdrop::cuda {
 
 MCDROP_CUDA_OPERATION std::shared_ptr<void> Memory::allocate_bytes(std::size_t bytes) {
-  return bytes == 0 ? nullptr : device().allocate(bytes);
+  return bytes == 0 ? nullptr : CurrentDevice()->allocate(bytes);
 }
 
 MCDROP_CUDA_OPERATION void Memory::zero_bytes(void* to, std::size_t bytes) {
-  if (bytes > 0) api::cudaMemsetAsync(to, 0, bytes, device().stream());
+  if (bytes > 0) api::cudaMemsetAsync(to, 0, bytes, CurrentDevice()->stream());
 }
 
 MCDROP_CUDA_OPERATION void Memory::copy_bytes(const void* from, void* to, std::size_t bytes, Route route) {
   if (bytes == 0) return;
-  const Device& gpu = device();
-  if (route == Route::within) return api::cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu.stream());
+  const CurrentDevice gpu;
+  if (route == Route::within) return api::cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu->stream());
   api::cudaMemcpyAsync(to, from, bytes, route == Route::up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
-                       gpu.stream());
-  gpu.wait();
+                       gpu->stream());
+  gpu->wait();
 }
 
 MCDROP_CUDA_OPERATION Kernel::Kernel(std::string_view source, const std::type_info& body, std::size_t size)
-    : function_(device().load(source, body, size)) {}
+    : function_(CurrentDevice()->load(source, body, size)) {}
 
 MCDROP_CUDA_OPERATION void Kernel::launch(const Grid& grid, const void* body) const {
   std::array<void*, 2> arguments{const_cast<Grid*>(&grid), const_cast<void*>(body)};
   api::cudaLaunchKernel(function_, dim3(unsigned(block_count(grid))), dim3(block_size), arguments.data(), 0,
-                        device().stream());
+                        CurrentDevice()->stream());
 }
 
 }  // namespace mcdrop::cuda
 
 namespace mcdrop {
 
-MCDROP_CUDA_OPERATION void Cuda::open() { cuda::device(); }
-MCDROP_CUDA_OPERATION void Cuda::wait() { cuda::device().wait(); }
-MCDROP_CUDA_OPERATION void Cuda::set_precision(Precision precision) { cuda::device().precision = precision; }
-MCDROP_CUDA_OPERATION void Cuda::define(std::string_view source) { cuda::device().define(source); }
+MCDROP_CUDA_OPERATION void Cuda::open() { cuda::lasting<cuda::Device>(); }
+MCDROP_CUDA_OPERATION void Cuda::wait() { cuda::CurrentDevice()->wait(); }
+MCDROP_CUDA_OPERATION void Cuda::define(std::string_view source) { cuda::CurrentDevice()->define(source); }
+
+MCDROP_CUDA_OPERATION void Cuda::set_precision(Precision precision) {
+  if (precision != Precision::fp32 && precision != Precision::tf32) {
+    fail<ArgumentError>("cuda: expected the precision fp32 or tf32, got ", name_of(precision));
+  }
+  const cuda::CurrentDevice gpu;
+  gpu->precision = gpu->has_tf32() ? precision : Precision::fp32;
+}
+
+MCDROP_CUDA_OPERATION Precision Cuda::precision() { return cuda::CurrentDevice()->precision; }
+
+MCDROP_CUDA_OPERATION Index Cuda::filling_elements() { return cuda::CurrentDevice()->filling_elements; }
+MCDROP_CUDA_OPERATION void Cuda::set_filling_elements(Index elements) {
+  cuda::CurrentDevice()->filling_elements = elements;
+}
 
 /// A run holds several tensors of this size, their gathered copies and cuDNN's workspace. As a power of two, it stays
 /// the same while the free memory changes a little.
 MCDROP_CUDA_OPERATION Index Cuda::batch_elements(bool /*skipping*/) {
   constexpr std::size_t copies = 16, enough = std::size_t{1} << 28;
-  return static_cast<Index>(std::min(std::bit_floor(cuda::device().memory().free / (copies * sizeof(float))), enough));
+  return static_cast<Index>(
+      std::min(std::bit_floor(cuda::CurrentDevice()->memory().free / (copies * sizeof(float))), enough));
 }
 
 MCDROP_CUDA_OPERATION void Cuda::sum(std::span<const Value<float>> terms, Out y) { cuda::sum(terms, y); }
@@ -96,10 +113,18 @@ MCDROP_CUDA_OPERATION void Cuda::pool_gradient(In x, const Pooling& pooling, In 
   cuda::pool_gradient(x, pooling, dy, dx);
 }
 
-MCDROP_CUDA_OPERATION void Cuda::resize(In x, Interpolation method, Out y) { cuda::resample(x, method, false, y); }
+MCDROP_CUDA_OPERATION void Cuda::resample(In x, const Resampling& maps, Out y) { cuda::resample(x, maps, y); }
 
-MCDROP_CUDA_OPERATION void Cuda::resize_gradient(In dy, Interpolation method, Out dx) {
-  cuda::resample(dy, method, true, dx);
+MCDROP_CUDA_OPERATION void Cuda::activate(In x, const elementwise::Unary& f, Out y) { cuda::activate(x, f, y); }
+
+MCDROP_CUDA_OPERATION void Cuda::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b,
+                                         Out y) {
+  cuda::combine(f, a, b, y);
+}
+
+MCDROP_CUDA_OPERATION void Cuda::multiply(const MatrixProducts& products, const float* left, const float* right,
+                                          float* result) {
+  cuda::lasting<cuda::Cublas>().multiply(products, left, right, result);
 }
 
 }  // namespace mcdrop

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "mcdrop/backend/cuda/channel_runs.hpp"
-#include "mcdrop/backend/cuda/device.hpp"
+#include "mcdrop/backend/cuda/statistics.hpp"
+#include "mcdrop/backend/cuda/tables.hpp"
 
 MCDROP_PORTABLE(
     cuda_pointwise, namespace mcdrop::cuda {
@@ -35,6 +37,19 @@ MCDROP_PORTABLE(
           if (!base.data) return thread.fill(out, [&](int i) { return in[i]; });
           const float* other = base.plane(in.example, in.channel);
           thread.fill(out, [&](int i) { return in[i] + other[i]; });
+        }
+      };
+
+      /// Writes a function of the live channels side by side.
+      struct Activate {
+        ChannelRun x;
+        elementwise::Unary f;
+        Dense<float> y;
+
+        void operator()(const Thread& thread) const {
+          const Plane in = x[thread.plane];
+          float* out = y.plane(in.example, in.rank);
+          thread.for_each([&](int i) { out[i] = f(in[i]); });
         }
       };
 
@@ -111,14 +126,19 @@ inline void sum(std::span<const Value<float>> terms, Out y) {
     }
     so_far = y.data();
   }
+  measure(y);
 }
 
-/// The tables of steps last as long as the process, so an address names one.
-inline Drop::Draw on_device(const Mask& mask) {
-  const Steps& steps = mask.steps();
-  const auto& table = lasting<Tables<const std::uint32_t*, std::uint32_t>>().get(
-      steps.table, [&] { return std::span(steps.table, steps.period); });
-  return {table.data.get(), unsigned(steps.period), unsigned(steps.position(0)), mask.circle()};
+inline void activate(In x, const elementwise::Unary& f, Out y) {
+  for (const ChannelRun& run : channel_runs(x)) {
+    launch_on_runs(portable::cuda_pointwise, grid_over(run, x.shape, 4), Activate{run, f, dense(y)});
+  }
+}
+
+/// The host's tables of steps last as long as the process, so an address names one.
+inline Table<std::uint32_t> table_of(const Steps& steps) {
+  return lasting<Tables<const std::uint32_t*, Table<std::uint32_t>>>().get(steps.table,
+                                                                           std::span(steps.table, steps.period));
 }
 
 inline void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
@@ -127,10 +147,17 @@ inline void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
     for (Index first = 0; first < x.shape.batch(); first += per_launch) {
       const Index examples = std::min(per_launch, x.shape.batch() - first);
       Drop body{run, dense(y), int(first), each, float(site.gain()), site.whole_channels, {}};
-      for (Index k = 0; k * each < examples; ++k) body.draws[k] = on_device(draws.mask(site, first + k * each));
+      std::vector<Table<std::uint32_t>> tables;
+      for (Index k = 0; k * each < examples; ++k) {
+        const Mask mask = draws.mask(site, first + k * each);
+        const Steps& steps = mask.steps();
+        tables.push_back(table_of(steps));
+        body.draws[k] = {tables.back().data.get(), unsigned(steps.period), unsigned(steps.position(0)), mask.circle()};
+      }
       launch_on_runs(portable::cuda_pointwise, grid_over(run, x.shape.with_batch(examples)), body);
     }
   }
+  measure(y);
 }
 
 inline void relu_gradient(In x, float slope, In dy, Out dx) {

@@ -147,6 +147,11 @@ inline void measure(In x, const Statistics<float>& statistics, const Dense<float
   summarise(x, statistics.scope, Summary::moments, statistics.mean.get(), statistics.variance.get(), copy);
 }
 
+/// Takes the statistics of an output that has been written, if it asks for them.
+inline void measure(Out y) {
+  if (y.statistics) measure(y.value(), *y.statistics);
+}
+
 inline void average(In x, float* result) {
   summarise(Value<float>::plain({1, 1, x.shape.size()}, borrowed(x.data())), Scope::batch, Summary::means, result,
             nullptr);
@@ -164,7 +169,7 @@ inline void norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In
   const auto mean_dy = Memory::allocate<float>(count), mean_dy_z = Memory::allocate<float>(count);
   if (own_statistics) sums.write(norm.statistics.scope, Summary::means, mean_dy.get(), mean_dy_z.get());
   launch_on_runs(portable::cuda_statistics, grid_over(z, x.shape),
-                 NormGradient{z, norm.weight, mean_dy.get(), mean_dy_z.get(), dense(dy), dense(dx)});
+                 NormGradient{z, norm.weight.get(), mean_dy.get(), mean_dy_z.get(), dense(dy), dense(dx)});
 }
 
 }  // namespace mcdrop::cuda
