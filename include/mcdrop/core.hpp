@@ -5,6 +5,7 @@
 #include "mcdrop/backend/reference/reference.hpp"
 #include "mcdrop/core/eigen.hpp"
 #include "mcdrop/graph/gradient_check.hpp"
+#include "mcdrop/import/network.hpp"
 #include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/mc/ensemble.hpp"
 #include "mcdrop/models/resnet.hpp"

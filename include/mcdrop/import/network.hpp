@@ -1,0 +1,49 @@
+#pragma once
+
+// A network that `mcdrop.from_torch` recorded in Python, and its file.
+
+#include <filesystem>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "mcdrop/import/interpreter.hpp"
+#include "mcdrop/io/safetensors.hpp"
+#include "mcdrop/mc/prepared.hpp"
+
+namespace mcdrop {
+
+/// It goes wherever a network does, keeps its plans between predictions, and serves several threads at once.
+/// Copies are cheap, and share everything.
+template <class T = float, class B = Cpu>
+class ImportedNetwork : public PreparedNetwork<T, B> {
+ public:
+  using Interpreter = imported::Interpreter<T, B>;
+
+  /// From the contents of a network file, such as `decode_safetensors(bytes)`. It checks all of them.
+  explicit ImportedNetwork(Archive archive)
+      : ImportedNetwork(std::make_shared<const Interpreter>(std::move(archive))) {}
+
+  /// The shape of the example that it was recorded on, with a batch of 1.
+  const Shape& example_shape() const { return interpreter_->example(); }
+  /// The own rate of each dropout site, in the order of the calls.
+  const std::vector<double>& dropout_rates() const { return interpreter_->rates(); }
+  const Interpreter& interpreter() const { return *interpreter_; }
+
+  void save(const std::filesystem::path& path) const { write_safetensors(path, interpreter_->archive()); }
+
+ private:
+  explicit ImportedNetwork(const std::shared_ptr<const Interpreter>& interpreter)
+      : PreparedNetwork<T, B>([interpreter](const Var<T, B>& x, const Pass& pass) { return (*interpreter)(x, pass); }),
+        interpreter_(interpreter) {}
+
+  std::shared_ptr<const Interpreter> interpreter_;
+};
+
+/// Reads a file that Python's `Network.save` wrote. Whatever is wrong with it throws a FileError.
+template <class T = float, class B = Cpu>
+ImportedNetwork<T, B> load_network(const std::filesystem::path& path) {
+  return naming(path, [&] { return ImportedNetwork<T, B>(decode_safetensors(read_model_bytes(path))); });
+}
+
+}  // namespace mcdrop
