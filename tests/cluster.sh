@@ -63,6 +63,9 @@ echo "== Two processes train as one does with twice the batch"
 "$mri" train scans --epochs 3 --batch 4 --out one.safetensors "${small[@]}"
 two "$mri" train scans --epochs 3 --batch 2 --out two.safetensors "${small[@]}"
 agree 1e-3 one.loss.csv two.loss.csv
+"$mri" train scans --epochs 2 --batch 4 --members 2 --out one-pair.safetensors "${small[@]}"
+two "$mri" train scans --epochs 2 --batch 2 --members 2 --out two-pair.safetensors "${small[@]}"
+agree 1e-3 one-pair.loss.csv two-pair.loss.csv
 "$mrs" train --epochs 2 --batch 64 --out one-mrs.safetensors "${simulated[@]}"
 two "$mrs" train --epochs 2 --batch 32 --out two-mrs.safetensors "${simulated[@]}"
 agree 1e-2 one-mrs.loss.csv two-mrs.loss.csv
@@ -70,8 +73,8 @@ agree 1e-2 one-mrs.loss.csv two-mrs.loss.csv
 echo "== They share out files, or the slices of one"
 for input in scans scans/scan2.npy; do
   rm -rf one two
-  "$mri" map $input --model one.safetensors --axis 2 --passes 8 --out one --quiet
-  two "$mri" map $input --model one.safetensors --axis 2 --passes 8 --out two --quiet
+  "$mri" map $input --model one-pair.safetensors --axis 2 --passes 8 --out one --quiet
+  two "$mri" map $input --model one-pair.safetensors --axis 2 --passes 8 --out two --quiet
   diff <(ls one) <(ls two)
   for table in one/*.csv; do agree 1e-3 "$table" "two/${table#one/}"; done
 done
@@ -87,7 +90,7 @@ two "$mri" train scans --out one.safetensors "${small[@]}" 2>errors || status=$?
 
 echo "== Processes in different folders keep to their own jobs"
 for rank in 0 1; do mkdir subject$rank && cp scans/scan$((rank + 1)).npy subject$rank/t1.npy; done
-two bash -c 'cd subject$OMPI_COMM_WORLD_RANK && exec "$@"' - "$mri" map t1.npy --model ../one.safetensors --axis 2 --passes 8 --out maps --quiet
+two bash -c 'cd subject$OMPI_COMM_WORLD_RANK && exec "$@"' - "$mri" map t1.npy --model ../one-pair.safetensors --axis 2 --passes 8 --out maps --quiet
 agree 1e-3 one/scan2.csv subject1/maps/t1.csv
 
 echo "== A script may call a tool twice, or in one task alone"

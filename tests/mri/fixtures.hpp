@@ -29,9 +29,21 @@ inline Scan phantom(Index width, Index height, Index slices, std::uint64_t seed 
   return scan;
 }
 
-inline Model<> untrained_model(Index depth = 2) {
-  Random random(3);
-  return {UNet<2>({.channels = 8, .depth = depth}, random)};
+/// The scan amid `value`, with `before` voxels more at the start of each axis and `after` more at the end.
+inline Scan padded(const Scan& scan, Index before, Index after, float value = 0) {
+  const Index more = before + after;
+  Scan large{Tensor<float>({scan.planes() + more, 1, scan.height() + more, scan.width() + more})};
+  std::ranges::fill(large.voxels.values(), value);
+  for (Index row = 0; row < scan.planes() * scan.height(); ++row) {
+    std::ranges::copy(
+        scan.voxels.values().subspan(row * scan.width(), scan.width()),
+        &large.plane(before + row / scan.height())[(before + row % scan.height()) * large.width() + before]);
+  }
+  return large;
+}
+
+inline Model<> small_model(Index depth = 2, Index members = 1) {
+  return untrained_model({.channels = 8, .depth = depth}, members, Random(3));
 }
 
 inline double largest_difference(std::span<const float> a, std::span<const float> b) {

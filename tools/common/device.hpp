@@ -9,6 +9,10 @@
 
 namespace mcdrop::tools {
 
+inline Precision precision_of(const DeviceChoice& device) {
+  return device.precision == "fp32" ? Precision::fp32 : Precision::automatic;
+}
+
 /// What `run`, a lambda of the form `[&]<class B>() {...}`, returns for the device's back end B.
 template <class Run>
 auto with_device(const DeviceChoice& device, Run run) {

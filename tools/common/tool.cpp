@@ -117,6 +117,10 @@ void Tool::add_common_options(Command command, const std::string& example) {
            command.option("--device", options_.device.name, "Where the network runs (default: cpu)")
                .one_of({"cpu", "cuda"}),
            command.flag("--tf32", options_.device.tf32, "With --device cuda: TF32 products, for tensor cores"),
+           command
+               .option("--precision", options_.device.precision,
+                       "auto samples in 8 bits where that is accurate enough (default: auto)")
+               .one_of({"auto", "fp32"}),
            command.flag("--mpi", with_mpi_, "Share the work with a launcher's other tasks, even from a script"),
            command.flag("--no-mpi", without_mpi_, "Work alone, even under mpirun or srun").excludes(command["--mpi"]),
            command.flag("--quiet", console_.quiet, "Print only warnings and errors"),

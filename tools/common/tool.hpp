@@ -23,6 +23,7 @@ namespace mcdrop::tools {
 struct DeviceChoice {
   std::string name = "cpu";  ///< Or "cuda".
   bool tf32 = false;
+  std::string precision = "auto";  ///< Or "fp32". `precision_of` in device.hpp makes it a sampling option.
 };
 
 /// Gets the device ready, or says why it cannot be used.

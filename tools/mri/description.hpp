@@ -18,7 +18,9 @@ struct MapDescription {
   std::string masks;
   std::uint64_t seed = 0;
   Index bins = 0;
+  Index members = 1;
   std::optional<TrainingRecord> training{};
+  std::string precision{};  ///< In which this scan's passes ran.
   Index missing = 0;
   std::optional<double> relative_error{};
 };
@@ -33,6 +35,11 @@ inline std::string counted(Index count, const char* noun) { return text(count, '
 inline std::string describe(const MapDescription& run) {
   std::string html =
       text("<p>", run.passes, " passes at dropout ", run.dropout, " with ", run.masks, " masks, seed ", run.seed, '.');
+  if (!run.precision.empty()) html += " The passes ran in " + run.precision + ".";
+  if (run.members > 1) {
+    html += text(" They are shared among an ensemble of ", run.members,
+                 " networks, and the SD is the pooled spread within each.");
+  }
   if (run.training) {
     const Hyperparameters& settings = run.training->settings;
     html += text(" The model (", settings.channels, " channels, depth ", settings.depth, ") was trained for ",

@@ -15,11 +15,14 @@ namespace mcdrop::mri::tool {
 struct IndexEntry {
   std::string settings;     ///< The model and the options. Scans can be compared if these are the same.
   std::string description;  ///< Those settings in words, as HTML.
-  std::string details{};  ///< What else decides the results, apart from the scan: the mask, and the program's version.
+                            /// What else decides the results, apart from the scan: the mask, --precision and the
+                            /// program's version. It is empty for a scan
+  /// that mcdrop 0.2.0 mapped, whose summary lacks the figures that mark outliers.
+  std::string details{};
   Extents extents{};
   Summary summary{};
-  std::string thumbnail{};  ///< A PNG file as an address.
-  std::string fit{};        ///< Empty without --check-fit.
+  std::string thumbnail{};         ///< A PNG file as an address.
+  std::string precision = "fp32";  ///< In which the passes ran.
 };
 
 std::string encode(const IndexEntry& entry);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/device.hpp"
 #include "common/teamwork.hpp"
 #include "mri/commands.hpp"
 #include "mri/scan_mapper.hpp"
@@ -46,10 +47,15 @@ void map_command(MapArguments arguments, const tools::CommonOptions& common, too
   if (arguments.scans.list) return arguments.scans.print_list(*voice);
   PredictOptions& sampling = arguments.options.sampling;
   sampling.masks = arguments.masks == "orthogonal" ? Masks::orthogonal : Masks::independent;
+  sampling.precision = tools::precision_of(common.device);
   sampling.seed = common.seed;
   sampling.threads = common.threads;
   validate(arguments.options);
   const Runner model = load_runner(arguments.model, common.device);
+  if (sampling.passes < 2 * model.members) {
+    fail<ArgumentError>("--passes: expected at least 2 for each of the model's ", model.members, " members, got ",
+                        sampling.passes);
+  }
   if (!model.training) voice->warn(arguments.model, ": the weights carry no record of how they were trained");
 
   const MaskFiles masks(arguments.mask, *voice);
@@ -102,7 +108,7 @@ void add_map_command(tools::Tool& tool) {
           "--slices", [&](const std::string& value) { map.options.slices = parse_slices(value); },
           "Map only these slices, counted from 0 and without B")
       .value_name("A:B");
-  command.flag("--check-fit", map.check_fit, "Also report the relative error of one pass with dropout off");
+  command.flag("--check-fit", map.check_fit, "Print the relative error of each scan with dropout off");
   command.flag("--force", map.force, "Map again what is done, and replace other files of the results' names");
   command.option("--passes", map.options.sampling.passes, "Passes through the network for each slice").show_default();
   command.option("--dropout", *map.options.sampling.dropout, "Share of channels dropped in each pass").show_default();

@@ -120,7 +120,7 @@ std::string thumbnail(const Scan& scan) {
   constexpr Index side = 80;
   const View view(scan);
   const auto plane = scan.plane(scan.slices() / 2);
-  const IntensityRange window = robust_range({plane.begin(), plane.end()}, clipped_share);
+  const IntensityRange window = robust_range(std::vector(plane.begin(), plane.end()), clipped_share);
   const std::vector<std::uint8_t> large = view.pixels([&](Index i) { return level_in(window, plane[i]); });
   const auto fitted = [](double share) {
     return share < 1 ? std::max<Index>(std::lround(side * share), 1) : Index{side};

@@ -14,6 +14,7 @@ namespace mcdrop::mri::tool {
 
 /// A model on the device that the user chose.
 struct Runner {
+  Index members = 0;
   std::optional<TrainingRecord> training;
   std::function<Maps(Scan, const MapOptions&)> map;
   std::function<double(const Scan&, int threads)> relative_error;  ///< With dropout off.

@@ -41,6 +41,7 @@ class ScanMapper : MapArguments {
              .masks = masks,
              .seed = options.sampling.seed,
              .bins = options.bins,
+             .members = runner_.members,
              .training = runner_.training},
         // Earlier releases' records hold this text too, and their scans stay in the index only while it is the same.
         settings_(text("model ", checksum(read_file(model)), " passes ", run_.passes, " dropout ",
@@ -70,15 +71,16 @@ class ScanMapper : MapArguments {
     claim.recognised = description_of(folder_.path() / claim.files[0]) == provenance &&
                        description_of(folder_.path() / claim.files[1]) == provenance;
     const IndexEntry entry{settings_, describe(run_),
-                           text(MCDROP_VERSION, " axis ", axis, " mask ", tissue ? checksum(*tissue) : "")};
+                           text(MCDROP_VERSION, ' ', name_of(options.sampling.precision), " axis ", axis, " mask ",
+                                tissue ? checksum(*tissue) : "")};
 
     const auto done = folder_.reuse(claim, [&](const std::string& payload) {
       const IndexEntry old = decode_entry(payload);
-      return old.settings == entry.settings && old.details == entry.details && !(check_fit && old.fit.empty());
+      return old.settings == entry.settings && old.details == entry.details;
     });
     if (done) {
       console.say("Skipped ", page_of(claim), ": already done with this model and these settings",
-                  check_fit ? "; " + decode_entry(*done).fit : "");
+                  check_fit ? "; " + fit_text(decode_entry(*done).summary.relative_error) : "");
       return std::nullopt;
     }
     folder_.check(claim);
@@ -104,13 +106,11 @@ class ScanMapper : MapArguments {
     MapDescription run = run_;
     run.name = job.claim.name;
     run.missing = maps.image.missing;
-    if (check_fit) {
-      run.relative_error = runner_.relative_error(maps.image, options.sampling.threads);
-      job.entry.fit = fit_text(*run.relative_error);
-      console.say(run.name, ": ", job.entry.fit);
-    }
     job.entry.extents = maps.image.extents();
     job.entry.summary = summary_of(maps);
+    job.entry.precision = run.precision = name_of(maps.precision);
+    run.relative_error = job.entry.summary.relative_error;
+    if (check_fit) console.say(run.name, ": ", fit_text(*run.relative_error));
     job.entry.thumbnail = thumbnail(maps.image);
     const std::string texts[] = {figures_table(maps, run.first_slice), render_page(maps, run)};
     maps.image = {};  // Turning a map back takes a copy of it.

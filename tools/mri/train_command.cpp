@@ -103,6 +103,8 @@ void add_train_command(tools::Tool& tool) {
   command.option("--dropout", train.settings.dropout, "Share of channels dropped while training").show_default();
   command.option("--channels", train.settings.channels, "Channels of the U-Net's first level").show_default();
   command.option("--depth", train.settings.depth, "Levels of the U-Net").show_default();
+  command.option("--members", train.settings.members, "Networks to train from different seeds, as one ensemble")
+      .show_default();
   command.option("--batch", train.settings.batch, "Slices in one step").show_default();
   command.option("--learning-rate", train.settings.learning_rate, "Adam's largest step size").show_default();
   command.option("--memory", train.memory_mib, "MiB of scans to keep in memory; more are read as they are needed")

@@ -4,5 +4,5 @@
 
 #include "mcdrop/mri/formats/read.hpp"
 #include "mcdrop/mri/map/mapping.hpp"
-#include "mcdrop/mri/map/summary.hpp"
+#include "mcdrop/mri/map/outliers.hpp"
 #include "mcdrop/mri/model/training.hpp"

@@ -12,12 +12,13 @@ const MapOptions few_passes{
 }  // namespace
 
 TEST_CASE("the maps are the mean and SD of the network's passes on the z-scored slice, scaled back") {
-  const Model<> model = untrained_model();
+  const Model<> model = small_model();
   const Scan scan = phantom(21, 17, 1);
   const Eigen::ArrayXf voxels = Eigen::Map<const Eigen::ArrayXf>(scan.voxels.data(), 21 * 17);
   const float centre = voxels.mean(), scale = std::sqrt((voxels - centre).square().sum() / (21 * 17 - 1));
   const Eigen::ArrayXf z = (voxels - centre) / scale;
-  const auto outputs = sample(model.network, Tensor<float>({1, 1, 17, 21}, {z.data(), 21 * 17}), few_passes.sampling);
+  const auto outputs =
+      sample(model.members[0], Tensor<float>({1, 1, 17, 21}, {z.data(), 21 * 17}), few_passes.sampling);
   const Eigen::ArrayXXf passes = centre + scale * Eigen::Map<const Eigen::ArrayXXf>(outputs.data(), 21 * 17, 8);
   const Eigen::ArrayXf mean = passes.rowwise().mean();
   const Eigen::ArrayXf sd = ((passes.colwise() - mean).square().rowwise().sum() / 7).sqrt();
@@ -29,7 +30,7 @@ TEST_CASE("the maps are the mean and SD of the network's passes on the z-scored 
 }
 
 TEST_CASE("scans of any size are mapped, and a constant slice gives that constant, SD 0 and 0 bits") {
-  const Model<> model = untrained_model(3);
+  const Model<> model = small_model(3);
   for (const auto& [width, height] : {std::pair{2, 1}, {5, 40}, {33, 7}, {19, 23}}) {
     Scan scan = phantom(width, height, 3);
     std::ranges::fill(scan.plane(1), 0.1F);
@@ -45,7 +46,7 @@ TEST_CASE("scans of any size are mapped, and a constant slice gives that constan
 }
 
 TEST_CASE("a slice's maps depend neither on the selection, nor on the threads, nor on the scanner's gain") {
-  const Model<> model = untrained_model();
+  const Model<> model = small_model();
   Scan scan = phantom(24, 20, 5);
   const Maps whole = map_scan(model, scan, few_passes);
 
@@ -61,7 +62,7 @@ TEST_CASE("a slice's maps depend neither on the selection, nor on the threads, n
 }
 
 TEST_CASE("a scan that takes several batches reports steady progress, and each slice lands in its place") {
-  const Model<> model = untrained_model(1);
+  const Model<> model = small_model(1);
   const Scan scan = phantom(256, 256, 18);
   std::vector<Index> seen;
   MapOptions options{.sampling = {.passes = 2, .dropout = 0.25, .threads = 1}};
@@ -74,7 +75,7 @@ TEST_CASE("a scan that takes several batches reports steady progress, and each s
 }
 
 TEST_CASE("mapping refuses bad settings and scans, also where there is nothing to sample") {
-  const Model<> model = untrained_model();
+  const Model<> model = small_model();
   Scan flat{Tensor<float>({2, 1, 8, 8})};
   CHECK_THROWS_AS(map_scan(model, flat, {.sampling = {.passes = 1}}), ArgumentError);
   CHECK_THROWS_AS(map_scan(model, flat, {.sampling = {.dropout = 1}}), ArgumentError);

@@ -26,8 +26,8 @@ struct StreamedScans {
 }  // namespace
 
 TEST_CASE_FIXTURE(StreamedScans, "streaming from files trains the model that the same scans in memory do") {
-  CHECK(encode_safetensors(state(train_on({write()}, settings, {.threads = 1}).network)) ==
-        encode_safetensors(state(train_model({scans}, settings, 1).network)));
+  CHECK(encode_safetensors(state(train_on({write()}, settings, {.threads = 1}).members[0])) ==
+        encode_safetensors(state(train_model({scans}, settings, 1).members[0])));
 }
 
 TEST_CASE_FIXTURE(StreamedScans, "an epoch holds each slice once, in batches of one size and in a new order") {

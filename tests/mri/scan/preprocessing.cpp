@@ -19,7 +19,8 @@ TEST_CASE("normalising and padding, then restoring, gives back a scan of any siz
   for (int trial = 0; trial < 40; ++trial) {
     const Index depth = 1 + random.below(4);
     const Scan scan = phantom(2 + random.below(40), 1 + random.below(40), 3, trial);
-    const SliceBatch batch(scan, varying_planes(scan), depth);
+    const Framing whole{whole_plane(scan.voxels.shape())};
+    const SliceBatch batch(scan, varying_planes(scan, whole), depth, whole);
     CHECK(std::min(batch.input().shape()[2], batch.input().shape()[3]) >= std::pow(2, depth + 1));
     Scan restored = blank_like(scan);
     batch.restore_values(batch.input(), restored);
@@ -38,7 +39,7 @@ TEST_CASE("a robust window leaves out its tails") {
 TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {
   Scan scan = phantom(100, 100, 1);
   scan.voxels[5050] = 1e6;
-  const SliceFigures figures = slice_figures(scan, scan, brighter_than(tissue_threshold(scan), scan), 0, 8);
+  const SliceFigures figures = slice_figures(scan, scan, tissue_of(scan, framing_of(scan)), framing_of(scan), 0, 8);
   CHECK(figures.whole.voxels == 10000);
   CHECK(figures.tissue.voxels == Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
 }

@@ -80,6 +80,29 @@ TEST_CASE_FIXTURE(Study, "the same seed trains the same model") {
   CHECK(trained("2") != first);
 }
 
+TEST_CASE_FIXTURE(Study, "OpenMP's limits change neither a training nor a map") {
+  const auto under = [&](const char* setting) {
+    REQUIRE(run_program("env", {setting, MCDROP_MRI, "train", scan, "--out", model, "--force", "--epochs", "2",
+                                "--channels", "8", "--depth", "2", "--threads", "2"})
+                .status == 0);
+    REQUIRE(run_program("env", {setting, MCDROP_MRI, "map", scan, "--model", model, "--out", out, "--force", "--passes",
+                                "4", "--threads", "2", "--precision", "fp32"})
+                .status == 0);
+    return read_nifti(out + "/a_sd.nii.gz").voxels;
+  };
+  const Tensor<float> free = under("OMP_DYNAMIC=false");
+  for (const char* setting : {"OMP_THREAD_LIMIT=1", "OMP_DYNAMIC=true"}) {
+    CHECK(largest_difference(under(setting).values(), free.values()) < 0.01 * std::ranges::max(free.values()));
+  }
+}
+
+TEST_CASE_FIXTURE(Study, "--precision fp32 maps a scan again, and the page says how its passes ran") {
+  REQUIRE(map({scan}).status == 0);
+  CHECK_FALSE(contains(map({scan, "--precision", "fp32"}).output, "Skipped"));
+  CHECK(contains(read_file(out + "/a.html"), "The passes ran in fp32."));
+  check_fails(map({scan, "--precision", "int4"}), 2, "--precision");
+}
+
 TEST_CASE_FIXTURE(Study, "train refuses before it trains, and a training that fails keeps the old model") {
   const std::string before = read_file(model), other = add("b.nii", 1);
   const auto refused = [&](const Words& arguments, const std::string& message) {

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "mcdrop/io/csv.hpp"
 #include "mcdrop/io/hash.hpp"
 #include "mri/writers.hpp"
 #include "tools/mri/study.hpp"
@@ -43,8 +44,28 @@ TEST_CASE_FIXTURE(Study, "a folder of version 0.2.0 keeps its rows when scans ar
   scratch.write("out/.mcdrop/index", settings + "\n<p>4 passes</p>");
   scratch.write("out/index.html", "<title>The scans at a glance</title>");
   REQUIRE(map({scan}).status == 0);
-  CHECK(contains(read_file(out + "/index.csv"), "\nold,1.5,0.25,0.75,2.5,3.5,9,20,18,4,1"));
+  CHECK(contains(read_file(out + "/index.csv"), "\nold,1.5,0.25,0.75,2.5,3.5,9,20,18,4,1,,,,,fp32,\n"));
   check_fails(map({add("old.nii", 5)}), 1, "another input named old");
+}
+
+TEST_CASE_FIXTURE(Study, "the index of an ensemble's maps marks a blank slice and a noisy scan") {
+  REQUIRE(train({scan, "--members", "2"}).status == 0);
+  for (const int n : {1, 2, 3}) add(text("in/", n, ".nii"), n);
+  Scan blank = phantom(20, 18, 4, 4), noisy = phantom(20, 18, 4, 5);
+  std::ranges::fill(blank.plane(2), 0);
+  for (float& value : noisy.voxels.values()) value *= value < 20 ? 3 : 1;
+  write_nifti(scratch / "in/blank.nii", blank);
+  write_nifti(scratch / "in/noisy.nii", noisy);
+  check_fails(map({scratch / "in", "--passes", "3"}), 1, "at least 2 for each");
+  REQUIRE(map({scratch / "in"}).status == 0);
+  const std::string index = read_file(out + "/index.csv");
+  std::map<std::string, std::string> marked;
+  CsvReader reader(index);
+  while (const auto row = reader.next()) {
+    if (!row->fields.back().empty()) marked[row->fields[0]] = row->fields.back();
+  }
+  CHECK(marked == decltype(marked){{"file", "outlier"}, {"blank", "constant_slices"}, {"noisy", "background"}});
+  CHECK(contains(read_file(out + "/index.html"), "ensemble of 2 networks"));
 }
 
 TEST_CASE_FIXTURE(Study, "scans of other formats are named with a converter, and a blank file is an error") {

@@ -199,7 +199,7 @@ TEST_CASE_FIXTURE(Study, "a scan is mapped again only if its content, the model,
   remove(scratch / "out/a.csv");
   CHECK(skipped({}) == "b");
   CHECK(skipped({"--force"}).empty());
-  save_model(model, untrained_model(1));
+  save_model(model, small_model(1));
   CHECK(skipped({}).empty());
   CHECK(skipped({"--seed", "1"}).empty());
 }

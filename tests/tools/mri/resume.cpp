@@ -48,7 +48,11 @@ struct StreamedTraining : Study {
 }  // namespace
 
 TEST_CASE_FIXTURE(StreamedTraining, "a training that is killed three times ends with the bits of an unbroken one") {
-  REQUIRE(train({scratch / "in", "--epochs", "60", "--memory", "0"}).status == 0);
+  Words members{"--members", "1"};
+  SUBCASE("of one network") {}
+  SUBCASE("of an ensemble") { members[1] = "2"; }
+  command.insert(command.end(), members.begin(), members.end());
+  REQUIRE(train({scratch / "in", "--epochs", "60", "--memory", "0", members[0], members[1]}).status == 0);
   for (const int signal : {SIGKILL, SIGKILL, SIGTERM}) interrupt(signal, 3);
   const Outcome outcome = finish();
   REQUIRE_MESSAGE(outcome.status == 0, outcome.errors);
@@ -59,6 +63,7 @@ TEST_CASE_FIXTURE(StreamedTraining, "a training that is killed three times ends 
 TEST_CASE_FIXTURE(StreamedTraining, "resuming with other data or settings is refused, and so is replacing a model") {
   interrupt(SIGKILL, 2);
   check_fails(finish({"--batch", "2"}), 1, "batch: was 1, now 2");
+  check_fails(finish({"--members", "2"}), 1, "members: was not set, now 2");
   add("in/b.nii.gz", 9);
   check_fails(finish(), 1, "checksum of the data");
   check_fails(run_program(MCDROP_MRI, {"train", scan, "--out", model}), 1, "--force");
@@ -73,7 +78,7 @@ TEST_CASE_FIXTURE(StreamedTraining, "resuming notices one changed voxel, and tak
   check_fails(finish(), 1, "checksum of all the data");
 
   Checkpoint older = to_checkpoint(read_safetensors(out + "/m.checkpoint"));
-  older.settings.erase("checksum of all the data");
+  for (const char* later : {"checksum of all the data", "constant borders"}) older.settings.erase(later);
   write_safetensors(out + "/m.checkpoint", to_archive(older));
   CHECK(finish().status == 0);
 }

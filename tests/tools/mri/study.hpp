@@ -19,7 +19,7 @@ struct Study {
   Scratch scratch;
   std::string model = scratch / "model.safetensors", out = scratch / "out", scan = add("in/a.nii.gz", 0);
 
-  Study() { save_model(model, untrained_model()); }
+  Study() { save_model(model, small_model()); }
 
   std::string add(const std::string& name, std::uint64_t seed) const {
     write_nifti(scratch.write(name), phantom(20, 18, 4, seed));

@@ -4,9 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "mcdrop/mri/scan/normalisation.hpp"
-#include "mcdrop/mri/scan/scan.hpp"
-#include "mcdrop/mri/scan/tissue.hpp"
+#include "mcdrop/mri/map/residuals.hpp"
 #include "mcdrop/stats/information.hpp"
 
 namespace mcdrop::mri {
@@ -23,24 +21,32 @@ inline RegionFigures region_figures(std::span<const float> sd, const JointHistog
   return {std::ssize(sd), mean_sd, information(histogram)};
 }
 
-/// The joint histogram of an image and its SD map over the tissue in one plane.
+/// The joint histogram of an image and its SD map over the tissue in one plane. A few extreme voxels would squeeze all
+/// others into one bin, so the top and bottom hundredth of each count as lying at the ends of the rest.
 inline JointHistogram tissue_histogram(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
                                        Index bins) {
-  return joint_histogram(tissue.select(image, plane), tissue.select(sd, plane), bins);
+  const auto winsorised = [&](const Scan& map) {
+    std::vector<float> values = tissue.select(map, plane);
+    const IntensityRange range = robust_range(std::vector(values), 0.01);
+    for (float& value : values) value = range.clamp(value);
+    return values;
+  };
+  return joint_histogram(winsorised(image), winsorised(sd), bins);
 }
 
 /// The paper's figures for a whole slice, most of which is often air, and the same for its tissue.
 struct SliceFigures {
   RegionFigures whole, tissue;
-  double tissue_mean_sd_z = 0;  ///< In the network's units, which are the slice's own SD.
+  double tissue_mean_sd_z = 0;  ///< In the network's units, which are the SD of the slice as the network saw it.
+  Residuals residuals{};
 };
 
-inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
-                                  Index bins) {
+inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, const Framing& framing,
+                                  Index plane, Index bins) {
   const auto x = image.plane(plane), y = sd.plane(plane);
   SliceFigures figures{region_figures(y, joint_histogram(x, y, bins)),
                        region_figures(tissue.select(sd, plane), tissue_histogram(image, sd, tissue, plane, bins))};
-  figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(x).scale;
+  figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(framing.cut(image, plane)).scale;
   return figures;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mcdrop/core/team.hpp"
-#include "mcdrop/mc/predict.hpp"
+#include "mcdrop/mc/ensemble.hpp"
 #include "mcdrop/mri/map/maps.hpp"
 #include "mcdrop/mri/model/model.hpp"
 #include "mcdrop/mri/model/slice_batch.hpp"
@@ -38,12 +38,15 @@ namespace detail {
 /// Calls visit(batch, first, total) for the `total` planes, a few at a time, so that the network's memory does not grow
 /// with the scan.
 template <class B>
-void for_each_batch(const Scan& scan, const std::vector<Index>& planes, Index depth, const auto& visit) {
+void for_each_batch(const Scan& scan, const Framing& framing, const std::vector<Index>& planes, Index depth,
+                    const auto& visit) {
   constexpr Index batch_voxels = std::same_as<B, Cpu> ? 1 << 20 : 1 << 23;
   const Index total = std::ssize(planes);
-  const Index size = round_up(divide_up(batch_voxels, padded_shape(scan.voxels.shape(), depth).size()), 4);
+  const Index size = round_up(
+      divide_up(batch_voxels, padded_shape({1, 1, framing.box.height(), framing.box.width()}, depth).size()), 4);
   for (Index first = 0; first < total; first += size) {
-    visit(SliceBatch(scan, std::span(planes).subspan(first, std::min(size, total - first)), depth), first, total);
+    visit(SliceBatch(scan, std::span(planes).subspan(first, std::min(size, total - first)), depth, framing), first,
+          total);
   }
 }
 
@@ -71,52 +74,84 @@ inline void exchange(Scan& map, const std::vector<Index>& planes, const Team& te
   }
 }
 
-/// Cuts the scan to the selected slices, and gives their tissue, whose threshold is that of the whole scan.
-inline TissueMask select_with_tissue(Scan& scan, const MapOptions& options) {
+/// Cuts the scan to the selected slices, and gives their tissue.
+inline TissueMask select_with_tissue(Scan& scan, const Framing& framing, const MapOptions& options) {
   std::optional<Scan> mask = options.mask ? std::optional(mask_on(scan, *options.mask)) : std::nullopt;
-  const double threshold = mask ? 0 : tissue_threshold(scan);
   if (options.slices) scan = select_slices(scan, *options.slices);
   if (options.slices && mask) mask = select_slices(*mask, *options.slices);
-  return mask ? marked_in(*mask, scan) : brighter_than(threshold, scan);
+  return tissue_of(scan, framing, mask);
+}
+
+/// Puts the model's output with dropout off into this process's share of the planes. An ensemble's members take the
+/// planes in turn, so that it costs one pass, as for a single network.
+template <class Net>
+void reconstruct_planes(const std::vector<Net>& members, Index depth, const Scan& scan, const Framing& framing,
+                        const std::vector<Index>& planes, const Team& team, int threads, Scan& output) {
+  std::vector<std::vector<Index>> dealt(members.size());
+  for (Index i = team.rank(); i < std::ssize(planes); i += team.size()) dealt[i % dealt.size()].push_back(planes[i]);
+  for (std::size_t member = 0; member < dealt.size(); ++member) {
+    for_each_batch<BackendOf<Net>>(scan, framing, dealt[member], depth, [&](const SliceBatch& batch, Index, Index) {
+      batch.restore_values(evaluate(members[member], batch.input(), threads), output);
+    });
+  }
+  exchange(output, planes, team);
 }
 
 }  // namespace detail
 
-/// The voxel-wise mean and SD of the model's passes. A constant slice gives that constant and SD 0.
-/// A slice's maps and figures do not depend on which others are selected.
-template <class B>
-Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
+/// `map_scan` for U-Nets of this depth that a caller keeps ready from scan to scan, as `prepare` gives them.
+template <class Net>
+Maps map_scan(const std::vector<Net>& members, Index depth, Scan scan, const MapOptions& options) {
   validate(options);
   validate(scan);
-  TissueMask tissue = detail::select_with_tissue(scan, options);
+  const Team& team = *options.team;
+  const Framing framing = framing_of(scan);
+  TissueMask tissue = detail::select_with_tissue(scan, framing, options);
+  const std::vector<Index> planes = varying_planes(scan, framing), own = detail::share_of(planes, team);
+  Maps maps{std::move(scan), {}, {}, std::move(tissue)};
+  maps.mean = maps.image;
+  maps.sd = blank_like(maps.image);
 
-  Scan mean = scan, sd = blank_like(scan);
-  const std::vector<Index> planes = varying_planes(scan), own = detail::share_of(planes, *options.team);
-  detail::for_each_batch<B>(scan, own, model.depth(), [&](const SliceBatch& batch, Index first, Index total) {
-    const Index count = batch.input().shape().batch();
-    const auto posterior =
-        predict(model.network, batch.input(), detail::part_of(options.sampling, first, count, total));
-    batch.restore_values(posterior.mean, mean);
-    batch.restore_sd(posterior.variance, sd);
-  });
-  for (Scan* map : {&mean, &sd}) detail::exchange(*map, planes, *options.team);
+  // The reconstruction lies where the mean will, so that it takes no memory of its own.
+  detail::reconstruct_planes(members, depth, maps.image, framing, planes, team, options.sampling.threads, maps.mean);
+  std::vector<Residuals> residuals(maps.image.planes());
+  for (Index n = 0; n < maps.image.planes(); ++n)
+    residuals[n] = residuals_of(maps.mean, maps.image, maps.tissue, framing, n);
 
-  Maps maps{std::move(scan), std::move(mean), std::move(sd), std::move(tissue)};
+  detail::for_each_batch<BackendOf<Net>>(
+      maps.image, framing, own, depth, [&](const SliceBatch& batch, Index first, Index total) {
+        const Index count = batch.input().shape().batch();
+        const auto pooled = predict(members, batch.input(), detail::part_of(options.sampling, first, count, total));
+        batch.restore_values(pooled.mean, maps.mean);
+        batch.restore_sd(pooled.within, maps.sd);
+        if (pooled.precision != Precision::fp32) maps.precision = pooled.precision;
+      });
+  for (Scan* map : {&maps.mean, &maps.sd}) detail::exchange(*map, planes, team);
+  if (team.total(maps.precision == Precision::int8 ? 1 : 0) > 0) maps.precision = Precision::int8;
+
   for (Index n = 0; n < maps.image.planes(); ++n) {
-    maps.figures.push_back(slice_figures(maps.image, maps.sd, maps.tissue, n, options.bins));
+    maps.figures.push_back(slice_figures(maps.image, maps.sd, maps.tissue, framing, n, options.bins));
+    maps.figures.back().residuals = residuals[n];
   }
   return maps;
+}
+
+/// The voxel-wise mean and SD of the model's passes. An ensemble's members share the passes, and the SD is the pooled
+/// spread within members. A constant slice or border gives that constant and SD 0. A slice's maps do not depend on
+/// which others are selected.
+template <class B>
+Maps map_scan(const Model<B>& model, Scan scan, const MapOptions& options = {}) {
+  return map_scan(model.members, model.depth(), std::move(scan), options);
 }
 
 /// The model's output with dropout off. Its `relative_error` says how well the model fits the scan.
 template <class B>
 Scan reconstruct(const Model<B>& model, const Scan& scan, int threads = 0) {
   validate(scan);
+  const Framing framing = framing_of(scan);
   Scan output = scan;
-  detail::for_each_batch<B>(scan, varying_planes(scan), model.depth(),
-                            [&](const SliceBatch& batch, Index /*first*/, Index /*total*/) {
-                              batch.restore_values(evaluate(model.network, batch.input(), threads), output);
-                            });
+  detail::reconstruct_planes(model.members, model.depth(), scan, framing, varying_planes(scan, framing), alone, threads,
+                             output);
   return output;
 }
 

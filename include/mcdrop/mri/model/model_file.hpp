@@ -16,6 +16,7 @@ struct ModelFile {
   Archive weights;
   std::string prefix;  ///< What stands before each of the network's keys.
   UNetOptions options;
+  Index members = 1;
   std::optional<TrainingRecord> training;
 };
 

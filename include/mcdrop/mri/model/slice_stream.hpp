@@ -41,7 +41,7 @@ inline ScanSlices in_memory(const std::shared_ptr<const Scan>& scan, ScanFile fi
   file.reader = [scan](Index /*bookmarks*/) -> PlaneReader {
     return [scan](Index first, Index count) { return some_planes(scan->voxels, first, count); };
   };
-  return {std::move(file), varying_planes(*scan)};
+  return {std::move(file), varying_planes(*scan, {whole_plane(scan->voxels.shape())})};
 }
 
 /// Damage, or voxels that are not finite, met while reading. Each is reported once for a file, which the message names.
@@ -53,15 +53,17 @@ struct ReadProblem {
 /// Gives the slices of many scans by number, in bounded memory and with no file kept open. It is not thread-safe.
 class SliceStream {
  public:
-  /// Damage goes to `report`, or is thrown if `report` is empty.
+  /// Damage goes to `report`, or is thrown if `report` is empty. To cut off constant borders, it reads each scan that
+  /// has one to its end.
   SliceStream(std::vector<ScanSlices> scans, Index depth, std::uint64_t seed,
-              std::function<void(const ReadProblem&)> report)
+              std::function<void(const ReadProblem&)> report, bool cut_borders = true)
       : scans_(std::move(scans)), depth_(depth), random_(seed), report_(std::move(report)) {
     Index voxels = 0;
     for (const ScanSlices& scan : scans_) voxels += scan.file.shape.size();
     for (std::size_t s = 0; s < scans_.size(); ++s) {
       const ScanFile& file = scans_[s].file;
       states_.push_back({file.reader(std::min(file.planes() - 1, max_bookmarks * file.shape.size() / voxels))});
+      states_[s].box = cut_borders ? find_box(file, states_[s].read) : whole_plane(file.shape);
       for (const Index plane : scans_[s].planes) {
         alike_[size_of(s)].push_back(size());
         slices_.push_back({s, plane});
@@ -70,7 +72,10 @@ class SliceStream {
   }
 
   Index size() const { return std::ssize(slices_); }
-  Shape shape(Index i) const { return padded_shape(scans_[slices_[i].scan].file.shape, depth_); }
+  Shape shape(Index i) const {
+    const auto [height, width] = size_of(slices_[i].scan);
+    return padded_shape({1, 1, height, width}, depth_);
+  }
 
   /// Slice i as the network sees it. One that is constant or damaged gives way to one of its size from another scan, or
   /// else to any other, cut to that size. The seed and i alone choose it, and not what was read before.
@@ -87,7 +92,9 @@ class SliceStream {
     if (!slice)
       fail<FileError>(scans_[own.scan].file.path.string(),
                       ": no slice can be found that is neither damaged nor constant");
-    return SliceBatch(centred_in(scans_[own.scan].file.shape, *slice), std::array<Index, 1>{0}, depth_).input();
+    const auto [height, width] = size_of(own.scan);
+    const Scan fitted = centred_in({1, 1, height, width}, *slice);
+    return SliceBatch(fitted, std::array<Index, 1>{0}, depth_, {whole_plane(fitted.voxels.shape())}).input();
   }
 
  private:
@@ -100,12 +107,28 @@ class SliceStream {
 
   struct State {
     PlaneReader read;
+    Box box{};
     std::set<Index> constant{};
     std::set<bool> reported{};  ///< The values of `ReadProblem::is_error` that have been reported.
   };
 
   std::pair<Index, Index> size_of(std::size_t scan) const {
-    return {scans_[scan].file.shape[2], scans_[scan].file.shape[3]};
+    return {states_[scan].box.height(), states_[scan].box.width()};
+  }
+
+  /// Most scans show by their first plane that they have no border. Damage is left for the training to meet.
+  static Box find_box(const ScanFile& file, const PlaneReader& read) try {
+    BorderFinder finder(file.shape);
+    const Index most = divide_up(Index{1} << 22, file.shape.example_size());
+    for (Index first = 0, count = 1; first < file.planes() && !finder.is_settled();
+         first += count, count = std::min(most, file.planes() - first)) {
+      Tensor<float> planes = read(first, count);
+      zero_missing(planes.values());
+      finder.add(planes);
+    }
+    return finder.box();
+  } catch (const FileError&) {
+    return whole_plane(file.shape);
   }
 
   /// The slice, cropped or padded with its edges to the size of a plane of `shape`.
@@ -129,7 +152,8 @@ class SliceStream {
       if (zero_missing(one.plane(0)) > 0) {
         tell(state, {file.path.string() + ": some voxels are not finite, and are taken as 0", false});
       }
-      if (!is_constant(one.plane(0))) return one;
+      const std::vector<float> inside = Framing{state.box}.cut(one, 0);
+      if (!is_constant(inside)) return Scan{Tensor<float>({1, 1, state.box.height(), state.box.width()}, inside)};
       state.constant.insert(slice.plane);
       if (std::ssize(state.constant) == file.planes()) fail_on(file.path, "every slice is constant");
     } catch (const FileError& error) {

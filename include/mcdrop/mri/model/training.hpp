@@ -35,6 +35,9 @@ inline TrainOptions train_options(const Hyperparameters& settings, TrainOptions 
 inline void validate(const Hyperparameters& settings) {
   validate(network_options(settings));
   validate(train_options(settings));
+  if (settings.members < 1 || settings.members > max_members) {
+    fail<ArgumentError>("training: expected 1 to ", max_members, " members, got ", settings.members);
+  }
   if (settings.batch < 1) fail<ArgumentError>("training: expected a batch of at least 1 slice, got ", settings.batch);
 }
 
@@ -70,8 +73,9 @@ struct TrainingSet {
 /// Every slice once in each epoch, shuffled across the scans, and its own target. A batch holds slices of one size, and
 /// depends on the seed, the epoch and the step alone.
 inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const Hyperparameters& settings,
-                                    const std::function<void(const ReadProblem&)>& report = {}) {
-  const auto stream = std::make_shared<SliceStream>(scans, settings.depth, settings.seed, report);
+                                    const std::function<void(const ReadProblem&)>& report = {},
+                                    bool cut_borders = true) {
+  const auto stream = std::make_shared<SliceStream>(scans, settings.depth, settings.seed, report, cut_borders);
   std::vector<Shape> shapes(stream->size());
   for (Index i = 0; i < stream->size(); ++i) shapes[i] = stream->shape(i);
   const auto example = [stream](Index i) {
@@ -83,7 +87,29 @@ inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const 
   return batches;
 }
 
-/// Trains the auto-encoder with Adam and the L1 loss. Of `options`, the settings replace the epochs, rate and seed.
+namespace detail {
+
+inline constexpr const char* borders_setting = "constant borders";
+
+/// Whether the training goes on from a checkpoint of mcdrop 0.2.0, which kept the slices' borders and so must still.
+inline bool resumes_with_borders(const TrainOptions& options) {
+  const Checkpoints& checkpoints = options.checkpoints;
+  bool kept = false;
+  try {
+    if (options.team->leads() && checkpoints.if_present == IfPresent::resume && exists(checkpoints.path)) {
+      const Checkpoint found = to_checkpoint(read_safetensors(checkpoints.path));
+      kept = found.history.steps > 0 && !found.settings.contains(borders_setting);
+    }
+  } catch (const FileError&) {
+    kept = false;  // The training itself reports a checkpoint that it cannot read.
+  }
+  return options.team->total(kept ? 1 : 0) > 0;
+}
+
+}  // namespace detail
+
+/// Trains the auto-encoder with Adam and the L1 loss. The settings replace the epochs, rate and seed of `options`.
+/// An ensemble's members learn side by side, from the same batches.
 template <class B = Cpu>
 Model<B> train_on(const TrainingSet& data, const Hyperparameters& settings, const TrainOptions& options = {}) {
   validate(settings);
@@ -91,10 +117,19 @@ Model<B> train_on(const TrainingSet& data, const Hyperparameters& settings, cons
   for (const ScanSlices& scan : data.training) record.slices += std::ssize(scan.planes);
   if (record.slices == 0) fail<ArgumentError>("training: expected a slice that is not constant, got none");
 
-  Random random(settings.seed);
-  Model<B> model{UNet<2, float, B>(network_options(settings), random), record};
-  train(model.network, l1_loss, slice_batches(data.training, settings, data.report),
-        slice_batches(data.validation, settings, data.report), train_options(settings, options));
+  Model<B> model = untrained_model<B>(network_options(settings), settings.members, Random(settings.seed));
+  model.training = record;
+  const auto mean_l1_loss = [](const Var<float, B>& outputs, const Var<float, B>& slice) {
+    Var<float, B> targets = slice;
+    while (targets.shape().channels() < outputs.shape().channels()) targets = concatenate(targets, slice);
+    return l1_loss(outputs, targets);
+  };
+  TrainOptions run = train_options(settings, options);
+  const bool cut_borders = !detail::resumes_with_borders(run);
+  if (cut_borders) run.checkpoints.settings[detail::borders_setting] = "cut off";
+  if (settings.members > 1) run.checkpoints.settings["members"] = text(settings.members);
+  train(model, mean_l1_loss, slice_batches(data.training, settings, data.report, cut_borders),
+        slice_batches(data.validation, settings, data.report, cut_borders), run);
   return model;
 }
 

@@ -6,6 +6,8 @@
 
 namespace mcdrop::mri {
 
+inline constexpr Index max_members = 64;
+
 /// What decides the result of training, apart from the scans. The defaults are the paper's.
 struct Hyperparameters {
   Index epochs = 30;
@@ -15,6 +17,7 @@ struct Hyperparameters {
   Index batch = 1;
   double learning_rate = 1e-3;
   std::uint64_t seed = 0;
+  Index members = 1;  ///< How many networks are trained, each with its own first weights and masks.
 
   bool operator==(const Hyperparameters&) const = default;
 };

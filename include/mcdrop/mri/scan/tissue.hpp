@@ -1,43 +1,12 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "mcdrop/core/error.hpp"
-#include "mcdrop/mri/scan/scan.hpp"
+#include "mcdrop/mri/scan/framing.hpp"
 
 namespace mcdrop::mri {
-
-struct IntensityRange {
-  double low = 0, high = 0;
-};
-
-/// The range of the values without the share `tail` of them at each end.
-inline IntensityRange robust_range(std::vector<float> values, double tail) {
-  if (std::isnan(tail) || tail < 0 || tail >= 0.5)
-    fail<ArgumentError>("robust_range: expected a tail in [0, 0.5), got ", tail);
-  if (values.empty()) return {};
-  const auto outliers = static_cast<Index>(tail * (values.size() - 1));
-  std::ranges::nth_element(values, values.begin() + outliers);
-  const double low = values[outliers];
-  const auto high = values.end() - 1 - outliers;
-  std::ranges::nth_element(values, high);
-  return {low, *high};
-}
-
-inline IntensityRange robust_range(const Scan& scan, double tail) {
-  return robust_range({scan.voxels.values().begin(), scan.voxels.values().end()}, tail);
-}
-
-/// What lies above a tenth of the way from the scan's 2nd percentile to its 98th is taken for tissue. So dark bone and
-/// suppressed fluid count as air.
-inline double tissue_threshold(const Scan& scan) {
-  const auto [low, high] = robust_range(scan, 0.02);
-  return low + 0.1 * (high - low);
-}
 
 /// Which voxels of a scan are tissue.
 struct TissueMask {
@@ -55,16 +24,19 @@ struct TissueMask {
   }
 };
 
-inline TissueMask brighter_than(double threshold, const Scan& scan) {
-  TissueMask tissue{std::vector<bool>(scan.voxels.size()), threshold};
-  for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = scan.voxels[i] > threshold;
-  return tissue;
-}
-
-/// The tissue is where the mask is not 0. A mask of one volume serves all of the scan's.
-inline TissueMask marked_in(const Scan& mask, const Scan& scan) {
+/// The tissue lies within the framing's box. There it is where `mask` is not 0, or without a mask above the framing's
+/// threshold. A mask of one volume serves all of the scan's.
+inline TissueMask tissue_of(const Scan& scan, const Framing& framing, const std::optional<Scan>& mask = {}) {
   TissueMask tissue{std::vector<bool>(scan.voxels.size())};
-  for (Index i = 0; i < scan.voxels.size(); ++i) tissue.inside[i] = mask.voxels[i % mask.voxels.size()] != 0;
+  if (!mask) tissue.threshold = framing.tissue_threshold;
+  for (Index n = 0; n < scan.planes(); ++n) {
+    const std::span<const float> values = mask ? mask->plane(n % mask->planes()) : scan.plane(n);
+    for (Index j = framing.box.top; j < framing.box.bottom; ++j) {
+      for (Index i = j * scan.width() + framing.box.left; i < j * scan.width() + framing.box.right; ++i) {
+        tissue.inside[n * std::ssize(values) + i] = mask ? values[i] != 0 : values[i] > framing.tissue_threshold;
+      }
+    }
+  }
   return tissue;
 }
 
