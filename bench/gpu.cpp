@@ -1,14 +1,17 @@
-// Trains briefly on the GPU, and then times whole calls of the library. It prints a line of JSON for each case, from
-// which peers/gpu.py gives PyTorch the same work.
+// One row of bench/gpu.sh. Each has a process of its own, since a fault on a GPU fails every later call.
 //
-//   mcdrop-bench-gpu [SIDE SLICES PASSES]    The default is 320 32 128.
+//   mcdrop-bench-gpu learn    Trains briefly, and fails unless the loss falls.
+//   mcdrop-bench-gpu time|once passes|training EXAMPLES SIDE fp32|tf32 default|skipping|batching PASSES
+//
+// `time` prints a line of CSV for whole calls of the library on a U-Net. `once` makes one such call, for a profiler.
 
-#include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <functional>
+#include <iomanip>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 #include "mcdrop/cuda.hpp"
 #include "support/tensors.hpp"
@@ -19,8 +22,11 @@ using namespace mcdrop;
 using test::noise;
 using Net = UNet<2, float, Cuda>;
 
-struct Sizes {
-  Index side = 320, slices = 32, passes = 128;
+struct Row {
+  std::string work;
+  Index examples, side;
+  std::string precision, setting;
+  Index passes;
 };
 
 double seconds_of(const auto& work) {
@@ -30,14 +36,17 @@ double seconds_of(const auto& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The first call compiles kernels and chooses algorithms. The time is the mean of those in the next second.
-void report(nlohmann::json line, const auto& work) {
-  line["first_seconds"] = seconds_of(work);
+/// The first call compiles kernels and chooses algorithms. The time is the mean of those in the next second, for one
+/// pass of one slice or for one training step.
+void report(const Row& row, const std::function<void()>& work) {
+  const double first = seconds_of(work);
   double total = 0;
-  int calls = 0;
+  Index calls = 0;
   for (; total < 1; ++calls) total += seconds_of(work);
-  line["seconds"] = total / calls;
-  std::cout << line << '\n' << std::flush;
+  const Index units = calls * (row.work == "passes" ? row.examples * row.passes : 1);
+  std::cout << std::setprecision(4) << row.work << ',' << row.examples << ',' << row.side << ','
+            << name_of(Cuda::precision()) << ',' << row.setting << ',' << 1000 * total / double(units) << ',' << first
+            << '\n';
 }
 
 /// An auto-encoder of waves must halve its loss.
@@ -52,33 +61,35 @@ void train_briefly() {
   if (!(last < first / 2)) fail<Error>("the training did not halve its loss");
 }
 
-void time_cases(const Sizes& sizes, bool tf32) {
-  Cuda::set_precision(tf32 ? Precision::tf32 : Precision::fp32);
-  const auto describe = [&](const char* work, Index examples, Index passes) {
-    return nlohmann::json{
-        {"work", work}, {"tf32", tf32}, {"side", sizes.side}, {"examples", examples}, {"passes", passes}};
-  };
+void run(const Row& row, bool timed) {
+  Cuda::set_precision(row.precision == "tf32" ? Precision::tf32 : Precision::fp32);
+  if (row.setting != "default") Cuda::set_filling_elements(row.setting == "skipping" ? 0 : cuda::max_elements);
+  const auto measure = [&](const std::function<void()>& work) { timed ? report(row, work) : void(seconds_of(work)); };
   Random random(0);
   Net net({}, random);
-  for (const Index examples : {Index{1}, sizes.slices}) {
-    const auto inputs = noise({examples, 1, sizes.side, sizes.side});
-    report(describe("passes", examples, sizes.passes),
-           [&] { predict(net, inputs, {.passes = sizes.passes, .dropout = 0.5}); });
-  }
-  for (const Index examples : {Index{1}, std::min<Index>(sizes.slices, 8)}) {
-    const Shape shape{examples, 1, sizes.side, sizes.side};
-    const Batch<float> batch{noise(shape), noise(shape)};
+  const Shape shape{row.examples, 1, row.side, row.side};
+  const Batch<float> batch{noise(shape, 1), noise(shape, 2)};
+  if (row.work == "passes") {
+    const auto prepared = prepare(net);
+    measure([&] { predict(prepared, batch.input, {.passes = row.passes, .dropout = 0.5}); });
+  } else {
     Trainer trainer(net, l1_loss);
-    report(describe("training", examples, 1), [&] { trainer.step(batch, 1e-3); });
+    measure([&] { trainer.step(batch, 1e-3); });
   }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const Sizes sizes = argc == 4 ? Sizes{std::stol(argv[1]), std::stol(argv[2]), std::stol(argv[3])} : Sizes{};
-  train_briefly();
-  for (const bool tf32 : {false, true}) time_cases(sizes, tf32);
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 1 && words[0] == "learn") {
+    train_briefly();
+  } else if (words.size() == 7) {
+    run({words[1], std::stol(words[2]), std::stol(words[3]), words[4], words[5], std::stol(words[6])},
+        words[0] == "time");
+  } else {
+    fail<ArgumentError>("expected the arguments that bench/gpu.sh gives");
+  }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
