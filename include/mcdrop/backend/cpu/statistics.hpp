@@ -41,6 +41,12 @@ class ShiftedSums {
     squares_ = mul_add(distance, distance, squares_);
   }
 
+  /// Takes in other sums with the same shift.
+  MCDROP_INLINE void add(const ShiftedSums& other) {
+    sum_ = sum_ + other.sum_;
+    squares_ = squares_ + other.squares_;
+  }
+
   MCDROP_INLINE Totals totals(Index count) const {
     const double shift = shift_, sum = sum_.sum(), all_shifts = static_cast<double>(count) * shift;
     return {all_shifts + sum, shift * (all_shifts + 2 * sum) + squares_.sum()};

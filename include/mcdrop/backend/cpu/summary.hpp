@@ -23,8 +23,11 @@ struct Summary {
   void add(const float* x, Index size, bool sums, bool range) {
     if (size <= 0 || !(sums || range)) return;
     vectorised([=, this]<int W>() MCDROP_INLINE {
-      if (sums) totals.add(totals_of<W>(x, size));
-      if (range) add_range<W>(x, size);
+      if (sums) {
+        range ? add_stretches<W, true, true>(x, size) : add_stretches<W, true, false>(x, size);
+      } else {
+        add_stretches<W, false, true>(x, size);
+      }
     });
   }
 
@@ -48,24 +51,34 @@ struct Summary {
   }
 
  private:
-  template <int W>
-  MCDROP_INLINE void add_range(const float* x, Index size) {
-    if (size < W) {
-      for (Index i = 0; i < size; ++i) low = std::min(low, x[i]), high = std::max(high, x[i]);
-      return;
-    }
-    // Two of each keep the pipelines full. The last vectors may overlap earlier ones, which does no harm here.
-    Registers<W, 2> least{low, low}, greatest{high, high};
-    for (Index i = 0; i < size; i += 2 * W) {
-      MCDROP_UNROLL
-      for (int j = 0; j < 2; ++j) {
-        const auto some = Floats<W>::load(x + std::min<Index>(i + j * W, size - W));
-        least[j] = min(least[j], some);
-        greatest[j] = max(greatest[j], some);
+  /// Several running sums and bounds side by side keep the processor's pipelines full.
+  template <int W, bool Sums, bool Range>
+  MCDROP_INLINE void add_stretches(const float* x, Index size) {
+    constexpr int ways = W == max_width ? 4 : 2;
+    for (const float* end = x + size; x < end; x += stretch) {
+      const Index count = std::min(stretch, end - x);
+      auto sums = unrolled<ways>([&](Index) MCDROP_INLINE { return ShiftedSums<W>(x[0]); });
+      auto least = unrolled<ways>([&](Index) MCDROP_INLINE { return Floats<W>(x[0]); }), greatest = least;
+      const auto take = [&](int way, const Floats<W>& some) MCDROP_INLINE {
+        if (Sums) sums[way].add(some, W);
+        if (Range) least[way] = min(least[way], some), greatest[way] = max(greatest[way], some);
+      };
+      Index i = 0;
+      for (; i + ways * W <= count; i += ways * W) {
+        MCDROP_UNROLL
+        for (int way = 0; way < ways; ++way) take(way, Floats<W>::load(x + i + way * W));
       }
+      // Lanes past the end repeat the first element, which changes neither the shifted sums nor the range.
+      for (; i < count; i += W)
+        take(0, if_greater(Floats<W>(1.0F).first(count - i), 0.0F, Floats<W>::load(x + i), x[0]));
+      MCDROP_UNROLL
+      for (int way = 1; way < ways; ++way) {
+        sums[0].add(sums[way]);
+        least[0] = min(least[0], least[way]), greatest[0] = max(greatest[0], greatest[way]);
+      }
+      if (Sums) totals.add(sums[0].totals(count));
+      if (Range) low = std::min(low, least[0].least()), high = std::max(high, greatest[0].greatest());
     }
-    low = min(least[0], least[1]).least();
-    high = max(greatest[0], greatest[1]).greatest();
   }
 };
 

@@ -21,15 +21,25 @@ class Tiles {
     Index from, to, count;
   };
 
-  Tiles(const Layout& layout, const Layout::Band& band, Index width) : layout_(layout), band_(band), width_(width) {}
+  Tiles(const Layout& layout, const Layout::Band& band, Index width)
+      : layout_(layout),
+        band_(band),
+        width_(width),
+        by_rows_(band.count[2] > width && 16 * round_up(band.count[2], width) <= 17 * layout.pitch[1]) {}
 
   /// Moves on to the next tile, which starts at the first position that is not done. False if there is none.
   bool next() {
     pieces_.clear();
     if (at_[0] == band_.count[0]) return false;
     start_ = offset();
-    while (at_[0] < band_.count[0] && offset() < start_ + 3 * width_) {
-      const Index count = std::min(band_.count[2] - at_[2], start_ + 3 * width_ - offset());
+    // A row's last tile is not to be a single vector.
+    const Index left = band_.count[2] - at_[2];
+    const Index end = start_ + (!by_rows_            ? 3 * width_
+                                : left <= 3 * width_ ? left
+                                : left <= 4 * width_ ? 2 * width_
+                                                     : 3 * width_);
+    while (at_[0] < band_.count[0] && offset() < end) {
+      const Index count = std::min(band_.count[2] - at_[2], end - offset());
       pieces_.push_back({at_, offset() - start_, count});
       at_[2] += count;
       for (int axis = 2; axis > 0 && at_[axis] == band_.count[axis]; --axis) at_[axis] = 0, ++at_[axis - 1];
@@ -38,7 +48,16 @@ class Tiles {
   }
 
   Index start() const { return start_; }
-  Index vectors() const { return divide_up(pieces_.back().from + pieces_.back().count, width_); }
+  /// The positions that the tile spans in the packed line.
+  Index length() const { return pieces_.back().from + pieces_.back().count; }
+
+  /// Where in a plane the tile starts, if it is one straight run of the output.
+  std::optional<Index> straight() const {
+    const auto& [depth, height, width] = layout_.axes;
+    if (pieces_.size() > 1 || depth.output_step * height.output_step * width.output_step > 1) return std::nullopt;
+    const Extent& at = pieces_.front().at;
+    return (output(0, at) * height.outputs + output(1, at)) * width.outputs + output(2, at);
+  }
 
   /// The moves of this tile for the output phases z and y along the first two axes.
   std::span<const Move> moves(Index z, Index y) {
@@ -84,6 +103,7 @@ class Tiles {
   const Layout& layout_;
   Layout::Band band_;
   Index width_, start_ = 0;
+  bool by_rows_;  // Rows fill their vectors so well that no tile need go on into the next.
   Extent at_{};
   std::vector<Piece> pieces_;
   std::vector<Move> moves_;
@@ -148,29 +168,33 @@ class Convolution {
 
   void write_band(const Layout::Band& band, const float* packed, std::span<const Products::Block> blocks,
                   const Products::Finish* finishes, float* first_plane, Summary* summaries) const {
-    constexpr Index tile_size = Products::max_rows * Products::tile_pitch, summarised_together = 1024;
+    constexpr Index pitch = Products::tile_pitch, summarised_together = 1024;
     const Extent phases = layout_.phases();
-    const Index size = y_.shape.plane_size();
-    float* tile = scratch<Tiles>((phases[2] + 1) * tile_size);
+    const Index size = y_.shape.plane_size(), first = blocks.front().first,
+                end = blocks.back().first + blocks.back().rows;
+    const Index tile_size = (end - first) * pitch;
+    float *tile = scratch<Tiles>((phases[2] + 1) * tile_size), *planes = first_plane + first * size;
     Tiles tiles(layout_, band, vector_width());
     Index summarised = tiles.written();
     const auto summarise = [&] {
       const Index begin = std::exchange(summarised, tiles.written());
-      for (Index k = blocks.front().first; summaries && k < blocks.back().first + blocks.back().rows; ++k) {
+      for (Index k = first; summaries && k < end; ++k) {
         summaries[k].add(first_plane + k * size + begin, summarised - begin, y_);
       }
     };
     while (tiles.next()) {
-      host::for_each_position({phases[0], phases[1], 1}, [&](const Extent& phase, Index number) {
-        const auto moves = tiles.moves(phase[0], phase[1]);
-        for (const Products::Block& block : blocks) {
+      const float* data = packed + tiles.start();
+      if (const auto at = tiles.straight()) {
+        products_.multiply(blocks, 0, data, finishes, {planes + *at, size, tiles.length()});
+      } else {
+        host::for_each_position({phases[0], phases[1], 1}, [&](const Extent& phase, Index number) {
           for (Index x = 0; x < phases[2]; ++x) {
-            products_.multiply(block, number * phases[2] + x, packed + tiles.start(), tiles.vectors(), finishes,
-                               tile + x * tile_size);
+            products_.multiply(blocks, number * phases[2] + x, data, finishes,
+                               {tile + x * tile_size, pitch, tiles.length()});
           }
-          store(tile, block.rows, moves, first_plane + block.first * size, size);
-        }
-      });
+          store(tile, end - first, tiles.moves(phase[0], phase[1]), planes, size);
+        });
+      }
       if (tiles.written() - summarised >= summarised_together) summarise();
     }
     summarise();
@@ -178,26 +202,23 @@ class Convolution {
 
   /// Copies the rows of a tile to their planes. There is a tile for each phase along the last axis.
   void store(const float* tile, Index rows, std::span<const Tiles::Move> moves, float* plane, Index size) const {
-    constexpr Index pitch = Products::tile_pitch, tile_size = Products::max_rows * pitch;
-    const Index step = layout_.axes[2].output_step, phases = layout_.phases()[2];
-    float* interleaved = step == 1 ? nullptr : scratch<Tiles::Move>(rows * step * pitch);
-    vectorised([=]<int W>() MCDROP_INLINE {
+    constexpr Index pitch = Products::tile_pitch;
+    const Index tile_size = rows * pitch, step = layout_.axes[2].output_step, phases = layout_.phases()[2];
+    float* interleaved = step == 1 ? nullptr : scratch<Tiles::Move>(step * pitch);
+    vectorised([&]<int W>() MCDROP_INLINE {
       using F = Floats<W>;
-      for (Index row = 0; step > 1 && row < rows; ++row) {
+      for (Index row = 0; row < rows; ++row) {
         const float* from = tile + row * pitch;
-        float* to = interleaved + row * step * pitch;
         for (Index i = 0; step == 2 && i < 3 * W; i += W)
-          store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), to + 2 * i, W);
+          store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), interleaved + 2 * i, W);
         for (Index i = 0; step > 2 && i < 3 * W; ++i) {
-          for (Index phase = 0; phase < phases; ++phase) to[i * step + phase] = from[phase * tile_size + i];
+          for (Index phase = 0; phase < phases; ++phase) interleaved[i * step + phase] = from[phase * tile_size + i];
         }
-      }
-      for (const Tiles::Move move : moves) {
-        const float* from = (step == 1 ? tile : interleaved) + move.from;
-        float* to = plane + move.to;
-        for (Index row = 0; row < rows; ++row, from += step * pitch, to += size) {
-          __builtin_prefetch(to + 2 * step * pitch, 1, 2);
-          F::load(from).store(to, move.count);
+        if (step > 1) from = interleaved;
+        float* to = plane + row * size;
+        for (const Tiles::Move move : moves) {
+          __builtin_prefetch(to + move.to + 2 * step * pitch, 1, 2);
+          F::load(from + move.from).store(to + move.to, move.count);
         }
       }
     });

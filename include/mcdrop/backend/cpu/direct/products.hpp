@@ -18,7 +18,7 @@ namespace mcdrop::cpu::direct {
 
 class Products {
  public:
-  /// A tile is up to three vectors of positions. Its rows are this far apart.
+  /// The most positions in a tile, which is up to three vectors long.
   static constexpr Index tile_pitch = 3 * max_width;
   static constexpr Index max_rows = tile_rows<max_width>;
 
@@ -102,30 +102,17 @@ class Products {
     return all;
   }
 
-  /// One block's outputs of one phase, at `vectors` vectors of positions from `data` on. They go to `tile`.
-  void multiply(const Block& block, Index phase, const float* data, Index vectors, const Finish* finishes,
-                float* tile) const {
-    const auto steps = steps_of(phase, block.group);
-    const Finish* finish = finishes + phase * y_.planes() + block.first;
-    const auto run = [&]<bool Bytes>(std::bool_constant<Bytes>) {
-      vectorised([=, &block]<int W>() MCDROP_INLINE {
-        if constexpr (!Bytes || W > 4) {
-          with_constant<1, tile_rows<W>>(block.rows, [&]<int Rows>() MCDROP_INLINE {
-            with_constant<2, 3>(vectors, [&]<int Vectors>() MCDROP_INLINE {
-              const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return block.weights[row]; });
-              product_tile<W, Rows, Vectors, Bytes>(
-                  std::ssize(steps), [&](Index i) MCDROP_INLINE { return data + steps[i].data; },
-                  [&](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
-                  [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
-                    mul_add(Bytes ? sum.from_integers() : sum, finish[row].scale, finish[row].shift)
-                        .store(tile + row * tile_pitch + j * W);
-                  });
-            });
-          });
-        }
-      });
-    };
-    rounded_ ? run(std::true_type()) : run(std::false_type());
+  /// Where a tile goes: `count` floats in each row, and rows that are `pitch` apart.
+  struct Target {
+    float* data;
+    Index pitch, count;
+  };
+
+  /// Some blocks' outputs of one phase, at the positions from `data` on. The target's first row is the first block's.
+  void multiply(std::span<const Block> blocks, Index phase, const float* data, const Finish* finishes,
+                Target to) const {
+    rounded_ ? multiply_as<true>(blocks, phase, data, finishes, to)
+             : multiply_as<false>(blocks, phase, data, finishes, to);
   }
 
  private:
@@ -141,6 +128,38 @@ class Products {
   std::span<const Step> steps_of(Index phase, Index group) const {
     const Index list = phase * filter_.window.groups + group;
     return {steps_.data() + ends_[list], steps_.data() + ends_[list + 1]};
+  }
+
+  template <bool Bytes>
+  void multiply_as(std::span<const Block> blocks, Index phase, const float* data, const Finish* finishes,
+                   const Target& to) const {
+    vectorised([&]<int W>() MCDROP_INLINE {
+      if constexpr (!Bytes || W > 4) {
+        const Index pitch = to.pitch, count = to.count;
+        float* out = to.data;
+        for (const Block& block : blocks) {
+          const auto steps = steps_of(phase, block.group);
+          const Finish* finish = finishes + phase * y_.planes() + block.first;
+          with_constant<1, tile_rows<W>>(block.rows, [&]<int Rows>() MCDROP_INLINE {
+            with_constant<2, 3>(divide_up(count, W), [&]<int Vectors>() MCDROP_INLINE {
+              const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return block.weights[row]; });
+              product_tile<W, Rows, Vectors, Bytes>(
+                  std::ssize(steps), [=, first = data](Index i) MCDROP_INLINE { return first + steps[i].data; },
+                  [&](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
+                  [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
+                    const auto result =
+                        mul_add(Bytes ? sum.from_integers() : sum, finish[row].scale, finish[row].shift);
+                    float* at = out + row * pitch + j * W;
+                    __builtin_prefetch(at + 2 * tile_pitch, 1, 2);
+                    j + 1 < Vectors&& Vectors == 3 ? result.store(at)
+                                                   : result.store(at, std::max<Index>(count - j * W, 0));
+                  });
+            });
+          });
+          out += block.rows * pitch;
+        }
+      }
+    });
   }
 
   Index totals_pitch() const { return round_up(y_.shape.channels(), RoundedWeights::panel); }
