@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark_main)
+mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark)
 
 if(TARGET mcdrop::mri)
   mcdrop_program(mcdrop-bench-streaming SOURCES streaming.cpp LIBRARIES mcdrop::mri mcdrop::compiled)

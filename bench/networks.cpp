@@ -8,6 +8,8 @@ namespace {
 
 using namespace mcdrop;
 
+Precision precision = Precision::automatic;
+
 Tensor<float> noise(const Shape& shape) {
   Random random(1);
   Tensor<float> tensor(shape);
@@ -35,7 +37,8 @@ ResNet<> resnet() {
 
 void time_passes(benchmark::State& state, const auto& net, const Shape& shape, Index passes) {
   const auto inputs = noise(shape);
-  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(predict(net, inputs, {.passes = passes}));
+  for ([[maybe_unused]] auto iteration : state)
+    benchmark::DoNotOptimize(predict(net, inputs, {.passes = passes, .precision = precision}));
 }
 
 void time_training(benchmark::State& state, auto net, const Shape& input, const Shape& target) {
@@ -90,3 +93,10 @@ BENCHMARK(resnet_passes)->Apply(wall_clock)->ArgNames({"examples", "passes"})->A
 BENCHMARK(resnet_training)->Apply(wall_clock)->ArgName("examples")->Arg(64);
 
 }  // namespace
+
+/// After Google Benchmark's own options, the word `fp32` keeps the passes from running in 8 bits.
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (argc > 1 && argv[1] == name_of(Precision::fp32)) precision = Precision::fp32;
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -5,5 +5,5 @@ cd "$(dirname "$0")/.."
 
 cmake/setup.sh bench >&2
 python3 -m venv build/peers
-build/peers/bin/pip install --quiet --disable-pip-version-check -r bench/peers/requirements.txt
+build/peers/bin/pip install --quiet --disable-pip-version-check -r bench/peers/requirements.txt .
 exec build/peers/bin/python bench/peers/compare.py --programs build/bin "$@"

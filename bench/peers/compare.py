@@ -4,32 +4,37 @@ import argparse
 import dataclasses
 import os
 import re
+import statistics
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import onnxruntime
 import openvino
+import published
 import torch
 from engines import Setting, Work, check, inference, pass_settings, training_settings
 from networks import LaterUNet, ResNet, UNet
-from ours import Measured, Programs
+from ours import Programs, Timer
 from sliced import SlicedUNet
 
-ENGINES = ("PyTorch", "ONNX Runtime", "OpenVINO")
-SLICED = "PyTorch sliced by hand"
-ROUNDS = 3
+FP32 = ("PyTorch", "ONNX Runtime", "OpenVINO")
+SLICED = "PyTorch sliced by hand"  # It is no stock engine, and sets no ratio.
+BF16 = ("PyTorch bf16", "OpenVINO bf16")
 
 
 @dataclasses.dataclass
 class Case:
     title: str
     per: int  # Times are divided by this: the passes of a U-Net, the spectra of a ResNet.
-    ours: Callable[[], Callable[[], Measured]]
+    ours: Callable[[], Timer]
     peers: Callable[[], Iterable[Setting]] = tuple
+    precisions: tuple[str, ...] = ("auto", "fp32")
+    group: str = ""  # The ratios of a group's cases get a geometric mean.
 
 
 def unet_work(
@@ -65,7 +70,7 @@ def library_case(programs: Programs, name: str, compiled: bool) -> Case:
     examples, passes = values.pop("examples"), values.pop("passes", 1)
     rows, threads = examples * passes, programs.threads
 
-    def ours() -> Callable[[], Measured]:
+    def ours() -> Timer:
         return partial(programs.benchmark, name)
 
     if kind == "unet_passes":
@@ -80,10 +85,20 @@ def library_case(programs: Programs, name: str, compiled: bool) -> Case:
         return Case(title, rows, ours, lambda: pass_settings(job, threads, compiled))
     if kind == "resnet_passes":
         title = f"ResNet, {passes} passes, per spectrum of {examples}"
-        return Case(title, examples, ours, lambda: pass_settings(resnet_work(rows), threads, compiled))
+        return Case(title, examples, ours, lambda: pass_settings(resnet_work(rows), threads, compiled), ("auto",))
     net, work = ("U-Net", partial(unet_work, percent=10)) if kind == "unet_training" else ("ResNet", resnet_work)
+    title = f"{net} training step, batch {examples}"
+    return Case(title, 1, ours, lambda: training_settings(work(rows), threads, compiled), ("fp32",))
+
+
+def published_case(programs: Programs, entry: published.Published, group: str) -> Case:
+    built = cache(entry.build)
     return Case(
-        f"{net} training step, batch {examples}", 1, ours, lambda: training_settings(work(rows), threads, compiled)
+        f"{entry.name} pass: {'×'.join(map(str, entry.shape[1:]))}, T = {published.PASSES}, from Python",
+        published.PASSES,
+        lambda: programs.imported(*built(), published.PASSES),
+        lambda: pass_settings(published.work_of(*built()), programs.threads, False),
+        group=group,
     )
 
 
@@ -96,43 +111,49 @@ def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
         partial(programs.mri_map, work.net, slices),
         partial(unet_settings, work, programs.threads, False),
     )
+    yield from (published_case(programs, entry, "dropout throughout") for entry in published.DROPOUT_THROUGHOUT)
+    yield from (published_case(programs, entry, "late dropout") for entry in published.DROPOUT_LATE)
     kinds = set()
     for name in programs.benchmarks():
-        first_of_kind = name.split("/")[0] not in kinds
+        yield library_case(programs, name, compile_peers and name.split("/")[0] not in kinds)
         kinds.add(name.split("/")[0])
-        yield library_case(programs, name, compile_peers and first_of_kind)
-        if first_of_kind:
-            case = library_case(dataclasses.replace(programs, threads=1), name, False)
-            yield Case("The same on one thread", case.per, case.ours)
-    for count in (1, 100, 1000):
-        yield Case(f"`mcdrop-mrs quantify`, per spectrum of {count}", count, partial(programs.mrs_quantify, count))
+    for count in (1, 100):
+        title = f"`mcdrop-mrs quantify`, per spectrum of {count}"
+        yield Case(title, count, partial(programs.mrs_quantify, count), precisions=("auto",))
 
 
-def measure(case: Case) -> str:
-    """Finds each peer's best setting. Then they and mcdrop take turns, and each keeps its best time."""
+def measure(case: Case, rounds: int) -> tuple[list[str], list[float]]:
+    """Finds each peer's best setting. Then they and mcdrop take turns, and each keeps its best time.
+
+    It gives the cells of a row, and the ratios at the default precisions and in fp32.
+    """
     best: dict[str, tuple[float, Setting]] = {}
     for setting in case.peers():
-        seconds = setting.seconds(0.4)
+        seconds = setting.seconds(0.3)
         print(f"  {setting.engine}, {setting.detail}: {1000 * seconds / case.per:.3g} ms", file=sys.stderr)
         if setting.engine not in best or seconds < best[setting.engine][0]:
             best[setting.engine] = (seconds, setting)
 
-    run_ours, ours = case.ours(), []
+    run_ours, ours = case.ours(), defaultdict(list)
     times = {engine: seconds for engine, (seconds, _) in best.items()}
-    for _ in range(ROUNDS):
-        ours.append(run_ours())
+
+    def fastest(engines: tuple[str, ...]) -> float:
+        return min(times[engine] for engine in engines if engine in times)
+
+    for _ in range(rounds):
+        for precision in case.precisions:
+            ours[precision].append(run_ours(precision))
         for engine, (_, setting) in best.items():
-            times[engine] = min(times[engine], setting.seconds(0.7))
+            if times[engine] < 1.5 * fastest(FP32 + BF16 if engine in BF16 else FP32):  # Any other cannot set a ratio.
+                times[engine] = min(times[engine], setting.seconds(0.7))
 
     def milliseconds(seconds: float | None) -> str:
         return "" if seconds is None else f"{float(f'{1000 * seconds / case.per:.3g}'):g}"
 
-    stock = [times[engine] for engine in ENGINES if engine in times]
-    ratio = f"**{min(stock) / min(ours).seconds:.1f}×**" if stock else ""
-    peers = [milliseconds(times.get(engine)) for engine in (*ENGINES, SLICED)]
-    return " | ".join(
-        ["", case.title, milliseconds(min(ours).seconds), *peers, ratio, f"{min(ours).megabytes:.0f}", ""]
-    ).strip()
+    default, exact = min(ours[case.precisions[0]]), min(ours[case.precisions[-1]])
+    ratios = [fastest(FP32 + BF16) / default.seconds, fastest(FP32) / exact.seconds] if times else []
+    cells = [case.title, *map(milliseconds, (default.seconds, exact.seconds, *map(times.get, (*FP32, *BF16, SLICED))))]
+    return [*cells, *([f"**{ratio:.1f}×**" for ratio in ratios] or ["", ""]), f"{default.megabytes:.0f}"], ratios
 
 
 def main() -> None:
@@ -140,6 +161,7 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, required=True, help="the folder with mcdrop's programs")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--only", default="", help="a regular expression for the rows to measure, such as 'mri map'")
+    parser.add_argument("--rounds", type=int, default=3, help="how many turns mcdrop and the peers take")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which takes minutes")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -148,11 +170,18 @@ def main() -> None:
 
     versions = f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__}"
     print(f"Milliseconds on {options.threads} threads. {versions}.\n")
-    print("| Work | mcdrop |", " | ".join((*ENGINES, SLICED)), "| Ratio | Peak MB |\n|---" + "|--:" * 7 + "|")
+    columns = ("mcdrop", "mcdrop fp32", *FP32, *BF16, SLICED, "Ratio by default", "Ratio in fp32", "Peak MB")
+    print("| Work |", " | ".join(columns), "|\n|---" + "|--:" * len(columns) + "|")
+    groups = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         for case in all_cases(Programs(options.programs, Path(scratch), options.threads), not options.no_compile):
             if re.search(options.only, case.title):
-                print(measure(case), flush=True)
+                cells, ratios = measure(case, options.rounds)
+                print("|", " | ".join(cells), "|", flush=True)
+                groups[case.group].append(ratios)
+    for group in filter(None, groups):
+        default, exact = map(statistics.geometric_mean, zip(*groups[group], strict=True))
+        print(f"\nGeometric mean, {group}: {default:.1f}× by default and {exact:.1f}× in fp32.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The peers, each in the settings that may suit it, in fp32."""
+"""The peers, each in the settings that may suit it, in fp32 and, where the processor has it, in bf16."""
 
 import copy
 import io
@@ -57,9 +57,14 @@ def drawing_seconds(work: Work, threads: int) -> float:
     )
 
 
+def deviation(output: object, expected: Tensor) -> float:
+    """The largest difference, as a share of the expected output's peak."""
+    return float(np.abs(np.asarray(output) - expected.numpy()).max() / expected.abs().max().item())
+
+
 def check(name: str, output: object, expected: Tensor) -> None:
-    error = np.abs(np.asarray(output) - expected.numpy()).max() / expected.abs().max().item()
-    if not error < 1e-4:
+    error = deviation(output, expected)
+    if not error < (0.3 if "bf16" in name else 1e-4):
         raise RuntimeError(f"{name} differs from PyTorch by {error:.1e} of the output's peak")
 
 
@@ -67,12 +72,12 @@ def torch_variants(
     net: nn.Module, arguments: tuple[Tensor, ...], compiled: bool
 ) -> Iterator[tuple[str, nn.Module, tuple[Tensor, ...]]]:
     yield "eager", net, arguments
-    if arguments[0].dim() == 4:
-        last = torch.channels_last
+    if arguments[0].dim() >= 4:
+        last = torch.channels_last if arguments[0].dim() == 4 else torch.channels_last_3d
         yield (
             "channels-last",
             copy.deepcopy(net).to(memory_format=last),
-            tuple(a.to(memory_format=last) for a in arguments),
+            tuple(a.to(memory_format=last) if a.dim() == arguments[0].dim() else a for a in arguments),
         )
     if compiled:
         yield "compiled", torch.compile(copy.deepcopy(net)), arguments
@@ -80,6 +85,17 @@ def torch_variants(
 
 def inference(net: nn.Module, arguments: tuple[Tensor, ...]) -> Callable[[], Tensor]:
     return torch.no_grad()(lambda: net(*arguments))
+
+
+def in_bf16(net: nn.Module, arguments: tuple[Tensor, ...]) -> Callable[[], Tensor]:
+    call = inference(copy.deepcopy(net).bfloat16(), tuple(a.bfloat16() for a in arguments))
+    return lambda: call().float()
+
+
+def exported(net: nn.Module, arguments: tuple[Tensor, ...]) -> bytes:
+    model = io.BytesIO()
+    torch.onnx.export(net, arguments, model, dynamo=False)
+    return model.getvalue()
 
 
 def onnx_runtime(model: bytes, arguments: tuple[Tensor, ...], threads: int) -> Callable[[], object]:
@@ -90,11 +106,10 @@ def onnx_runtime(model: bytes, arguments: tuple[Tensor, ...], threads: int) -> C
     return lambda: session.run(None, feed)[0]
 
 
-def open_vino(model: bytes, arguments: tuple[Tensor, ...], threads: int, streams: int) -> Callable[[], object]:
+def open_vino(model: openvino.Model, arguments: tuple[Tensor, ...], threads: int, streams: int, precision: str) -> Callable[[], object]:
     """Each call runs two batches on each stream."""
-    core = openvino.Core()
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": streams}
-    queue = openvino.AsyncInferQueue(core.compile_model(core.read_model(model), "CPU", settings), streams)
+    settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": streams}
+    queue = openvino.AsyncInferQueue(openvino.Core().compile_model(model, "CPU", settings), streams)
     feed = [a.numpy() for a in arguments]
 
     def call() -> object:
@@ -112,17 +127,22 @@ def pass_settings(work: Work, threads: int, compiled: bool) -> Iterator[Setting]
     for batch in work.batches:
         arguments = work.arguments(batch)
         expected = inference(work.net.eval(), arguments)()
-        exported = io.BytesIO()
-        torch.onnx.export(work.net, arguments, exported, dynamo=False)
-        model = exported.getvalue()
+        model = exported(work.net, arguments)
+        graph = openvino.Core().read_model(model)
+        has_bf16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
+        variants = list(torch_variants(work.net, arguments, compiled and batch == work.batches[-1]))
         calls: list[tuple[str, str, Callable[[], object], int]] = [
-            ("PyTorch", name, inference(net, given), 1)
-            for name, net, given in torch_variants(work.net, arguments, compiled and batch == work.batches[-1])
+            ("PyTorch", name, inference(net, given), 1) for name, net, given in variants
         ]
+        if has_bf16:
+            name, net, given = variants[:2][-1]
+            calls.append(("PyTorch bf16", name, in_bf16(net, given), 1))
         calls.append(("ONNX Runtime", f"{threads} threads", onnx_runtime(model, arguments, threads), 1))
-        for streams in sorted({1, threads}):
-            calls.append(("OpenVINO", f"streams {streams}", open_vino(model, arguments, threads, streams), 2 * streams))
+        for engine, precision in [("OpenVINO", "f32"), ("OpenVINO bf16", "bf16")][: 1 + has_bf16]:
+            for streams in sorted({1, threads}):
+                call = open_vino(graph, arguments, threads, streams, precision)
+                calls.append((engine, f"streams {streams}", call, 2 * streams))
         for engine, detail, call, batches in calls:
             check(engine, call(), expected)
             yield Setting(engine, f"{detail}, batch {batch}", call, work.rows / (batch * batches), drawing)

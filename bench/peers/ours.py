@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import mcdrop
 import nibabel
 import numpy as np
 import torch
@@ -22,6 +24,9 @@ from safetensors.torch import save_file
 class Measured:
     seconds: float
     megabytes: float
+
+
+Timer = Callable[[str], Measured]  # It takes the precision, auto or fp32.
 
 
 @dataclass
@@ -44,11 +49,29 @@ class Programs:
     def benchmarks(self) -> list[str]:
         return self.run("mcdrop-bench", "--benchmark_list_tests")[1].split()
 
-    def benchmark(self, name: str) -> Measured:
-        process, report = self.run("mcdrop-bench", f"--benchmark_filter=^{name}$", "--benchmark_format=json")
+    def benchmark(self, name: str, precision: str) -> Measured:
+        flags = (f"--benchmark_filter=^{name}$", "--benchmark_format=json", precision)
+        process, report = self.run("mcdrop-bench", *flags)
         return Measured(json.loads(report)["benchmarks"][0]["real_time"] / 1000, process.megabytes)
 
-    def mri_map(self, net: UNet, slices: int) -> Callable[[], Measured]:
+    def imported(self, module: torch.nn.Module, x: torch.Tensor, passes: int) -> Timer:
+        """`predict` from Python, on a network that has been called before. `from_torch` checks it against PyTorch."""
+        network, inputs = self.scratch / "network.safetensors", self.scratch / "x.npy"
+        start = time.perf_counter()
+        mcdrop.from_torch(module, x).save(network)
+        print(f"  mcdrop, from_torch and save: {time.perf_counter() - start:.2f} s", file=sys.stderr)
+        np.save(inputs, x.numpy())
+
+        def timed(precision: str) -> Measured:
+            script = Path(__file__).with_name("predict_saved.py")
+            process, report = self.run(sys.executable, script, network, inputs, passes, precision)
+            seconds, first, used = report.split()
+            print(f"  mcdrop, {used}: {float(seconds):.3f} s, and {float(first):.3f} s at first", file=sys.stderr)
+            return Measured(float(seconds), process.megabytes)
+
+        return timed
+
+    def mri_map(self, net: UNet, slices: int) -> Timer:
         """The whole tool on a scan of 320 x 320 slices, with PyTorch's weights. Its passes are checked first."""
         scan, model, out = (self.scratch / name for name in ("scan.nii.gz", "model.safetensors", "maps"))
         voxels = np.random.default_rng(0).integers(0, 1000, (320, 320, slices), dtype=np.int16)
@@ -56,7 +79,7 @@ class Programs:
         save_file(net.state_dict(), model)
         command = ("map", scan, "--model", model, "--out", out, "--quiet", "--force", "--threads", self.threads)
 
-        self.run("mcdrop-mri", *command, "--passes", 2, "--masks", "independent", "--slices", "0:1")
+        self.run("mcdrop-mri", *command, "--passes", 2, "--masks", "independent", "--slices", "0:1", "--precision", "fp32")
         image = torch.from_numpy(voxels[:, :, 0].T.copy()).float()
         with torch.no_grad():
             x = ((image - image.mean()) / image.std())[None, None]
@@ -66,14 +89,16 @@ class Programs:
             )
         mapped = np.asarray(nibabel.Nifti1Image.load(out / "scan_0-1_mean.nii.gz").dataobj)[:, :, 0].T
         check("mcdrop-mri", (mapped - image.mean().item()) / image.std().item(), mean[0, 0])
-        return lambda: self.run("mcdrop-mri", *command)[0]
+        return lambda precision: self.run("mcdrop-mri", *command, "--precision", precision)[0]
 
-    def mrs_quantify(self, count: int) -> Callable[[], Measured]:
-        """The whole tool, pages included, on up to 100 simulated spectra and copies of them."""
+    def mrs_quantify(self, count: int) -> Timer:
+        """The whole tool, pages included, on simulated spectra."""
         spectra, results = self.scratch / f"spectra-{count}", self.scratch / f"results-{count}"
-        simulation = ("--count", min(count, 100), "--prior", "healthy", "--snr", "20,100")
-        self.run("mcdrop-mrs", "simulate", "--out", spectra / "0", "--quiet", *simulation)
-        for copy in range(1, count // 100):
-            shutil.copytree(spectra / "0", spectra / str(copy))
-        command = ("quantify", spectra, "--out", results, "--quiet", "--threads", self.threads)
-        return lambda: self.run("mcdrop-mrs", *command)[0]
+        simulation = ("--count", count, "--prior", "healthy", "--snr", "20,100")
+        self.run("mcdrop-mrs", "simulate", "--out", spectra, "--quiet", *simulation)
+
+        def timed(_: str) -> Measured:
+            shutil.rmtree(results, ignore_errors=True)
+            return self.run("mcdrop-mrs", "quantify", spectra, "--out", results, "--quiet", "--threads", self.threads)[0]
+
+        return timed

@@ -164,7 +164,7 @@ class PassRunner {
     Index largest = 1, hoisted = 1, varying = 0, varying_steps = 0;
     bool skips = false;
     for (Index i = 0; i < plan.size(); ++i) {
-      if (!plan.node(i).op) continue;
+      if (!plan.node(i).op || plan.step(i).fixed) continue;
       const Index size = plan.node(i).shape.size();
       largest = std::max(largest, size);
       (plan.step(i).varies ? varying : hoisted) += size;
