@@ -31,7 +31,7 @@ struct ElementNet {
   Var<> operator()(const Var<>& x, const Pass& pass) const {
     const auto first = bend(dropout(instance_norm(stem(x)), 0.3, pass));
     const auto second = first + dropout(relu(instance_norm(same(first))), 0.3, pass);
-    const auto deep = up(silu(dropout(instance_norm(down(second)), 0.3, pass)));
+    const auto deep = up(silu(dropout(instance_norm(dropout(down(second), 0.3, pass)), 0.3, pass)));
     return tanh(last(concatenate(dropout(deep, 0.3, pass), resize(pool(first, Reduction::maximum, 2), x.shape()))));
   }
 };

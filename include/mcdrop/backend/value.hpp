@@ -57,6 +57,7 @@ struct Norm {
   Statistics<T> statistics;
   T epsilon = 0;
   std::shared_ptr<T> weight{}, bias{};
+  T input_gain = 1;  ///< A factor on x, from a dropout before the norm.
 };
 
 /// Dropout of elements that is still to be applied. Its gain is in the source's.
@@ -70,6 +71,9 @@ struct PendingMask {
 /// mask * gain * leaky_relu(norm(x), slope).
 template <class T>
 struct Source {
+  /// The plane of a channel that was dropped before the norm. It is not stored, and yet it is not zero after the norm.
+  static constexpr Index blank = -1;
+
   struct Live {
     Index channel, plane;
   };
@@ -88,6 +92,7 @@ struct Source {
 
   /// The least and the greatest stored number in each plane, (examples, planes, 2), if the writer noted them.
   std::shared_ptr<T> ranges{};
+  std::shared_ptr<T> zeros{};  ///< One plane of zeros, which is read for every blank one.
 
   bool pending() const { return norm || slope != 1 || slopes || gain != 1 || mask; }
 };
@@ -98,7 +103,7 @@ template <class T>
 struct Value {
   Shape shape;
   std::vector<Source<T>> sources;
-  std::optional<Statistics<T>> statistics{};  ///< Set where the op that wrote it took them on the way.
+  std::optional<Statistics<T>> statistics{};  ///< Those of the stored numbers, if their writer took them on the way.
 
   /// An array (examples, channels.size(), spatial axes...) that holds these channels of `shape`.
   static Value stored(const Shape& shape, std::shared_ptr<T> data, const Channels& channels) {
@@ -164,6 +169,7 @@ struct Output {
   std::shared_ptr<T> buffer;
   std::optional<Statistics<T>> statistics{};  ///< To be filled too, by the operations that say so.
   std::shared_ptr<T> ranges{};                ///< To be filled too, if it is set: see `Source::ranges`.
+  std::optional<PendingMask> dropout{};  ///< A convolution in 8 bits is to apply this too, with its gain, as it writes.
 
   Index planes() const { return std::ssize(channels); }
   T* data() const { return buffer.get(); }

@@ -42,14 +42,17 @@ struct Traits {
   bool moves_examples = false;           ///< The examples no longer follow one another along its first axis.
 };
 
-/// What the planner has decided for one op. The last three hold only in a run that rounds to 8 bits.
+/// What the planner has decided for one op. From `rounded` on, they hold only in a run that rounds to 8 bits.
 struct Decisions {
   std::optional<DropoutSite> wanted_by{};  ///< Only the channels that this site keeps are ever read.
   std::optional<Scope> statistics{};       ///< The next op wants these statistics of the result.
   bool skips = false;                      ///< This dropout takes its channels off the live list.
+  bool fills = false;                      ///< This norm's input may lack channels, which become blank ones.
   std::shared_ptr<Memo> rounded{};         ///< This convolution runs in 8 bits, and keeps its rounded weights here.
   bool bounded = false;                    ///< Such a convolution reads the result, and needs its range.
   bool defers = false;                     ///< This dropout leaves its mask pending.
+  /// This convolution applies the dropout that follows it. That dropout has the same entry, and does nothing.
+  std::optional<DropoutSite> absorbed{};
 };
 
 /// The statistics that a batch norm saw in training, and the running ones that they belong to.
@@ -110,7 +113,9 @@ struct Forward {
       const Mask mask = run.draws.mask(*decisions.wanted_by, 0);
       std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
     }
-    return summarised(allocate(std::move(channels)));
+    Output<T> y = summarised(allocate(std::move(channels)));
+    if (decisions.absorbed && run.rounds) y.dropout = {*decisions.absorbed, run.draws, 0};
+    return y;
   }
 
   /// x itself if it is plain, and otherwise a plain copy.

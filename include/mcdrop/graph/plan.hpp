@@ -42,6 +42,7 @@ class Plan {
     const Var<T, B> source = options.fuse ? merge_linear_maps(output, merged) : output;
     make_plain(rewrite(source, graph_, [&](Node<T, B> node, Index) { return add(std::move(node)); }));
     steps_.back().refused = View::any;
+    readers_ = count_readers(Var<T, B>(graph_, size() - 1));
     for (Index reader = size() - 1; reader >= 0; --reader) look_back(reader);
   }
 
@@ -70,7 +71,10 @@ class Plan {
   unsigned refusals(const Node<T, B>& node, Index i) const {
     const Traits& traits = node.traits;
     const bool reads_views = options_.fuse && i < traits.view_inputs && (options_.skip || traits.gradient_reads_views);
-    return reads_views ? traits.refuses : View::any;
+    // Only the kernels that read the host's memory plane by plane know blank channels.
+    const bool knows_blanks = std::same_as<typename B::Memory, Host> && node.shape.spatial_rank() > 0;
+    const unsigned dropped = traits.adds == View::normalised && !knows_blanks ? View::sparse | View::scaled : 0;
+    return reads_views ? traits.refuses | dropped : View::any;
   }
 
   /// Adds a node, after making plain the inputs that it cannot read as they are.
@@ -89,7 +93,8 @@ class Plan {
     if (step.decisions.skips) {
       step.view = inherited | View::sparse | View::scaled;
     } else if (traits.returns_view) {
-      step.view = inherited | traits.adds;
+      step.decisions.fills = traits.adds == View::normalised && (inherited & View::sparse) != 0;
+      step.view = (inherited & ~(step.decisions.fills ? View::sparse : 0U)) | traits.adds;
     } else if (traits.channelwise) {
       step.view = inherited & View::sparse;
     }
@@ -146,13 +151,25 @@ class Plan {
       input.refused |= refusals(node, i) | (passes_view_on ? step.refused : 0);
       input.decisions.bounded |= (i == 0 && decided.rounded) || (passes_view_on && decided.bounded);
       if (i == 0 && options_.fuse && node.traits.statistics) input.decisions.statistics = node.traits.statistics;
+      if (decided.skips && decided.statistics) input.decisions.statistics = decided.statistics;
     }
+    if (node.traits.dropout && !node.traits.dropout->whole_channels && !decided.defers) offer_dropout(reader);
+  }
+
+  /// A convolution in 8 bits takes over a dropout that is its only reader, with what that one's readers want.
+  void offer_dropout(Index dropout) {
+    Decisions &own = steps_[dropout].decisions, &before = steps_[graph_[dropout].inputs[0]].decisions;
+    if (!before.rounded || readers_[graph_[dropout].inputs[0]] != 1) return;
+    own.absorbed = before.absorbed = graph_[dropout].traits.dropout;
+    before.statistics = own.statistics;
+    before.bounded = own.bounded;
   }
 
   PlanOptions options_;
   Graph<T, B> graph_;
   std::vector<Step> steps_;
   std::map<Index, Index> plain_copies_;
+  std::vector<Index> readers_;
   double rounded_products_ = 0;
 };
 

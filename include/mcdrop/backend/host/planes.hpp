@@ -26,13 +26,16 @@ T inverse_deviation(const Norm<T>& norm, Index index) {
 }
 
 template <class T>
-Pointwise<T> pending_steps(const Source<T>& source, Index example, Index channel) {
+Pointwise<T> pending_steps(const Source<T>& source, Index example, Index channel, bool blank = false) {
   Pointwise<T> steps{source.gain, 0, source.slopes ? source.slopes.get()[channel * source.slope_stride] : source.slope};
   if (const auto& norm = source.norm) {
     const Index index = norm->statistics.index(example, channel);
-    steps.scale *= inverse_deviation(*norm, index) * (norm->weight ? norm->weight.get()[channel] : 1);
-    steps.shift =
-        source.gain * (norm->bias ? norm->bias.get()[channel] : 0) - steps.scale * norm->statistics.mean.get()[index];
+    const T factor = steps.scale * inverse_deviation(*norm, index) * (norm->weight ? norm->weight.get()[channel] : 1);
+    steps.scale = factor * norm->input_gain;
+    steps.shift = source.gain * (norm->bias ? norm->bias.get()[channel] : 0);
+    // A blank channel is its own mean, and no statistics were taken of it.
+    if (blank && norm->statistics.scope == Scope::example) return {0, steps.shift, steps.slope};
+    steps.shift -= factor * norm->statistics.mean.get()[index];
   }
   return steps;
 }
@@ -61,8 +64,11 @@ class Planes {
     for (Index example = 0; example < rows; ++example) {
       for (const auto& source : value.sources) {
         for (const auto& [channel, plane] : source.live) {
-          if (example == 0) storage_.push_back({source.data.get() + plane * size, source.planes * size});
-          pending_.push_back(pending_steps(source, example, channel));
+          const bool blank = plane == Source<T>::blank;
+          if (example == 0) {
+            storage_.push_back(blank ? Storage{source.zeros.get(), 0} : Storage{source.data.get() + plane * size, source.planes * size});
+          }
+          pending_.push_back(pending_steps(source, example, channel, blank));
         }
       }
     }

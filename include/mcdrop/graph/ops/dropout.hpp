@@ -21,8 +21,10 @@ struct Dropout {
       const Mask mask = step.run.draws.mask(site, 0);
       Value<T> y = x.without([&](Index channel) { return !mask.keeps(channel); });
       for (auto& source : y.sources) source.gain *= T(site.gain());
+      y.statistics = x.statistics;
       return y;
     }
+    if (step.decisions.absorbed && step.run.rounds) return x;
     if (step.decisions.defers && step.run.rounds) {
       Value<T> y{x.shape, x.sources};
       for (auto& source : y.sources) {

@@ -16,13 +16,15 @@ struct Normalise {
   double momentum = 0;
   Index group_size = 1;  ///< So many neighbouring channels share their statistics.
 
-  /// With running statistics it can take several sources side by side, as in a DenseNet.
+  /// With running statistics it can take several sources side by side, as in a DenseNet. Unless channels share their
+  /// statistics, it can also take what a dropout of channels leaves, as in nnU-Net.
   Traits traits() const {
+    const unsigned dropped = View::sparse | View::scaled, taken = !scope ? dropped | View::joined : group_size == 1 && scope == Scope::example ? dropped : 0;
     return {.view_inputs = 1,
             .returns_view = true,
             .channelwise = group_size == 1,
             .statistics = scope,
-            .refuses = scope ? View::any : View::any & ~View::joined,
+            .refuses = View::any & ~taken,
             .adds = View::normalised,
             .gradient_reads_views = false};
   }
@@ -49,7 +51,11 @@ struct Normalise {
       for (auto* array : {&own.statistics.mean, &own.statistics.variance, &own.weight, &own.bias}) {
         *array = from_element(*array, source.offset);
       }
+      // A gain cancels against the input's own statistics, but for its effect on epsilon.
+      const T gain = std::exchange(source.gain, 1);
+      scope ? own.epsilon /= gain * gain : own.input_gain = gain;
     }
+    if (step.decisions.fills) add_blanks(step, y);
     return y;
   }
 
@@ -71,13 +77,28 @@ struct Normalise {
   }
 
  private:
+  /// Puts every channel that is not live back on the list, as a blank one.
+  template <class T, class B>
+  static void add_blanks(const Forward<T, B>& step, Value<T>& y) {
+    const auto zeros = step.run.workspace->take(y.shape.plane_size());
+    B::Memory::zero(zeros.get(), y.shape.plane_size());
+    Index end = y.shape.channels();
+    for (auto source = y.sources.rbegin(); source != y.sources.rend(); end = source++->offset) {
+      std::vector<typename Source<T>::Live> all(end - source->offset);
+      for (Index channel = 0; channel < std::ssize(all); ++channel) all[channel] = {channel, Source<T>::blank};
+      for (const auto& live : source->live) all[live.channel] = live;
+      source->live = std::move(all);
+      source->zeros = zeros;
+    }
+  }
+
   bool shared(const auto& step) const { return scope == Scope::batch && step.run.team->size() > 1; }
 
   template <class T, class B>
   Statistics<T> statistics(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);
     if (!scope) return {Scope::batch, x.shape.channels(), step.array(3), step.array(4)};
-    const auto own = x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, x, *scope);
+    const auto own = x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
     if (group_size == 1) return own;
 
     // A group's variance is the mean of its channels' variances plus the variance of their means.
@@ -88,6 +109,12 @@ struct Normalise {
              static_cast<const T*>(variances.mean.get()));
     return {Scope::example, x.shape.channels(), expanded(step, means.mean, all, each).array(),
             expanded(step, means.variance, all, each).array()};
+  }
+
+  template <class T>
+  static Value<T> without_gain(Value<T> x) {
+    x.sources.front().gain = 1;
+    return x;
   }
 
   template <class T, class B>

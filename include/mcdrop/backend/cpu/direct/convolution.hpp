@@ -10,104 +10,9 @@
 #include <vector>
 
 #include "mcdrop/backend/cpu/direct/products.hpp"
+#include "mcdrop/backend/cpu/direct/strips.hpp"
 
 namespace mcdrop::cpu::direct {
-
-/// Goes through the positions of a band in tiles, and says where in the output each piece of a tile belongs.
-class Tiles {
- public:
-  /// A copy of up to one vector from a tile's row, in which the phases along the last axis are interleaved.
-  struct Move {
-    Index from, to, count;
-  };
-
-  Tiles(const Layout& layout, const Layout::Band& band, Index width)
-      : layout_(layout),
-        band_(band),
-        width_(width),
-        by_rows_(band.count[2] > width && 16 * round_up(band.count[2], width) <= 17 * layout.pitch[1]) {}
-
-  /// Moves on to the next tile, which starts at the first position that is not done. False if there is none.
-  bool next() {
-    pieces_.clear();
-    if (at_[0] == band_.count[0]) return false;
-    start_ = offset();
-    // A row's last tile is not to be a single vector.
-    const Index left = band_.count[2] - at_[2];
-    const Index end = start_ + (!by_rows_            ? 3 * width_
-                                : left <= 3 * width_ ? left
-                                : left <= 4 * width_ ? 2 * width_
-                                                     : 3 * width_);
-    while (at_[0] < band_.count[0] && offset() < end) {
-      const Index count = std::min(band_.count[2] - at_[2], end - offset());
-      pieces_.push_back({at_, offset() - start_, count});
-      at_[2] += count;
-      for (int axis = 2; axis > 0 && at_[axis] == band_.count[axis]; --axis) at_[axis] = 0, ++at_[axis - 1];
-    }
-    return true;
-  }
-
-  Index start() const { return start_; }
-  /// The positions that the tile spans in the packed line.
-  Index length() const { return pieces_.back().from + pieces_.back().count; }
-
-  /// Where in a plane the tile starts, if it is one straight run of the output.
-  std::optional<Index> straight() const {
-    const auto& [depth, height, width] = layout_.axes;
-    if (pieces_.size() > 1 || depth.output_step * height.output_step * width.output_step > 1) return std::nullopt;
-    const Extent& at = pieces_.front().at;
-    return (output(0, at) * height.outputs + output(1, at)) * width.outputs + output(2, at);
-  }
-
-  /// The moves of this tile for the output phases z and y along the first two axes.
-  std::span<const Move> moves(Index z, Index y) {
-    const auto& [depth, height, width] = layout_.axes;
-    moves_.clear();
-    for (const auto& [at, from, count] : pieces_) {
-      const Index slice = output(0, at) + z, row = output(1, at) + y, column = output(2, at);
-      if (slice >= depth.outputs || row >= height.outputs) continue;
-      const Index length = std::min(count * width.output_step, width.outputs - column);
-      const Index to = (slice * height.outputs + row) * width.outputs + column;
-      for (Index i = 0; i < length; i += width_)
-        moves_.push_back({from * width.output_step + i, to + i, std::min(width_, length - i)});
-    }
-    return moves_;
-  }
-
-  /// All of the band's output before this element of a plane has been written.
-  Index written() const {
-    Extent at = at_;
-    if (at[0] == band_.count[0]) at = {}, at[layout_.banded] = band_.count[layout_.banded];
-    Index element = 0;
-    bool whole = true;  // Past an axis with phases, the outputs are not written in order.
-    for (int axis = 0; axis < 3; ++axis) {
-      const Axis& along = layout_.axes[axis];
-      element = element * along.outputs + (whole ? std::min(output(axis, at), along.outputs) : 0);
-      whole &= along.taps.size() == 1;
-    }
-    return element;
-  }
-
- private:
-  /// Positions of a tile that lie in one row.
-  struct Piece {
-    Extent at;
-    Index from, count;
-  };
-
-  Index offset() const { return at_[0] * layout_.pitch[0] + at_[1] * layout_.pitch[1] + at_[2]; }
-  Index output(int axis, const Extent& at) const {
-    return (band_.first[axis] + at[axis]) * layout_.axes[axis].output_step;
-  }
-
-  const Layout& layout_;
-  Layout::Band band_;
-  Index width_, start_ = 0;
-  bool by_rows_;  // Rows fill their vectors so well that no tile need go on into the next.
-  Extent at_{};
-  std::vector<Piece> pieces_;
-  std::vector<Move> moves_;
-};
 
 /// Its results do not depend on the number of threads: the bands are fixed, and are summarised in their order.
 class Convolution {
@@ -120,6 +25,7 @@ class Convolution {
                 planes_),
         products_(layout_, x_, filter, transposed, y) {
     for (Index n = 0; filter.rounded && n < x.shape.batch(); ++n) scales_.emplace_back(x, x_, n);
+    for (Index n = 0; y.dropout && n < x.shape.batch(); ++n) masks_.push_back(y.dropout->draws.mask(y.dropout->site, n));
   }
 
   /// Fills y, with its ranges and the statistics of each example.
@@ -161,67 +67,73 @@ class Convolution {
     const Index blocks = std::ssize(products_.blocks());
     Summary* summaries = summaries_.empty() ? nullptr : &summaries_[(example * layout_.bands() + number) * y_.planes()];
     run_parts(parts_for(blocks, work_of_band() / blocks), blocks, [&](int, Index begin, Index end) {
-      write_band(band, packed, products_.blocks().subspan(begin, end - begin), finishes.data(), y_.plane(example, 0),
-                 summaries);
+      write_band(example, band, packed, products_.blocks().subspan(begin, end - begin), finishes.data(), summaries);
     });
   }
 
-  void write_band(const Layout::Band& band, const float* packed, std::span<const Products::Block> blocks,
-                  const Products::Finish* finishes, float* first_plane, Summary* summaries) const {
-    constexpr Index pitch = Products::tile_pitch, summarised_together = 1024;
-    const Extent phases = layout_.phases();
-    const Index size = y_.shape.plane_size(), first = blocks.front().first,
-                end = blocks.back().first + blocks.back().rows;
-    const Index tile_size = (end - first) * pitch;
-    float *tile = scratch<Tiles>((phases[2] + 1) * tile_size), *planes = first_plane + first * size;
-    Tiles tiles(layout_, band, vector_width());
-    Index summarised = tiles.written();
-    const auto summarise = [&] {
-      const Index begin = std::exchange(summarised, tiles.written());
-      for (Index k = first; summaries && k < end; ++k) {
-        summaries[k].add(first_plane + k * size + begin, summarised - begin, y_);
-      }
-    };
-    while (tiles.next()) {
-      const float* data = packed + tiles.start();
-      if (const auto at = tiles.straight()) {
-        products_.multiply(blocks, 0, data, finishes, {planes + *at, size, tiles.length()});
-      } else {
-        host::for_each_position({phases[0], phases[1], 1}, [&](const Extent& phase, Index number) {
-          for (Index x = 0; x < phases[2]; ++x) {
-            products_.multiply(blocks, number * phases[2] + x, data, finishes,
-                               {tile + x * tile_size, pitch, tiles.length()});
+  /// One block of outputs after another goes through a strip. Its weights then stay in the first-level cache, and few
+  /// planes are written at a time, which matters where they lie a power of two apart.
+  void write_band(Index example, const Layout::Band& band, const float* packed, std::span<const Products::Block> blocks,
+                  const Products::Finish* finishes, Summary* summaries) const {
+    constexpr Index pitch = Products::tile_pitch, tile_size = Products::max_rows * pitch, ample_words = 1 << 16;
+    const Index size = y_.shape.plane_size(), phases = layout_.phases()[2];
+    const Index positions = std::clamp<Index>(ample_words / std::max<Index>(products_.steps() / 4, 1), 1, 1024);
+    float* tiles = scratch<Strips>((phases + 1) * tile_size);
+    Strips strips(layout_, band, vector_width());
+    for (Index begin = strips.written(); strips.next(positions); begin = strips.written()) {
+      for (const Products::Block& block : blocks) {
+        float* planes = y_.plane(example, block.first);
+        for (const Strips::Tile& tile : strips.tiles()) {
+          const float* data = packed + tile.start;
+          if (tile.straight >= 0) {
+            products_.multiply(block, 0, data, finishes, {planes + tile.straight, size, tile.length});
+            continue;
           }
-          store(tile, end - first, tiles.moves(phase[0], phase[1]), planes, size);
-        });
+          for (Index x = 0; x < phases; ++x) {
+            products_.multiply(block, tile.phase + x, data, finishes, {tiles + x * tile_size, pitch, tile.length});
+          }
+          store(tiles, block.rows, strips.moves_of(tile), planes, size);
+        }
+        for (Index row = 0, count = strips.written() - begin; row < block.rows && count > 0; ++row) {
+          float* written = planes + row * size + begin;
+          if (y_.dropout) drop(example, y_.channels[block.first + row] * size + begin, written, count);
+          if (summaries) summaries[block.first + row].add(written, count, y_);
+        }
       }
-      if (tiles.written() - summarised >= summarised_together) summarise();
     }
-    summarise();
   }
 
   /// Copies the rows of a tile to their planes. There is a tile for each phase along the last axis.
-  void store(const float* tile, Index rows, std::span<const Tiles::Move> moves, float* plane, Index size) const {
-    constexpr Index pitch = Products::tile_pitch;
-    const Index tile_size = rows * pitch, step = layout_.axes[2].output_step, phases = layout_.phases()[2];
-    float* interleaved = step == 1 ? nullptr : scratch<Tiles::Move>(step * pitch);
+  void store(const float* tiles, Index rows, std::span<const Strips::Move> moves, float* planes, Index size) const {
+    constexpr Index pitch = Products::tile_pitch, tile_size = Products::max_rows * pitch;
+    const Index step = layout_.axes[2].output_step, phases = layout_.phases()[2];
+    float* interleaved = step == 1 ? nullptr : scratch<Strips::Move>(rows * step * pitch);
     vectorised([&]<int W>() MCDROP_INLINE {
       using F = Floats<W>;
-      for (Index row = 0; row < rows; ++row) {
-        const float* from = tile + row * pitch;
-        for (Index i = 0; step == 2 && i < 3 * W; i += W)
-          store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), interleaved + 2 * i, W);
+      for (Index row = 0; step > 1 && row < rows; ++row) {
+        const float* from = tiles + row * pitch;
+        float* to = interleaved + row * step * pitch;
+        for (Index i = 0; step == 2 && i < 3 * W; i += W) store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), to + 2 * i, W);
         for (Index i = 0; step > 2 && i < 3 * W; ++i) {
-          for (Index phase = 0; phase < phases; ++phase) interleaved[i * step + phase] = from[phase * tile_size + i];
+          for (Index phase = 0; phase < phases; ++phase) to[i * step + phase] = from[phase * tile_size + i];
         }
-        if (step > 1) from = interleaved;
-        float* to = plane + row * size;
-        for (const Tiles::Move move : moves) {
-          __builtin_prefetch(to + move.to + 2 * step * pitch, 1, 2);
-          F::load(from + move.from).store(to + move.to, move.count);
+      }
+      const Index from_pitch = step * pitch, to_pitch = size, count = rows, ahead = 2 * step * step * pitch;
+      for (const Strips::Move move : moves) {
+        const float* from = (step == 1 ? tiles : interleaved) + move.from;
+        float* to = planes + move.to;
+        for (Index row = 0; row < count; ++row, from += from_pitch, to += to_pitch) {
+          __builtin_prefetch(to + ahead, 1, 2);
+          F::load(from).store(to, move.count);
         }
       }
     });
+  }
+
+  /// Applies the dropout that y asks for to `count` elements, from that unit of the mask on.
+  void drop(Index example, Index unit, float* elements, Index count) const {
+    const MaskedPlane dropped{{elements, {.scale = static_cast<float>(y_.dropout->site.gain())}}, &masks_[example], unit};
+    vectorised([&]<int W>() MCDROP_INLINE { dropped.copy<W>(0, count, elements); });
   }
 
   MaskedPlanes x_;
@@ -230,6 +142,7 @@ class Convolution {
   Layout layout_;
   Products products_;
   std::vector<InputScale> scales_;  // One for each example, in 8 bits.
+  std::vector<Mask> masks_;  // One for each example, if y asks for dropout.
   std::vector<Summary> summaries_;  // (examples, bands, kept outputs), if y asks for any.
 };
 

@@ -25,7 +25,9 @@ struct InputScale {
       for (const auto& live : source.live) {
         const auto plane = planes(example, k++);
         Summary stored;
-        if (source.ranges) {
+        if (live.plane == Source<float>::blank) {
+          stored.low = stored.high = 0;
+        } else if (source.ranges) {
           const float* range = source.ranges.get() + 2 * (example * source.planes + live.plane);
           stored.low = range[0], stored.high = range[1];
         } else {

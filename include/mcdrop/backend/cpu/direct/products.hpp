@@ -22,10 +22,13 @@ class Products {
   static constexpr Index tile_pitch = 3 * max_width;
   static constexpr Index max_rows = tile_rows<max_width>;
 
+  struct Call;
+
   /// Kept outputs of one group, as many as a register tile has rows.
   struct Block {
     Index first, rows, group;
-    std::array<const float*, max_rows> weights;
+    std::array<const float*, max_rows> weights{};
+    std::array<void (*)(const Call&), 2> kernels{};  ///< The loops for tiles of two vectors and of three.
   };
 
   /// Floats are read where they lie, so dropped channels cost nothing, not even a copy of the weights.
@@ -65,12 +68,16 @@ class Products {
       }
     });
 
-    const Index most = vector_width() == max_width ? max_rows : tile_rows<4>;
+    const Index most = width_ == max_width ? max_rows : tile_rows<4>;
     for (Index first = 0, end = 0; first < y.planes(); first += blocks_.back().rows) {
       const Index group = y.channels[first] / outputs;
       while (end < y.planes() && y.channels[end] < (group + 1) * outputs) ++end;
       Block& block =
-          blocks_.emplace_back(Block{first, divide_up(end - first, divide_up(end - first, most)), group, {}});
+          blocks_.emplace_back(Block{first, divide_up(end - first, divide_up(end - first, most)), group});
+      with_constant<1, max_rows>(block.rows, [&]<int Rows>() {
+        block.kernels = rounded_ ? std::array{&multiply_tile<Rows, 2, true>, &multiply_tile<Rows, 3, true>}
+                                 : std::array{&multiply_tile<Rows, 2, false>, &multiply_tile<Rows, 3, false>};
+      });
       for (Index row = 0; row < block.rows; ++row) {
         const Index output = y.channels[first + row];
         block.weights[row] = rounded_ ? words + rounded_->offset_of(output, x.count())
@@ -108,19 +115,26 @@ class Products {
     Index pitch, count;
   };
 
-  /// Some blocks' outputs of one phase, at the positions from `data` on. The target's first row is the first block's.
-  void multiply(std::span<const Block> blocks, Index phase, const float* data, const Finish* finishes,
-                Target to) const {
-    rounded_ ? multiply_as<true>(blocks, phase, data, finishes, to)
-             : multiply_as<false>(blocks, phase, data, finishes, to);
-  }
-
- private:
   /// One product of every sum: the offsets of its packed word and of its weight.
   struct Step {
     std::int32_t data, weight;
   };
 
+  struct Call {
+    const std::array<const float*, max_rows>& weights;
+    std::span<const Step> steps;
+    const float* data;
+    const Finish* finish;
+    Target to;
+  };
+
+  /// One block's outputs of one phase, at the positions from `data` on.
+  void multiply(const Block& block, Index phase, const float* data, const Finish* finishes, const Target& to) const {
+    const Call call{block.weights, steps_of(phase, block.group), data, finishes + phase * y_.planes() + block.first, to};
+    block.kernels[to.count > 2 * width_ ? 1 : 0](call);
+  }
+
+ private:
   static Step step_at(Index data, Index weight) {
     return {static_cast<std::int32_t>(data), static_cast<std::int32_t>(weight)};
   }
@@ -130,34 +144,22 @@ class Products {
     return {steps_.data() + ends_[list], steps_.data() + ends_[list + 1]};
   }
 
-  template <bool Bytes>
-  void multiply_as(std::span<const Block> blocks, Index phase, const float* data, const Finish* finishes,
-                   const Target& to) const {
-    vectorised([&]<int W>() MCDROP_INLINE {
-      if constexpr (!Bytes || W > 4) {
-        const Index pitch = to.pitch, count = to.count;
-        float* out = to.data;
-        for (const Block& block : blocks) {
-          const auto steps = steps_of(phase, block.group);
-          const Finish* finish = finishes + phase * y_.planes() + block.first;
-          with_constant<1, tile_rows<W>>(block.rows, [&]<int Rows>() MCDROP_INLINE {
-            with_constant<2, 3>(divide_up(count, W), [&]<int Vectors>() MCDROP_INLINE {
-              const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return block.weights[row]; });
-              product_tile<W, Rows, Vectors, Bytes>(
-                  std::ssize(steps), [=, first = data](Index i) MCDROP_INLINE { return first + steps[i].data; },
-                  [&](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
-                  [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
-                    const auto result =
-                        mul_add(Bytes ? sum.from_integers() : sum, finish[row].scale, finish[row].shift);
-                    float* at = out + row * pitch + j * W;
-                    __builtin_prefetch(at + 2 * tile_pitch, 1, 2);
-                    j + 1 < Vectors&& Vectors == 3 ? result.store(at)
-                                                   : result.store(at, std::max<Index>(count - j * W, 0));
-                  });
+  /// Each shape of tile is a function of its own, since its inner loop needs every register.
+  template <int Rows, int Vectors, bool Bytes>
+  static void multiply_tile(const Call& call) {
+    vectorised([&call]<int W>() MCDROP_INLINE {
+      if constexpr (Rows <= tile_rows<W> && (!Bytes || W > 4)) {
+        const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return call.weights[row]; });
+        const Step* steps = call.steps.data();
+        product_tile<W, Rows, Vectors, Bytes>(
+            std::ssize(call.steps), [=, data = call.data](Index i) MCDROP_INLINE { return data + steps[i].data; },
+            [=](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
+            [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
+              const auto result = mul_add(Bytes ? sum.from_integers() : sum, call.finish[row].scale, call.finish[row].shift);
+              float* at = call.to.data + row * call.to.pitch + j * W;
+              __builtin_prefetch(at + 2 * tile_pitch, 1, 2);
+              j < 2 && Vectors == 3 ? result.store(at) : result.store(at, std::max<Index>(call.to.count - j * W, 0));
             });
-          });
-          out += block.rows * pitch;
-        }
       }
     });
   }
@@ -172,10 +174,15 @@ class Products {
         const Floats<W> ones = std::bit_cast<float>(0x01010101U);
         for (Index i = 0; i < std::ssize(totals_); i += W) {
           const float* weights = words + rounded_->offset_of(i % totals_pitch(), inputs);
-          Floats<W> total;
-          for (const Step step : steps_of(i / totals_pitch(), 0))
-            total.add_byte_products(ones, Floats<W>::load(weights + step.weight));
-          total.from_integers().store(&totals_[i]);
+          const auto steps = steps_of(i / totals_pitch(), 0);
+          Registers<W, 4> totals;  // Four in turn, so that no addition waits for the last.
+          for (std::size_t first = 0; first < steps.size(); first += 4) {
+            MCDROP_UNROLL
+            for (std::size_t j = 0; j < 4; ++j) {
+              if (first + j < steps.size()) totals[j].add_byte_products(ones, Floats<W>::load(weights + steps[first + j].weight));
+            }
+          }
+          (totals[0].from_integers() + totals[1].from_integers() + totals[2].from_integers() + totals[3].from_integers()).store(&totals_[i]);
         }
       }
     });
@@ -183,7 +190,7 @@ class Products {
 
   const Filter<const float>& filter_;
   const Output<float>& y_;
-  Index phases_;
+  Index phases_, width_ = vector_width();
   const RoundedWeights* rounded_ = nullptr;
   std::vector<Step> steps_;
   std::vector<Index> ends_{0};  // The steps of each output phase and group lie between two of these.
