@@ -66,7 +66,8 @@ class Planes {
         for (const auto& [channel, plane] : source.live) {
           const bool blank = plane == Source<T>::blank;
           if (example == 0) {
-            storage_.push_back(blank ? Storage{source.zeros.get(), 0} : Storage{source.data.get() + plane * size, source.planes * size});
+            storage_.push_back(blank ? Storage{source.zeros.get(), 0}
+                                     : Storage{source.data.get() + plane * size, source.planes * size});
           }
           pending_.push_back(pending_steps(source, example, channel, blank));
         }

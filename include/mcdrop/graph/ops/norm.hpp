@@ -19,7 +19,9 @@ struct Normalise {
   /// With running statistics it can take several sources side by side, as in a DenseNet. Unless channels share their
   /// statistics, it can also take what a dropout of channels leaves, as in nnU-Net.
   Traits traits() const {
-    const unsigned dropped = View::sparse | View::scaled, taken = !scope ? dropped | View::joined : group_size == 1 && scope == Scope::example ? dropped : 0;
+    const unsigned dropped = View::sparse | View::scaled, taken = !scope ? dropped | View::joined
+                                                                  : group_size == 1 && scope == Scope::example ? dropped
+                                                                                                               : 0;
     return {.view_inputs = 1,
             .returns_view = true,
             .channelwise = group_size == 1,
@@ -53,7 +55,7 @@ struct Normalise {
       }
       // A gain cancels against the input's own statistics, but for its effect on epsilon.
       const T gain = std::exchange(source.gain, 1);
-      scope ? own.epsilon /= gain * gain : own.input_gain = gain;
+      scope ? own.epsilon /= gain* gain : own.input_gain = gain;
     }
     if (step.decisions.fills) add_blanks(step, y);
     return y;
@@ -98,7 +100,8 @@ struct Normalise {
   Statistics<T> statistics(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);
     if (!scope) return {Scope::batch, x.shape.channels(), step.array(3), step.array(4)};
-    const auto own = x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
+    const auto own =
+        x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
     if (group_size == 1) return own;
 
     // A group's variance is the mean of its channels' variances plus the variance of their means.

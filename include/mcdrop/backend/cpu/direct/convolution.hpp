@@ -25,7 +25,8 @@ class Convolution {
                 planes_),
         products_(layout_, x_, filter, transposed, y) {
     for (Index n = 0; filter.rounded && n < x.shape.batch(); ++n) scales_.emplace_back(x, x_, n);
-    for (Index n = 0; y.dropout && n < x.shape.batch(); ++n) masks_.push_back(y.dropout->draws.mask(y.dropout->site, n));
+    for (Index n = 0; y.dropout && n < x.shape.batch(); ++n)
+      masks_.push_back(y.dropout->draws.mask(y.dropout->site, n));
   }
 
   /// Fills y, with its ranges and the statistics of each example.
@@ -86,11 +87,11 @@ class Convolution {
         for (const Strips::Tile& tile : strips.tiles()) {
           const float* data = packed + tile.start;
           if (tile.straight >= 0) {
-            products_.multiply(block, 0, data, finishes, {planes + tile.straight, size, tile.length});
+            products_.multiply(block, 0, data, finishes, planes + tile.straight, size, tile.length);
             continue;
           }
           for (Index x = 0; x < phases; ++x) {
-            products_.multiply(block, tile.phase + x, data, finishes, {tiles + x * tile_size, pitch, tile.length});
+            products_.multiply(block, tile.phase + x, data, finishes, tiles + x * tile_size, pitch, tile.length);
           }
           store(tiles, block.rows, strips.moves_of(tile), planes, size);
         }
@@ -113,7 +114,8 @@ class Convolution {
       for (Index row = 0; step > 1 && row < rows; ++row) {
         const float* from = tiles + row * pitch;
         float* to = interleaved + row * step * pitch;
-        for (Index i = 0; step == 2 && i < 3 * W; i += W) store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), to + 2 * i, W);
+        for (Index i = 0; step == 2 && i < 3 * W; i += W)
+          store_registers(zip(F::load(from + i), F::load(from + tile_size + i)), to + 2 * i, W);
         for (Index i = 0; step > 2 && i < 3 * W; ++i) {
           for (Index phase = 0; phase < phases; ++phase) to[i * step + phase] = from[phase * tile_size + i];
         }
@@ -132,7 +134,8 @@ class Convolution {
 
   /// Applies the dropout that y asks for to `count` elements, from that unit of the mask on.
   void drop(Index example, Index unit, float* elements, Index count) const {
-    const MaskedPlane dropped{{elements, {.scale = static_cast<float>(y_.dropout->site.gain())}}, &masks_[example], unit};
+    const MaskedPlane dropped{
+        {elements, {.scale = static_cast<float>(y_.dropout->site.gain())}}, &masks_[example], unit};
     vectorised([&]<int W>() MCDROP_INLINE { dropped.copy<W>(0, count, elements); });
   }
 
@@ -142,7 +145,7 @@ class Convolution {
   Layout layout_;
   Products products_;
   std::vector<InputScale> scales_;  // One for each example, in 8 bits.
-  std::vector<Mask> masks_;  // One for each example, if y asks for dropout.
+  std::vector<Mask> masks_;         // One for each example, if y asks for dropout.
   std::vector<Summary> summaries_;  // (examples, bands, kept outputs), if y asks for any.
 };
 

@@ -121,22 +121,33 @@ class Packer {
   MCDROP_INLINE void round(Index index, Index begin, Index count, float* words) const {
     using F = Floats<W>;
     using Words = typename F::Words;
-    const F offset = rounding_offset + scale_->zero;
-    for (Index k = 4 * index, end = std::min(k + 4, x_.count()); k < end; ++k) {
-      MaskedPlane plane = x_(example_, k);
-      plane.plane.pending.scale /= scale_->step;
-      plane.plane.pending.shift /= scale_->step;
-      const float* upcoming =
-          k + 1 < end ? x_(example_, k + 1).plane.data + begin : x_(example_, 4 * index).plane.data + begin + count;
-      const std::uint32_t shift = 8 * (k % 4), kept = (1U << shift) - 1;
-      plane.read<W>(begin, count, [=](Index i, const F& x, Index) MCDROP_INLINE {
-        __builtin_prefetch(upcoming + i, 0, 2);
-        // The bits above this byte are overwritten by the next channel's, or meet weights of 0.
-        const Words byte = reinterpret_cast<Words>((x + offset).v) << shift;
-        F(reinterpret_cast<typename F::Native>(byte | (reinterpret_cast<Words>(F::load(words + i).v) & kept)))
-            .store(words + i);
-      });
-    }
+    // A quad that lacks channels repeats its last, which then meets weights of 0.
+    auto planes =
+        unrolled<4>([&](Index j) MCDROP_INLINE { return x_(example_, std::min(4 * index + j, x_.count() - 1)); });
+    const auto readers = unrolled<4>([&, inverse = 1 / scale_->step](Index j) MCDROP_INLINE {
+      const auto& [data, pending] = planes[j].plane;
+      return Reader<W>({data + begin, {pending.scale * inverse, pending.shift * inverse, pending.slope}});
+    });
+    const auto join = [&, offset = F(rounding_offset + scale_->zero)](auto read) MCDROP_INLINE {
+      // Besides its byte, each sum holds the bits of the rounding offset, which are taken off for all four at once.
+      constexpr auto offsets = std::bit_cast<std::uint32_t>(rounding_offset) * 0x01010101U;
+      for (Index i = 0; i < count; i += W) {
+        Words word = Words{} - offsets;
+        MCDROP_UNROLL
+        for (int j = 0; j < 4; ++j) {
+          __builtin_prefetch(planes[j].plane.data + begin + i + 512, 0, 2);
+          word += reinterpret_cast<Words>((read(j, i) + offset).v) << 8 * j;
+        }
+        F(reinterpret_cast<typename F::Native>(word)).store(words + i);
+      }
+    };
+    if (std::ranges::none_of(planes, &MaskedPlane::mask))
+      return join([&](int j, Index i) MCDROP_INLINE { return readers[j](i); });
+    static const Mask keeps_all(0, {}, 0);
+    auto cursors = unrolled<4>([&](Index j) MCDROP_INLINE {
+      return MaskCursor<W>(planes[j].mask ? *planes[j].mask : keeps_all, planes[j].first_unit + begin);
+    });
+    join([&](int j, Index i) MCDROP_INLINE { return cursors[j](readers[j](i), W); });
   }
 
   template <int W>

@@ -72,8 +72,7 @@ class Products {
     for (Index first = 0, end = 0; first < y.planes(); first += blocks_.back().rows) {
       const Index group = y.channels[first] / outputs;
       while (end < y.planes() && y.channels[end] < (group + 1) * outputs) ++end;
-      Block& block =
-          blocks_.emplace_back(Block{first, divide_up(end - first, divide_up(end - first, most)), group});
+      Block& block = blocks_.emplace_back(Block{first, divide_up(end - first, divide_up(end - first, most)), group});
       with_constant<1, max_rows>(block.rows, [&]<int Rows>() {
         block.kernels = rounded_ ? std::array{&multiply_tile<Rows, 2, true>, &multiply_tile<Rows, 3, true>}
                                  : std::array{&multiply_tile<Rows, 2, false>, &multiply_tile<Rows, 3, false>};
@@ -109,12 +108,6 @@ class Products {
     return all;
   }
 
-  /// Where a tile goes: `count` floats in each row, and rows that are `pitch` apart.
-  struct Target {
-    float* data;
-    Index pitch, count;
-  };
-
   /// One product of every sum: the offsets of its packed word and of its weight.
   struct Step {
     std::int32_t data, weight;
@@ -125,13 +118,17 @@ class Products {
     std::span<const Step> steps;
     const float* data;
     const Finish* finish;
-    Target to;
+    float* to;
+    Index pitch, count;
   };
 
-  /// One block's outputs of one phase, at the positions from `data` on.
-  void multiply(const Block& block, Index phase, const float* data, const Finish* finishes, const Target& to) const {
-    const Call call{block.weights, steps_of(phase, block.group), data, finishes + phase * y_.planes() + block.first, to};
-    block.kernels[to.count > 2 * width_ ? 1 : 0](call);
+  /// One block's outputs of one phase, at `count` positions from `data` on. Their rows in `to` are `pitch` apart.
+  void multiply(const Block& block, Index phase, const float* data, const Finish* finishes, float* to, Index pitch,
+                Index count) const {
+    const Call call{
+        block.weights, steps_of(phase, block.group), data, finishes + phase * y_.planes() + block.first, to, pitch,
+        count};
+    block.kernels[count > 2 * width_ ? 1 : 0](call);
   }
 
  private:
@@ -155,10 +152,11 @@ class Products {
             std::ssize(call.steps), [=, data = call.data](Index i) MCDROP_INLINE { return data + steps[i].data; },
             [=](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
             [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
-              const auto result = mul_add(Bytes ? sum.from_integers() : sum, call.finish[row].scale, call.finish[row].shift);
-              float* at = call.to.data + row * call.to.pitch + j * W;
+              const auto result =
+                  mul_add(Bytes ? sum.from_integers() : sum, call.finish[row].scale, call.finish[row].shift);
+              float* at = call.to + row * call.pitch + j * W;
               __builtin_prefetch(at + 2 * tile_pitch, 1, 2);
-              j < 2 && Vectors == 3 ? result.store(at) : result.store(at, std::max<Index>(call.to.count - j * W, 0));
+              j < 2 && Vectors == 3 ? result.store(at) : result.store(at, std::max<Index>(call.count - j * W, 0));
             });
       }
     });
@@ -179,10 +177,13 @@ class Products {
           for (std::size_t first = 0; first < steps.size(); first += 4) {
             MCDROP_UNROLL
             for (std::size_t j = 0; j < 4; ++j) {
-              if (first + j < steps.size()) totals[j].add_byte_products(ones, Floats<W>::load(weights + steps[first + j].weight));
+              if (first + j < steps.size())
+                totals[j].add_byte_products(ones, Floats<W>::load(weights + steps[first + j].weight));
             }
           }
-          (totals[0].from_integers() + totals[1].from_integers() + totals[2].from_integers() + totals[3].from_integers()).store(&totals_[i]);
+          (totals[0].from_integers() + totals[1].from_integers() + totals[2].from_integers() +
+           totals[3].from_integers())
+              .store(&totals_[i]);
         }
       }
     });

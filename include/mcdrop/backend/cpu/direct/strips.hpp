@@ -39,7 +39,9 @@ class Strips {
   }
 
   std::span<const Tile> tiles() const { return tiles_; }
-  std::span<const Move> moves_of(const Tile& tile) const { return std::span(moves_).subspan(tile.first_move, tile.moves); }
+  std::span<const Move> moves_of(const Tile& tile) const {
+    return std::span(moves_).subspan(tile.first_move, tile.moves);
+  }
 
   /// Once this strip is done, all of the band's output before this element of a plane has been written.
   Index written() const {
@@ -63,12 +65,17 @@ class Strips {
   };
 
   Index offset() const { return at_[0] * layout_.pitch[0] + at_[1] * layout_.pitch[1] + at_[2]; }
-  Index output(int axis, const Extent& at) const { return (band_.first[axis] + at[axis]) * layout_.axes[axis].output_step; }
+  Index output(int axis, const Extent& at) const {
+    return (band_.first[axis] + at[axis]) * layout_.axes[axis].output_step;
+  }
 
-  /// A tile starts at the first position that is not done. One that ends a row is not to be a single vector.
+  /// A tile starts at the first position that is not done. One that ends a row or the band is not to be a single
+  /// vector.
   void add_tile() {
-    const Index start = offset(), left = band_.count[2] - at_[2], most = 3 * width_;
-    const Index end = start + (!by_rows_ || left > most + width_ ? most : left > most ? 2 * width_ : left);
+    const Index band_end =
+        (band_.count[0] - 1) * layout_.pitch[0] + (band_.count[1] - 1) * layout_.pitch[1] + band_.count[2];
+    const Index start = offset(), left = by_rows_ ? band_.count[2] - at_[2] : band_end - start, most = 3 * width_;
+    const Index end = start + (left > most + width_ ? most : left > most ? 2 * width_ : left);
     pieces_.clear();
     while (at_[0] < band_.count[0] && offset() < end) {
       const Index count = std::min(band_.count[2] - at_[2], end - offset());
@@ -80,7 +87,8 @@ class Strips {
     const auto& [depth, height, width] = layout_.axes;
     if (pieces_.size() == 1 && depth.output_step * height.output_step * width.output_step == 1) {
       const Extent& at = pieces_.front().at;
-      return tiles_.push_back({start, length, 0, (output(0, at) * height.outputs + output(1, at)) * width.outputs + output(2, at), 0, 0});
+      return tiles_.push_back(
+          {start, length, 0, (output(0, at) * height.outputs + output(1, at)) * width.outputs + output(2, at), 0, 0});
     }
     const Extent phases = layout_.phases();
     for (Index z = 0; z < phases[0]; ++z) {
@@ -95,9 +103,11 @@ class Strips {
   void add_moves(const Piece& piece, Index slice, Index row) {
     const auto& [depth, height, width] = layout_.axes;
     if (slice >= depth.outputs || row >= height.outputs) return;
-    const Index column = output(2, piece.at), length = std::min(piece.count * width.output_step, width.outputs - column);
+    const Index column = output(2, piece.at),
+                length = std::min(piece.count * width.output_step, width.outputs - column);
     const Index to = (slice * height.outputs + row) * width.outputs + column;
-    for (Index i = 0; i < length; i += width_) moves_.push_back({piece.from * width.output_step + i, to + i, std::min(width_, length - i)});
+    for (Index i = 0; i < length; i += width_)
+      moves_.push_back({piece.from * width.output_step + i, to + i, std::min(width_, length - i)});
   }
 
   const Layout& layout_;
