@@ -36,7 +36,8 @@ struct Cpu {
   static void drop(In x, const DropoutSite& site, const Draws& draws, Out y);
   static void convolve(In x, const Filter<const float>& filter, Out y);
   static void convolve_transposed(In x, const Filter<const float>& filter, Out y);
-  /// What ops::MixMoments computes. A back end may leave this out.
+  /// What ops::MixMoments computes, for up to so many outputs. A back end may leave both out.
+  static constexpr Index max_mixed_outputs = 8;
   static void mix_moments(In x, const Filter<const float>& filter, float odds, Out y);
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient);
   static void measure(In x, const Statistics<float>& statistics);

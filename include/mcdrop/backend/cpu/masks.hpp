@@ -106,6 +106,34 @@ class MaskedPlanes : public Planes {
   std::vector<Mask> masks_;     // One for each masked source and example.
 };
 
+/// visit(i, four vectors) for `count` elements from `begin` on, of the live channels from `first` on, each times
+/// `factor`. Where fewer than four are left, the last is repeated. Four streams at once keep the memory busy.
+template <int W, class Visit>
+MCDROP_INLINE inline void read_four(const MaskedPlanes& x, Index example, Index first, Index begin, Index count,
+                                    float factor, Visit visit) {
+  const auto planes =
+      unrolled<4>([&](Index j) MCDROP_INLINE { return x(example, std::min(first + j, x.count() - 1)); });
+  const auto readers = unrolled<4>([&](Index j) MCDROP_INLINE {
+    const auto& [data, pending] = planes[j].plane;
+    return Reader<W>({data + begin, {pending.scale * factor, pending.shift * factor, pending.slope}});
+  });
+  const auto run = [&](auto mask) MCDROP_INLINE {
+    for (Index i = 0; i < count; i += W) {
+      visit(i, unrolled<4>([&](Index j) MCDROP_INLINE {
+              __builtin_prefetch(planes[j].plane.data + begin + i + 512, 0, 2);
+              return mask(j, readers[j](i));
+            }));
+    }
+  };
+  if (std::ranges::none_of(planes, &MaskedPlane::mask))
+    return run([](Index, const Floats<W>& some) MCDROP_INLINE { return some; });
+  static const Mask keeps_all(0, {}, 0);
+  auto cursors = unrolled<4>([&](Index j) MCDROP_INLINE {
+    return MaskCursor<W>(planes[j].mask ? *planes[j].mask : keeps_all, planes[j].first_unit + begin);
+  });
+  run([&](Index j, const Floats<W>& some) MCDROP_INLINE { return cursors[j](some, W); });
+}
+
 /// The same value with no mask pending. Its masked sources are written out, and last until this thread's next call.
 inline Value<float> unmasked(Value<float> x) {
   const auto masked = [](const Source<float>& source) { return source.mask.has_value(); };

@@ -128,6 +128,7 @@ MCDROP_OPERATION void Cpu::convolve_transposed(In x, const Filter<const float>& 
 }
 
 MCDROP_OPERATION void Cpu::mix_moments(In x, const Filter<const float>& filter, float odds, Out y) {
+  static_assert(max_mixed_outputs <= cpu::max_thin_outputs);
   cpu::convolve_thin(x, filter, odds, y);
 }
 

@@ -121,33 +121,16 @@ class Packer {
   MCDROP_INLINE void round(Index index, Index begin, Index count, float* words) const {
     using F = Floats<W>;
     using Words = typename F::Words;
-    // A quad that lacks channels repeats its last, which then meets weights of 0.
-    auto planes =
-        unrolled<4>([&](Index j) MCDROP_INLINE { return x_(example_, std::min(4 * index + j, x_.count() - 1)); });
-    const auto readers = unrolled<4>([&, inverse = 1 / scale_->step](Index j) MCDROP_INLINE {
-      const auto& [data, pending] = planes[j].plane;
-      return Reader<W>({data + begin, {pending.scale * inverse, pending.shift * inverse, pending.slope}});
-    });
-    const auto join = [&, offset = F(rounding_offset + scale_->zero)](auto read) MCDROP_INLINE {
-      // Besides its byte, each sum holds the bits of the rounding offset, which are taken off for all four at once.
-      constexpr auto offsets = std::bit_cast<std::uint32_t>(rounding_offset) * 0x01010101U;
-      for (Index i = 0; i < count; i += W) {
-        Words word = Words{} - offsets;
-        MCDROP_UNROLL
-        for (int j = 0; j < 4; ++j) {
-          __builtin_prefetch(planes[j].plane.data + begin + i + 512, 0, 2);
-          word += reinterpret_cast<Words>((read(j, i) + offset).v) << 8 * j;
-        }
-        F(reinterpret_cast<typename F::Native>(word)).store(words + i);
-      }
-    };
-    if (std::ranges::none_of(planes, &MaskedPlane::mask))
-      return join([&](int j, Index i) MCDROP_INLINE { return readers[j](i); });
-    static const Mask keeps_all(0, {}, 0);
-    auto cursors = unrolled<4>([&](Index j) MCDROP_INLINE {
-      return MaskCursor<W>(planes[j].mask ? *planes[j].mask : keeps_all, planes[j].first_unit + begin);
-    });
-    join([&](int j, Index i) MCDROP_INLINE { return cursors[j](readers[j](i), W); });
+    const F offset = rounding_offset + scale_->zero;
+    // Besides its byte, each sum holds the bits of the rounding offset, which are taken off for all four at once.
+    constexpr auto offsets = std::bit_cast<std::uint32_t>(rounding_offset) * 0x01010101U;
+    read_four<W>(x_, example_, 4 * index, begin, count, 1 / scale_->step,
+                 [&](Index i, const Registers<W, 4>& four) MCDROP_INLINE {
+                   Words word = Words{} - offsets;
+                   MCDROP_UNROLL
+                   for (int j = 0; j < 4; ++j) word += reinterpret_cast<Words>((four[j] + offset).v) << 8 * j;
+                   F(reinterpret_cast<typename F::Native>(word)).store(words + i);
+                 });
   }
 
   template <int W>
