@@ -62,7 +62,8 @@ struct Instructions<8> {
     _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes), v);
   }
 
-  [[gnu::target("avx2")]] static void add_byte_products(Native& sums, const Native& bytes, const Native& signed_bytes) {
+  [[gnu::target("avx2,fma")]] static void add_byte_products(Native& sums, const Native& bytes,
+                                                            const Native& signed_bytes) {
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(signed_bytes));
   }
 
@@ -85,8 +86,9 @@ struct Instructions<16> {
   }
 
   // As assembly, VNNI needs no target of its own, and GCC does not copy the sums at every step.
-  [[gnu::target("avx512f")]] static void add_byte_products(Native& sums, const Native& bytes,
-                                                           const Native& signed_bytes) {
+  // Clang inlines assembly only where the target is exactly that of `run`.
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma")]] static void add_byte_products(Native& sums, const Native& bytes,
+                                                                                      const Native& signed_bytes) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(bytes), "v"(signed_bytes));
   }
 
