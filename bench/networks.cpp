@@ -35,8 +35,11 @@ ResNet<> resnet() {
                                       .dropout = 0.05});
 }
 
-void time_passes(benchmark::State& state, const auto& net, const Shape& shape, Index passes) {
+/// The peers are timed on a model that they have compiled and run before, and so is this one.
+void time_passes(benchmark::State& state, const auto& unprepared, const Shape& shape, Index passes) {
+  const auto net = prepare(unprepared);
   const auto inputs = noise(shape);
+  predict(net, inputs, {.passes = std::min<Index>(passes, 4), .precision = precision});
   for ([[maybe_unused]] auto iteration : state)
     benchmark::DoNotOptimize(predict(net, inputs, {.passes = passes, .precision = precision}));
 }

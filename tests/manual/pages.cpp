@@ -30,6 +30,24 @@ struct Denoiser {
   }
 };
 
+struct Gated {
+  BatchNorm<> norm{8};
+  Tensor<float> gate{Shape{8, 1, 1}};
+
+  Var<> operator()(const Var<>& x, const Pass& pass) const { return norm(x, pass) * sigmoid(x.parameter(gate)); }
+
+  static void visit(auto& self, auto&& visitor) {
+    visitor("norm", self.norm);
+    visitor("gate", self.gate);
+  }
+};
+
+TEST_CASE("the guide's own tensor is trained") {
+  Gated net;
+  train(net, l1_loss, shuffled_batches(noise({4, 8, 3, 3}), Tensor<float>({4, 8, 3, 3}), 2), {.epochs = 3});
+  CHECK(std::ranges::max(state(net).tensors.at("gate").values()) < 0);
+}
+
 TEST_CASE("the guide's network is trained, saved, loaded and sampled") {
   const WorkingFolder folder;
   const Tensor<float> noisy = noise({8, 1, 12, 12}), clean(noisy.shape());
@@ -45,6 +63,13 @@ TEST_CASE("the guide's network is trained, saved, loaded and sampled") {
 
   CHECK(relative_error(variance, predict(net, noisy, {.passes = 128, .seed = 7}).variance) == 0);
   CHECK(as_matrix(mean).norm() < 0.3 * as_matrix(noisy).norm());
+
+  const auto prepared = prepare(loaded);
+  const auto pieced = classify(prepared, noisy, {.passes = 20, .window = {16, 16}}, Activation::sigmoid);
+  const auto pooled = predict(std::vector{net, loaded}, noisy, {.passes = 40});
+
+  CHECK(pieced.probabilities.shape() == noisy.shape());
+  CHECK(as_matrix(pooled.between).sum() < 0.1 * as_matrix(pooled.within).sum());
 
   const std::string bytes = read_file("denoiser.safetensors");
   std::vector<float> pixels(64 * 48, 1.0F);
