@@ -10,11 +10,15 @@
 
 namespace mcdrop::tools {
 
-/// Text, quoted as RFC 4180 asks. What a spreadsheet would take for a formula gets an apostrophe before it,
+/// A field, quoted as RFC 4180 asks.
+inline std::string csv_quoted(const std::string& field) {
+  return field.find_first_of(",;\"\t\r\n") == std::string::npos ? field : text(std::quoted(field, '"', '"'));
+}
+
+/// Text as a field. What a spreadsheet would take for a formula gets an apostrophe before it,
 /// as does an apostrophe.
 inline std::string csv_field(std::string_view value) {
-  const std::string field = text(value.find_first_of("'=+-@\t\r") == 0 ? "'" : "", value);
-  return field.find_first_of(",;\"\t\r\n") == std::string::npos ? field : text(std::quoted(field, '"', '"'));
+  return csv_quoted((value.find_first_of("'=+-@\t\r") == 0 ? "'" : "") + std::string(value));
 }
 
 inline std::string csv_field(std::integral auto value) { return text(value); }

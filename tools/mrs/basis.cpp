@@ -1,11 +1,10 @@
 #include <string>
 
-#include "common/results.hpp"
+#include "common/results_folder.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mrs/commands.hpp"
 #include "mrs/options.hpp"
-#include "mrs/replacing.hpp"
 #include "mrs/supplied.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -18,7 +17,7 @@ class BasisCommand {
                      "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
                      [this](const auto&, const auto& console) { run(console); });
     command.option("--out", out_, "The basis to write").value_name("X.BASIS").required();
-    replacing_.add_option(command);
+    add_force(command, force_);
     command.option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE").show_default();
     command.option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms").show_default();
     add_acquisition(command, supplied_, "Acquisition (default: 127.74 MHz, 30 ms, press)");
@@ -27,7 +26,9 @@ class BasisCommand {
  private:
   void run(const tools::Console& console) {
     tools::require_writable(out_);
-    replacing_.check(out_, "IDBASI = 'mcdrop'");
+    tools::ResultsFolder folder(absolute(out_).parent_path(), {.tool = "basis", .force = force_});
+    const tools::Claim claim{.name = out_.filename(), .files = {out_.filename()}};
+    folder.check(claim);
     const Acquisition chosen = or_defaults(supplied_);
     options_.mhz = *chosen.mhz;
     options_.te_ms = *chosen.te_ms;
@@ -37,14 +38,14 @@ class BasisCommand {
       options_.points *= 2;
     }
     const Basis basis = simulate_basis(options_);
-    tools::make_folder_for(out_);
+    folder.claim(claim);
     write_basis(out_, basis);
-    console.say("Wrote ", out_, ": ", basis.metabolites.size(), " metabolites, ", title_of(options_.sequence), ", TE ",
-                options_.te_ms, " ms, ", options_.mhz, " MHz");
+    console.say("Wrote ", out_.string(), ": ", basis.metabolites.size(), " metabolites, ", title_of(options_.sequence),
+                ", TE ", options_.te_ms, " ms, ", options_.mhz, " MHz");
   }
 
-  std::string out_;
-  Replacing replacing_;
+  std::filesystem::path out_;
+  bool force_ = false;
   Acquisition supplied_;
   BasisOptions options_;
 };

@@ -59,6 +59,10 @@ inline auto shown_on(tools::ProgressBar& bar) {
   return [&bar](Index done, Index total) { bar.update(done, total); };
 }
 
+inline void add_force(const tools::Command command, bool& force) {
+  command.flag("--force", force, "Replace files and results that are in the way");
+}
+
 inline void add_passes(const tools::Command command, Index& passes) {
   command.option("--passes", passes, "Monte Carlo passes").between(2, 10'000).show_default();
 }

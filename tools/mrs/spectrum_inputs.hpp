@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -21,33 +20,24 @@ struct SpectrumInput {
 
 namespace detail {
 
-/// Siemens names its exports PATIENT.MR.STUDY.series.image.date.time.serial.IMA. They become MR_series_serial.IMA,
-/// and shorter forms MR_serial.IMA.
-inline std::string without_patient(const std::string& file) {
-  if (file.find(".MR.") == std::string::npos || formats::extension_of(file).second != formats::Format::dicom)
-    return file;
-  std::vector<std::string> parts;
-  std::istringstream words(file);
-  for (std::string part; std::getline(words, part, '.');) parts.push_back(part);
-  return text("MR_", parts.size() < 14 ? "" : parts.end()[-11] + '_', parts.end()[-2], '.', parts.back());
-}
-
-/// By the first file of each entry's `scan`.
+/// The names of one of the entries' two scans, by its first file. Only a water scan's name keeps its extension.
 inline std::map<std::filesystem::path, std::string> names_of(const std::vector<StudyEntry>& entries,
-                                                             RecordingFiles StudyEntry::*scan,
-                                                             const std::vector<std::string>& extensions) {
+                                                             RecordingFiles StudyEntry::*scan) {
+  const bool is_water = scan == &StudyEntry::water;
   std::map<std::filesystem::path, std::string> names;
   std::vector<tools::Input> inputs;
   for (const StudyEntry& entry : entries) {
     if ((entry.*scan).empty() || !names.try_emplace((entry.*scan).front()).second) continue;
-    const std::string file = without_patient((entry.*scan).front().filename());
-    inputs.push_back({(entry.*scan).front(), tools::without_extension(file, extensions).value_or(file)});
+    const std::string file = without_patient((entry.*scan).front().filename().native());
+    const bool whole =
+        is_water || formats::extension_of(file).format == formats::Format::foreign || formats::stem_of(file).empty();
+    inputs.push_back({(entry.*scan).front(), whole ? file : formats::stem_of(file)});
   }
   tools::tell_namesakes_apart(inputs);
   std::map<std::string, Index> uses;
   for (const tools::Input& input : inputs) ++uses[input.name];
   for (const auto& [path, name] : inputs) {  // x.rda and x.IMA in one folder are x_rda and x_IMA.
-    const bool by_format = uses[name] > 1 && !extensions.empty() && path.has_extension();
+    const bool by_format = uses[name] > 1 && !is_water && path.has_extension();
     names[path] = by_format ? name + '_' + path.extension().string().substr(1) : name;
   }
   return names;
@@ -55,14 +45,14 @@ inline std::map<std::filesystem::path, std::string> names_of(const std::vector<S
 
 }  // namespace detail
 
-/// A spectrum's name loses its extension, and a water scan's keeps it.
-inline std::vector<SpectrumInput> name_spectra(const std::vector<StudyEntry>& entries) {
-  std::vector<std::string> extensions;
-  for (const auto& [extension, format] : formats::extensions) {
-    if (format != formats::Format::ge) extensions.emplace_back(extension);
-  }
-  const auto spectra = detail::names_of(entries, &StudyEntry::spectrum, extensions);
-  const auto waters = detail::names_of(entries, &StudyEntry::water, {});
+/// Tells the user what the study has left out, and names the rest.
+inline std::vector<SpectrumInput> name_spectra(const Study& study, tools::Console& console) {
+  for (const std::string& line : console.quiet ? std::vector<std::string>() : study.passed_over) console.warn(line);
+  for (const std::string& note : study.notes) console.warn(note);
+  for (const std::string& error : study.errors) console.report(error);
+  const std::vector<StudyEntry>& entries = study.entries;
+  const auto spectra = detail::names_of(entries, &StudyEntry::spectrum),
+             waters = detail::names_of(entries, &StudyEntry::water);
   std::vector<SpectrumInput> inputs;
   inputs.reserve(entries.size());
   for (const StudyEntry& entry : entries) {

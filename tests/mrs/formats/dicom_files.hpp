@@ -17,8 +17,8 @@ inline std::string dicom_element(std::uint32_t tag, const std::string& type, std
   return little_endian(tag >> 16, 2) + little_endian(tag, 2) + type + length + value;
 }
 
-inline std::string dicom_sequence(std::uint32_t tag, const std::string& item) {
-  return dicom_element(tag, "SQ", little_endian(0xE000'FFFE) + little_endian(item.size()) + item);
+std::string dicom_sequence(std::uint32_t tag, const auto&... items) {
+  return dicom_element(tag, "SQ", ((little_endian(0xE000'FFFE) + little_endian(items.size()) + items) + ...));
 }
 
 /// All up to the class of the data set.
@@ -40,24 +40,28 @@ struct DicomSpectrumFile {
   double mhz = 127.75, bandwidth_hz = 2000, te_ms = 30;
   int rows = 1, instance = 1;
   std::string series = "1.2.3", description = patient;
+  int frames = 1;  ///< They share `signal` out between them.
+  std::string maker{};
+  std::string localisation{}, frame_groups{};  ///< More elements: those after (0018,9100), and each frame's own.
 
   std::string bytes() const {
     std::string data;
     for (const auto& point : signal) data += bytes_of(std::complex<float>(standard ? std::conj(point) : point));
-    const std::string people = dicom_element(0x0008'103E, "LO", description) +
+    const std::string people = dicom_element(0x0008'0070, "LO", maker) + dicom_element(0x0008'103E, "LO", description) +
                                dicom_element(0x0010'0010, "PN", patient) +
                                dicom_element(0x0018'1030, "LO", description);
-    const std::string order =
-        dicom_element(0x0020'000E, "UI", series) + dicom_element(0x0020'0013, "IS", text(instance));
+    const std::string order = dicom_element(0x0020'000E, "UI", series) +
+                              (instance > 0 ? dicom_element(0x0020'0013, "IS", text(instance)) : "");
     if (!standard) return dicom_start("1.3.12.2.1107.5.9.1") + people + order + private_fields(data);
     const std::string groups = dicom_sequence(0x0018'9112, dicom_element(0x0018'0080, "DS", "2000")) +
                                dicom_sequence(0x0018'9114, dicom_element(0x0018'9082, "FD", bytes_of(te_ms)));
     return dicom_start("1.2.840.10008.5.1.4.1.1.4.2") + people +
            dicom_element(0x0018'9052, "FD", bytes_of(bandwidth_hz)) + dicom_element(0x0018'9054, "CS", "PRESS") +
-           dicom_element(0x0018'9098, "FD", bytes_of(mhz)) + dicom_element(0x0018'9100, "CS", "1H") + order +
+           dicom_element(0x0018'9098, "FD", bytes_of(mhz)) + dicom_element(0x0018'9100, "CS", "1H") + localisation +
+           order + dicom_element(0x0028'0008, "IS", text(frames)) +
            dicom_element(0x0028'0010, "US", little_endian(rows, 2)) +
-           dicom_element(0x0028'9002, "UL", little_endian(signal.size())) +
-           dicom_element(0x0028'9108, "CS", "COMPLEX") + dicom_sequence(0x5200'9229, groups) +
+           dicom_element(0x0028'9002, "UL", little_endian(signal.size() / frames)) +
+           dicom_element(0x0028'9108, "CS", "COMPLEX") + dicom_sequence(0x5200'9229, groups) + frame_groups +
            dicom_element(0x5600'0020, "OF", data);
   }
 

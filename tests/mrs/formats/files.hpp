@@ -96,6 +96,17 @@ inline std::string rda_file(const mrs::Signal& signal, double mhz = 123.25, doub
   return bytes;
 }
 
+/// An .rda file with a voxel of 10 mm along the patient's left, 20 towards the back and 30 towards the head.
+inline std::string placed_rda_file(const mrs::Signal& signal, double left, double back = 0, double up = 0,
+                                   double mhz = 123.25, double bandwidth_hz = 2000) {
+  return replaced(
+      rda_file(signal, mhz, bandwidth_hz), "Nucleus:",
+      text("RowVector[0]: 1\r\nRowVector[1]: 0\r\nRowVector[2]: 0\r\nColumnVector[0]: 0\r\nColumnVector[1]: 1\r\n",
+           "ColumnVector[2]: 0\r\nPixelSpacingCol: 10\r\nPixelSpacingRow: 20\r\nSliceThickness: 30\r\n",
+           "VOIPositionSag: ", left, "\r\nVOIPositionCor: ", back, "\r\nVOIPositionTra: ", up,
+           "\r\nNumberOfAverages: 64\r\nModelName: Prisma_fit ", patient, "\r\nNucleus:"));
+}
+
 /// A column of `signals` for each of the file's signals.
 inline std::string jmrui_file(const Eigen::MatrixXcd& signals, double mhz = 127.75, double bandwidth_hz = 2000) {
   std::string lines = text("jMRUI Data Textfile\n\nFilename: ", patient, ".txt\n\nPointsInDataset: ", signals.rows(),
@@ -119,6 +130,7 @@ struct NiftiMrsFile {
   float dwell = 0.0005F;
   char time_unit = NIFTI_UNITS_SEC;
   int extension_code = 44;
+  std::vector<float> sform{};  ///< Its three rows, or nothing.
 
   std::string bytes() const {
     std::string extension = json;
@@ -130,6 +142,9 @@ struct NiftiMrsFile {
     std::ranges::fill(header.pixdim, 1);
     header.pixdim[4] = dwell;
     header.xyzt_units = time_unit;
+    header.sform_code = sform.empty() ? 0 : NIFTI_XFORM_SCANNER_ANAT;
+    for (std::size_t i = 0; i < sform.size(); ++i)
+      std::array{header.srow_x, header.srow_y, header.srow_z}[i / 4][i % 4] = sform[i];
     header.datatype = DT_COMPLEX64;
     header.bitpix = 64;
     header.vox_offset = static_cast<float>(sizeof header + 12 + extension.size());

@@ -12,6 +12,17 @@ namespace mcdrop::test {
 
 inline const mrs::Acquisition some_scanner{.mhz = 127.75, .bandwidth_hz = 2000};
 
+/// An acquisition without what belongs to one scan alone, such as its voxel.
+inline mrs::Acquisition settings_of(const mrs::Acquisition& acquisition) {
+  return mrs::Acquisition{}.completed_by(acquisition);
+}
+
+/// A water line of this amplitude beside NAA and creatine, under `some_scanner`. A whole water signal is about 50,000.
+inline mrs::Signal brain_with_water(double water, Index points = 512) {
+  return water * mrs::lorentzian(0, 8, points, 2000) + 33 * mrs::lorentzian(337, 6, points, 2000) +
+         24 * mrs::lorentzian(207, 6, points, 2000);
+}
+
 /// By the file's name, and with a patient's in each header. a.SDAT needs its a.SPAR.
 inline std::map<std::string, std::string> in_every_format(const mrs::Signal& signal, double mhz = 127.75,
                                                           double bandwidth_hz = 2000) {

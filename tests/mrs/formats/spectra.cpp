@@ -24,7 +24,7 @@ TEST_CASE("a written .RAW reads back, at any length and scale") {
                   {.mhz = random.uniform(60, 400),
                    .bandwidth_hz = random.uniform(1000, 6000),
                    .te_ms = 35,
-                   .sequence = static_cast<Localisation>(trial % 3)}};
+                   .sequence = static_cast<Localisation>(trial % 5)}};
     write_raw(folder / "a.RAW", fid);
     const Fid back = read_fid(folder / "a.RAW");
     CHECK(relative_error(back.samples, fid.samples) < 1e-7);
@@ -45,6 +45,7 @@ TEST_CASE_FIXTURE(SpectrumFolder, ".RAW files read alike however Fortran, conver
   check_reads("a.RAW", "Exported by R&D for $5\n\n" + clean + "\n\n");
   check_reads("a.RAW", "&nmid\n id=scans/one two, fmtdat=(2E15.6), volume=,\n tramp = 1.0\n /\n" + numbers);
   check_reads("a.RAW", " $NMID ID='O''Brien $END, x=1', FMTDAT=\"(2E15.6)\"$END\n" + numbers);
+  check_reads("a.RAW", " $NMID ! VOLUME=8, isn't it?\n TRAMP=1, ! or 2\n $END\n" + numbers);
   check_reads("a.RAW", " $NMID $END\n" + replaced_everywhere(numbers, "E", "D"));
   check_reads("a.RAW", " $NMID FMTDAT='(1P8E13.6)' $END\n" + fortran_numbers(signal, 8, 13, 6));
   check_reads("a.RAW", " $NMID TRAMP=2, VOLUME=8. $END\n" + fortran_numbers(4 * signal, 2, 15, 6));
@@ -93,7 +94,15 @@ TEST_CASE("a sequence is recognised in the labels that scanners and users write"
   CHECK(formats::sequence_in("PRESS_centrum_semiovale") == Localisation::press);
   CHECK(formats::sequence_in("PRESS_meditation") == Localisation::press);
   CHECK(formats::sequence_in("SV crisis study") == std::nullopt);
-  for (const char* label : {"MEGA-PRESS", "eja_svs_mpress", "svs_edit", "HERMES", "svs_laser", "SPECIAL"}) {
+  CHECK(formats::sequence_in("probe-s") == Localisation::steam);
+  CHECK(formats::sequence_in("probe-p") == Localisation::press);
+  CHECK(formats::sequence_in("PROBE-sL") == Localisation::slaser);
+  CHECK(formats::sequence_in("SV s-LASER 30") == Localisation::slaser);
+  CHECK(formats::sequence_in("svPRESS30 non-edited") == Localisation::press);
+  CHECK(formats::sequence_in("eja_svs_laser") == Localisation::laser);
+  CHECK(formats::sequence_in("sSPECIAL") == Localisation::special);
+  CHECK(formats::sequence_in("depression study") == std::nullopt);
+  for (const char* label : {"MEGA-PRESS", "eja_svs_mpress", "svs_edit", "HERMES", "jpress", "ISIS"}) {
     CHECK_THROWS_AS(formats::sequence_in(label), FileError);
   }
 }
@@ -109,13 +118,16 @@ TEST_CASE("VAX floats have the values in DEC's tables") {
 TEST_CASE_FIXTURE(SpectrumFolder, "a Philips pair reads from either half, in either case") {
   check_refused("a.SDAT", sdat_file(signal), "needs the .SPAR file");
   check_reads("a.spar", spar_file(128));
-  const Acquisition stated = read_fid(path() / "a.SDAT").acquisition;
+  const Acquisition stated = settings_of(read_fid(path() / "a.SDAT").acquisition);
   CHECK(stated == Acquisition{127.75, 2000, 30, 2000, Localisation::press, "1H"});
 
   check_refused("a.spar", replaced(spar_file(128), "rows : 1", "rows : 999999999"), "got 999999999");
   check_refused("a.spar", spar_file(128) + "volumes : 2", "multi-voxel");
   check_refused("a.spar", spar_file(128) + "rows : 4\nt2_measurement_enable : \"yes\"", "relaxation measurement");
-  check_refused("a.spar", replaced(spar_file(128), "\"no\"", "\"yes\""), "multi-voxel");
+  check_reads("a.spar", replaced(spar_file(128), "\"no\"", "\"yes\""));  // Some scanners write that for one voxel.
+  check_refused("a.spar", spar_file(128) + "dim3_pnts : 8", "multi-voxel");
+  check_refused("a.spar", spar_file(128) + "dim1_ext :[ppm]", "processed spectrum");
+  check_refused("a.spar", spar_file(128) + "dim1_t0_point : 50", "dim1_t0_point");
   check_refused("a.spar", replaced(spar_file(128), "1H", "31P"), "31P");
   check_refused("a.spar", replaced(spar_file(128), "samples", "simples"), "no samples");
   write("a.spar", spar_file(256));
@@ -129,7 +141,8 @@ TEST_CASE_FIXTURE(SpectrumFolder, "an .rda header may have decimal commas, Latin
   const std::string german =
       replaced(replaced(clean, "123.25", "123,25"), patient, "M\xFCller\r\nStudyDescription:\r\nNote");
   check_reads("a.rda", german);
-  CHECK(read("a.RDA", german, {}).acquisition == Acquisition{123.25, 2000, 30, 2000, Localisation::press, "1H"});
+  CHECK(settings_of(read("a.RDA", german, {}).acquisition) ==
+        Acquisition{123.25, 2000, 30, 2000, Localisation::press, "1H"});
   CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 833")).bandwidth_hz() == Approx(1e6 / 833.4));
   CHECK(read("a.rda", replaced(clean, "DwellTime: 500", "DwellTime: 820")).bandwidth_hz() == Approx(1e6 / 820));
 
@@ -283,8 +296,8 @@ TEST_CASE_FIXTURE(SpectrumFolder, "the user's locale changes no number") {
   const std::string plain = formats::format_raw(fid), rda = rda_file(signal);
   const std::locale before = std::locale::global(std::locale(std::locale::classic(), new German));
   CHECK(formats::format_raw(fid) == plain);
-  CHECK(formats::parse_raw(plain).acquisition == some_scanner);
-  CHECK(formats::parse_rda(rda).mhz() == 123.25);
+  CHECK(settings_of(formats::parse_raw(plain).acquisition) == some_scanner);
+  CHECK(formats::parse_rda(rda).acquisition.mhz == 123.25);
   std::locale::global(before);
 }
 

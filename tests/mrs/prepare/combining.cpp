@@ -117,6 +117,19 @@ TEST_CASE("a water scan is given its spectrum's sign convention") {
   }
 }
 
+TEST_CASE("a good water scan is left as it is, at any offset that it shares with its spectrum") {
+  Random random(7);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Signal offset = line(4.65 + random.uniform(-0.25, 0.25), 1, 0);
+    const Signal eddy = (Complex(0, random.uniform(-1, 1)) * line(4.65, 1, 10)).array().exp();
+    const Signal water = line(4.65, 50'000).cwiseProduct(eddy).cwiseProduct(offset);
+    Signal spectrum =
+        (brain() + line(4.65, 300)).cwiseProduct(offset) + random_signal(points, random, random.uniform(0, 30));
+    if (trial % 2 == 0) spectrum.array() *= eddy.array();  // Otherwise the scanner has corrected it.
+    CHECK(relative_error(combine({spectrum, some_scanner}, Recording{water, some_scanner}).water->samples, water) == 0);
+  }
+}
+
 TEST_CASE("coils with correlated noise combine to the best SNR, and the water stays on the spectrum's scale") {
   constexpr Index coils = 4;
   Random random(6);

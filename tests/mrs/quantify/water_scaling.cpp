@@ -60,6 +60,42 @@ TEST_CASE("tissue fractions give Gasparovic's correction") {
         Approx(43300 * 0.5));
 }
 
+TEST_CASE("the water's attenuation follows the field, and its linewidth is measured") {
+  CHECK(visible_water_mm({.mhz = 297.2, .te_ms = 30}, {}) == Approx(35880 * std::pow(0.7, 79.2 / 47)));
+  CHECK(visible_water_mm({.mhz = 63.9, .te_ms = 30}, {}) == Approx(35880 * std::pow(0.7, 79.2 / 88)));
+  const double t1_ms = 832 * std::pow(7 / 3.0, 0.382);
+  CHECK(visible_water_mm({.mhz = 297.2, .te_ms = 20, .tr_ms = 3000}, {.relaxation = Relaxation::literature}) ==
+        Approx(35880 * std::exp(-20 / 47.0) * (1 - std::exp(-3000 / t1_ms))));
+  CHECK(water_linewidth_hz({Complex(3, 4) * lorentzian(11, 7, 2048, 2000), press}) == Approx(7).epsilon(0.02));
+}
+
+TEST_CASE("TRAMP and VOLUME count only where both files state them") {
+  // Each signal has been read with its scale, and both were stored with amplitudes that make the factor 1.
+  const auto factor = [](std::optional<RawScale> of_spectrum, std::optional<RawScale> of_water) {
+    const auto applied = [](const std::optional<RawScale>& scale) { return scale ? scale->tramp / scale->volume : 1; };
+    Fid water = simulate_water(press, 512);
+    water.samples *= applied(of_water);
+    water.acquisition.raw_scale = of_water;
+    return applied(of_spectrum) * millimolar_per_unit({.raw_scale = of_spectrum}, water);
+  };
+  CHECK(factor(RawScale{3, 8}, std::nullopt) == Approx(1));
+  CHECK(factor(std::nullopt, RawScale{3, 8}) == Approx(1));
+  CHECK(factor(RawScale{1, 8}, RawScale{1, 1}) == Approx(1));
+  CHECK(factor(RawScale{2, 8}, RawScale{1, 24}) == Approx(6));
+}
+
+TEST_CASE("the water scan of another voxel is refused") {
+  Acquisition spectrum = press;
+  spectrum.voxel = VoxelBox{20 * Eigen::Matrix3d::Identity(), {10, 20, 30}};
+  Fid water = simulate_water(spectrum, 512);
+  water.acquisition.voxel->edges.col(0).swap(water.acquisition.voxel->edges.col(1));
+  CHECK(millimolar_per_unit(spectrum, water) == Approx(1));
+  water.acquisition.voxel->edges *= 1.5;
+  check_mentions(error_of([&] { millimolar_per_unit(spectrum, water); }), {"differ in size"});
+  water.acquisition.voxel->centre += Eigen::Vector3d(3, 4, 12);
+  check_mentions(error_of([&] { millimolar_per_unit(spectrum, water); }), {"13 mm apart"});
+}
+
 TEST_CASE("water scaling refuses what it cannot know or cannot be") {
   const WaterScaling grey{.tissue = TissueFractions{1, 0, 0}};
   CHECK_THROWS_AS(visible_water_mm({}, {}), AcquisitionError);

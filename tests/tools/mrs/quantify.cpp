@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every form
     CHECK(row.at("unit") == "/tCr");
     CHECK(std::stod(row.at("concentration")) == Approx(number(results, "a_RAW", row.at("metabolite"))).epsilon(0.001));
   }
-  for (const std::string& name : list("out")) CHECK(content("out/" + name).find("Zebulon") == std::string::npos);
+  CHECK(!mentions("out", "Zebulon"));
   CHECK((outcome.output + outcome.errors).find("Zebulon") == std::string::npos);
 }
 
@@ -88,17 +88,15 @@ TEST_CASE_FIXTURE(WithSpectra, "a spectrum of 2,080 points that lies 0.17 ppm of
 
 TEST_CASE_FIXTURE(WithSpectra, "the table keeps other spectra's rows, and never mixes units or spectra") {
   succeed({"quantify", "in/sim0001.RAW", "--out", "out"});
-  write("out/results.csv", "\xEF\xBB\xBF" + replaced_everywhere(content("out/results.csv"), "\n", "\r\n"));
   succeed({"quantify", "in/sim0000.RAW", "--out", "out"});
   const std::string table = content("out/results.csv");
   CHECK(rows("out/results.csv").size() == 2 * 21);
   succeed({"quantify", "in", "--out", "out"});
   CHECK(content("out/results.csv") == table);
 
-  check_fails({"quantify", "in/sim0000.RAW", "--water", "in/water.H2O", "--out", "out"}, 1,
-              {"results.csv", "cannot mix"});
+  check_fails({"quantify", "in/sim0000.RAW", "--water", "in/water.H2O", "--out", "out"}, 1, {"cannot mix"});
   write("other/sim0000.RAW", content("in/sim0001.RAW"));
-  check_fails({"quantify", "other", "--out", "out"}, 1, {"another spectrum named sim0000", "--force"});
+  check_fails({"quantify", "other", "--out", "out"}, 1, {"another input named sim0000", "--force"});
   CHECK(content("out/results.csv") == table);
   succeed({"quantify", "other", "--out", "out", "--force"});
   CHECK(number(rows("out/results.csv"), "sim0000", "NAA") == number(rows("out/results.csv"), "sim0001", "NAA"));

@@ -14,11 +14,11 @@
 
 namespace mcdrop::test::study_command {
 
-/// Two subjects with one spectrum. The second's water is half as strong, so it has twice the mM.
+/// Two subjects with one spectrum. The second's water is weaker, so it has 1.2 times the mM.
 struct WithStudy : WithSpectra {
   WithStudy() {
     mrs::Fid water = mrs::read_raw(path() / "in/water.H2O");
-    water.samples /= 2;
+    water.samples /= 1.2;
     write("study/1/a.RAW", content("in/sim0000.RAW"));
     write("study/1/a.H2O", content("in/water.H2O"));
     write("study/2/a.RAW", content("in/sim0000.RAW"));
@@ -32,13 +32,13 @@ struct WithStudy : WithSpectra {
 TEST_CASE_FIXTURE(WithStudy, "a study gives one table and an index, and says which water went with which spectrum") {
   const Outcome outcome = succeed({"quantify", "study", "--out", "out"});
   CHECK(list("out") == std::set<std::string>{"1_a.html", "2_a.html", "index.html", "results.csv"});
-  CHECK(mm("2_a") == Approx(2 * mm("1_a")).epsilon(1e-4));
+  CHECK(mm("2_a") == Approx(1.2 * mm("1_a")).epsilon(1e-4));
   CHECK(naa("2_a").at("water") == "2_a.H2O");
   check_mentions(outcome.output, {"water study/1/a.H2O", "water study/2/a.H2O"});
   check_mentions(content("out/2_a.html"), {"2_a.H2O"});
   check_mentions(content("out/index.html"),
                  {R"(<a href="1_a.html">1_a</a>)", "2_a.H2O", text(std::fixed, std::setprecision(2), mm("2_a"))});
-  for (const std::string& name : list("out")) CHECK(content("out/" + name).find("study/") == std::string::npos);
+  CHECK(!mentions("out", "study/"));
 
   succeed({"quantify", "study", "--no-water", "--out", "ratios"});
   CHECK(rows("ratios/results.csv").front().at("unit") == "/tCr");
@@ -72,10 +72,10 @@ TEST_CASE_FIXTURE(WithStudy, "a list gives each spectrum its water and its tissu
   write("study/list.csv", text("patient,spectrum,water,gm,wm,csf\n", patient, ",1/a.RAW,2/a.H2O,0.6,0.4,0\n", patient,
                                ",2/a.RAW,1/a.H2O\n"));
   succeed({"quantify", "study/list.csv", "--tr", "100000", "--metabolite-attenuation", "1", "--out", "out"});
-  CHECK(mm("1_a") / mm("2_a") == Approx(2 * 29697 / (35880 * 0.7)).epsilon(0.002));
+  CHECK(mm("1_a") / mm("2_a") == Approx(1.2 * 29697 / (35880 * 0.7)).epsilon(0.002));
   CHECK(naa("1_a").at("correction") == "tissue");
   CHECK(naa("2_a").at("correction") == "white-matter");
-  for (const std::string& name : list("out")) CHECK(content("out/" + name).find(patient) == std::string::npos);
+  CHECK(!mentions("out", patient));
 
   write("study/results.csv", content("study/list.csv"));
   check_fails({"quantify", "study/results.csv", "--out", "study"}, 1, {"would replace an input"});
@@ -108,10 +108,11 @@ TEST_CASE_FIXTURE(WithSpectra, "the patient's name in the names of Siemens' file
         DicomSpectrumFile{fid.samples, false, fid.mhz(), fid.bandwidth_hz(), 30, 1, 1, "1.4", "QUUX"}.bytes());
   write("export/QUUX.MR.HEAD.0005.0001.2016.04.29.12.17.13.554000.72.IMA",
         DicomSpectrumFile{water.samples, false, fid.mhz(), fid.bandwidth_hz(), 30, 1, 1, "1.5", "QUUX ref"}.bytes());
-  succeed({"quantify", "export", "--out", "out"});
+  write("rda/QUUX.MR.HEAD.0007.0001.rda", rda_file(fid.samples, fid.mhz(), fid.bandwidth_hz()));
+  write("rda/QUUX.MR.HEAD.0007.0001_ref.rda", rda_file(water.samples, fid.mhz(), fid.bandwidth_hz()));
+  succeed({"quantify", "rda", "export", "--out", "out"});
   CHECK(row_of(rows("out/results.csv"), "MR_0004_71", "NAA").at("water") == "MR_0005_72.IMA");
-  for (const std::string& name : list("out"))
-    CHECK(text(name, content("out/" + name)).find("QUUX") == std::string::npos);
+  CHECK(!mentions("out", "QUUX"));
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and the user's own index is kept") {
@@ -127,6 +128,26 @@ TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and th
   check_mentions(content("out/study-index.html"), {"old.html", "<td>1.25</td>", "sim0000.html"});
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "a folder of 0.2.0 keeps every row, and its spectra can be quantified again") {
+  succeed({"quantify", "in", "--out", "new"});
+  std::string table;
+  for (const std::string whole = content("new/results.csv"); const std::string_view line : split(whole, '\n')) {
+    const auto fields = split(line, ',');  // That release had 23 columns, and a spreadsheet may have saved them since.
+    table += text(line.substr(0, fields.at(23).data() - line.data() - 1), "\r\n");
+  }
+  write("out/results.csv", "\xEF\xBB\xBF" + table);
+  write("out/index.html",
+        R"(Each name leads to its spectrum's page. <a href="results.csv">results.csv</a> has every metabolite.)");
+  for (const char* page : {"out/sim0000.html", "out/sim0001.html"}) write(page, "an earlier page");
+  succeed({"quantify", "in/sim0000.RAW", "--out", "out"});
+  CHECK(list("out") == list("new"));
+  CHECK(rows("out/results.csv").size() == rows("new/results.csv").size());
+  CHECK(row_of(rows("out/results.csv"), "sim0000", "Glx") == row_of(rows("new/results.csv"), "sim0000", "Glx"));
+  CHECK(row_of(rows("out/results.csv"), "sim0001", "Glx").at("crlb") ==
+        row_of(rows("new/results.csv"), "sim0001", "Glx").at("crlb"));
+  CHECK(content("out/sim0001.html") == "an earlier page");
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "a spectrum is counted once when a namesake lengthens its name") {
   write("study/a/met.RAW", content("in/sim0000.RAW"));
   write("study/'=z.RAW", content("in/sim0001.RAW"));
@@ -138,13 +159,36 @@ TEST_CASE_FIXTURE(WithSpectra, "a spectrum is counted once when a namesake lengt
   CHECK(row_of(table, "a_met", "NAA").at("spectrum") != row_of(table, "b_met", "NAA").at("spectrum"));
 }
 
-TEST_CASE_FIXTURE(WithSpectra, "another subject's water is not taken for a shorter form of a name") {
-  write("study/sub-02_ses-01.RAW", content("in/sim0000.RAW"));
-  write("study/sub-01.H2O", content("in/water.H2O"));
-  const mrs::Study study = mrs::find_study({*this / "study"});
-  REQUIRE(study.entries.size() == 1);
-  CHECK(study.entries[0].water.empty());
-  CHECK(!study.entries[0].doubt.empty());
+TEST_CASE_FIXTURE(WithSpectra, "a renamed spectrum counts once, and one that now fails leaves the table") {
+  succeed({"quantify", "in", "--out", "out"});
+  std::filesystem::rename(path() / "in/sim0000.RAW", path() / "in/first.RAW");
+  write("in/sim0001.RAW", "damaged");
+  check_fails({"quantify", "in", "--out", "out"}, 1, {"sim0001.RAW"});
+  for (const Row& row : rows("out/results.csv")) CHECK(row.at("file") == "first");
+  check_mentions(content("out/index.html"), {"1 spectrum,", "could not quantify sim0001."});
+}
+
+TEST_CASE_FIXTURE(WithStudy, "a refused run changes nothing, and the table tells batches with other options apart") {
+  succeed({"quantify", "study", "--out", "out"});
+  const std::string page = content("out/1_a.html"), table = content("out/results.csv");
+  check_fails({"quantify", "study", "--no-water", "--out", "out"}, 1, {"cannot mix"});
+  CHECK(content("out/1_a.html") == page);
+  CHECK(content("out/results.csv") == table);
+  succeed({"quantify", "in/sim0001.RAW", "--water", "in/water.H2O", "--water-attenuation", "0.5",
+           "--no-eddy-correction", "--out", "out"});
+  CHECK(naa("1_a").at("visible_water_mm") == "25116");
+  CHECK(naa("sim0001").at("visible_water_mm") == "17940");
+  CHECK(naa("1_a").at("eddy_correction") == "water");
+  CHECK(naa("sim0001").at("eddy_correction") == "none");
+  CHECK(naa("1_a").at("sequence") == "press");
+  CHECK(naa("1_a").at("te_ms") == "30");
+}
+
+TEST_CASE_FIXTURE(Workplace, "simulated spectra all have the frequency that was asked for, and go with their water") {
+  succeed({"simulate", "--mhz", "123.2", "--count", "6", "--out", "in"});
+  for (const std::string& name : list("in"))
+    CHECK((name == "truth.csv" || mrs::read_raw(path() / "in" / name).mhz() == 123.2));
+  succeed({"quantify", "in", "--water", "in/water.H2O", "--out", "out"});
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "the index shows no concentration of a misfit") {

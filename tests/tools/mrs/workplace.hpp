@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <map>
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -60,6 +61,21 @@ struct Workplace : Scratch {
     check_mentions(outcome.errors, words);
   }
 
+  /// The files in a folder, without the records of a results folder.
+  std::set<std::string> list(const std::filesystem::path& folder = {}) const {
+    std::set<std::string> names = Scratch::list(folder);
+    names.erase(".mcdrop");
+    return names;
+  }
+
+  /// Whether any file under a folder has these words in its name or its content.
+  bool mentions(const std::string& folder, const std::string& words) const {
+    return std::ranges::any_of(std::filesystem::recursive_directory_iterator(path() / folder), [&](const auto& file) {
+      return text(file.path().filename(), file.is_regular_file() ? read_file(file) : "").find(words) !=
+             std::string::npos;
+    });
+  }
+
   std::string content(const std::string& name) const { return read_file(path() / name); }
   std::vector<Row> rows(const std::string& name) const { return read_rows(path() / name); }
 };
@@ -71,7 +87,7 @@ struct WithSpectra : Workplace {
     if (source.list().empty()) {
       source.succeed({"simulate", "--count", "2", "--prior", "healthy", "--snr", "50,60", "--out", "."});
     }
-    std::filesystem::copy(source.path(), path() / "in");
+    std::filesystem::copy(source.path(), path() / "in", std::filesystem::copy_options::recursive);
   }
 
   mrs::Fid spectrum() const { return mrs::read_raw(path() / "in/sim0000.RAW"); }

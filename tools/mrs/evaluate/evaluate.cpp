@@ -2,13 +2,13 @@
 #include <string>
 #include <vector>
 
+#include "common/results_folder.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mrs/commands.hpp"
 #include "mrs/evaluate/degradation_page.hpp"
 #include "mrs/evaluate/evaluation_page.hpp"
 #include "mrs/model_source.hpp"
-#include "mrs/replacing.hpp"
 #include "mrs/spectrum_inputs.hpp"
 #include "mrs/supplied.hpp"
 
@@ -22,7 +22,7 @@ class EvaluateCommand {
                      "mcdrop-mrs evaluate --prior healthy --snr 10,60 --out scores",
                      [this](const auto& common, auto& console) { run(common, console); });
     command.option("--out", out_, "The folder for the page and the tables").value_name("DIR").required();
-    replacing_.add_option(command);
+    add_force(command, force_);
     models_.add_option(command);
     add_estimator(command, options_.estimator);
     add_passes(command, options_.passes);
@@ -49,18 +49,13 @@ class EvaluateCommand {
     inputs_.empty() ? on_simulations(common.device, console) : on_degraded(common.device, console);
   }
 
-  /// `mark` is text that tells an earlier file of this kind from one of the user's.
-  std::filesystem::path claim(const std::string& name, std::string_view mark) {
-    const auto path = paths_.claim(std::filesystem::path(out_) / name);
-    replacing_.check(path, mark);
-    return path;
-  }
+  tools::ResultsFolder results() const { return {out_, {.tool = "evaluate", .force = force_, .inputs = paths_}}; }
 
   void on_simulations(const tools::DeviceChoice& device, const tools::Console& console) {
     models_.prepare(paths_, device);
-    const auto page = claim("evaluation.html", "estimate against truth");
-    const auto scores = claim("evaluation.csv", "metabolite,mape,mid_range_mape");
-    const auto estimates = claim("estimates.csv", "spectrum,snr,metabolite,truth");
+    const tools::Claim claim{.name = "evaluation", .files = {"evaluation.html", "evaluation.csv", "estimates.csv"}};
+    results().check(claim);
+    const auto page = out_ / claim.files[0], scores = out_ / claim.files[1], estimates = out_ / claim.files[2];
     const Model& model = models_.model_for(or_defaults(supplied_));
     const Coverage& own = model.info.coverage;
     check_covered(own, supplied_.completed_by({.mhz = own.low_mhz, .te_ms = own.te_ms, .sequence = own.sequence}));
@@ -75,7 +70,7 @@ class EvaluateCommand {
              " simulated spectra of the ", name_of(options_.prior.value_or(model.info.training.simulation.prior)),
              " prior, with SNR ", tools::decimals(evaluation.snr.minCoeff(), 0), " to ",
              tools::decimals(evaluation.snr.maxCoeff(), 0), ", ", describe_estimator());
-    tools::make_folder_for(page);
+    results().claim(claim);
     write_file(scores, scores_csv(evaluation));
     write_file(estimates, estimates_csv(evaluation));
     write_file(page, evaluation_page(evaluation, setting));
@@ -84,24 +79,23 @@ class EvaluateCommand {
   }
 
   void on_degraded(const tools::DeviceChoice& device, tools::Console& console) {
-    const Study study = find_study({inputs_.begin(), inputs_.end()});
-    for (const std::string& note : study.notes) console.warn(note);
-    for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
+    const auto spectra = name_spectra(find_study({inputs_.begin(), inputs_.end()}, {.supplied = supplied_}), console);
     for (const std::string& input : inputs_) paths_.protect(input);
     models_.prepare(paths_, device);
-    const auto page = claim("degradation.html", "change against uncertainty");
-    const auto table = claim("degradation.csv", "file,step,snr,linewidth_hz");
+    const tools::Claim claim{.name = "degradation", .files = {"degradation.html", "degradation.csv"}};
+    results().check(claim);
+    const auto page = out_ / claim.files[0], table = out_ / claim.files[1];
 
     tools::ProgressBar bar(console, "Degrading");
     std::vector<std::string> names;
     std::vector<Degraded> series;
     Index done = 0;
-    for (const SpectrumInput& input : name_spectra(study.entries)) {
+    for (const SpectrumInput& input : spectra) {
       console.attempt([&] {
         series.push_back(asking_for_settings([&] { return degrade(input.entry); }));
         names.push_back(input.name);
       });
-      bar.update(++done, std::ssize(study.entries));
+      bar.update(++done, std::ssize(spectra));
     }
     bar.clear();
     if (series.empty()) fail<ArgumentError>("--degrade: no spectrum could be used");
@@ -109,7 +103,7 @@ class EvaluateCommand {
     const Changes changes = changes_in(series);
     const std::string setting = text(series.size(), series.size() == 1 ? " spectrum" : " spectra",
                                      ", each made worse in ", degradation_steps, " steps, with ", describe_estimator());
-    tools::make_folder_for(page);
+    results().claim(claim);
     write_file(table, degradation_csv(names, series));
     write_file(page, degradation_page(changes, setting));
     console.say(setting, "\n\n", changes_table(changes).plain(), '\n',
@@ -130,9 +124,9 @@ class EvaluateCommand {
     return text(options_.passes, " passes and the ", name_of(options_.estimator), " estimator.");
   }
 
-  std::string out_;
+  std::filesystem::path out_;
   std::vector<std::string> inputs_;
-  Replacing replacing_;
+  bool force_ = false;
   tools::ResultPaths paths_;
   Acquisition supplied_;
   ModelSource models_;

@@ -1,233 +1,259 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <mutex>
 #include <optional>
-#include <span>
+#include <set>
 #include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "common/html.hpp"
 #include "common/progress.hpp"
 #include "common/teamwork.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
-#include "mcdrop/mrs/quantify/quantify.hpp"
-#include "mcdrop/mrs/study/find.hpp"
+#include "mcdrop/io/bids.hpp"
+#include "mcdrop/mri/formats/nifti.hpp"
 #include "mrs/commands.hpp"
-#include "mrs/model_source.hpp"
+#include "mrs/quantify/arguments.hpp"
+#include "mrs/quantify/facts.hpp"
 #include "mrs/quantify/spectrum_page.hpp"
-#include "mrs/quantify/study_folder.hpp"
+#include "mrs/spectrum_inputs.hpp"
 #include "mrs/supplied.hpp"
 
 namespace mcdrop::mrs::tool {
 
-class QuantifyCommand {
+/// One run of `quantify`. The members of a team share out the spectra, and each stores its own results.
+class QuantifyRun {
  public:
-  explicit QuantifyCommand(tools::Tool& tool) {
-    const tools::Command command =
-        tool.command("quantify", "Quantify spectra: a page for each, one table and an index.",
-                     "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results",
-                     [this](const auto& common, auto& console) { run(common, console); });
-    command
-        .option("INPUT", arguments_,
-                "Spectra (.RAW, .SDAT, .rda, DICOM, jMRUI .txt, NIfTI-MRS), folders of them with their water "
-                "scans, or CSV lists")
-        .required();
-    command.option("--out", out_, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
-    models_.add_option(command);
-    add_estimator(command, options_.estimator);
-    add_passes(command, options_.passes);
-    replacing_.add_option(command);
-    add_water_options(command);
+  QuantifyRun(QuantifyArguments& arguments, const tools::CommonOptions& common, tools::Console& console)
+      : arguments_(arguments), team_(*common.team), console_(console) {
+    const tools::TeamConsole voice(console, team_);
+    inputs_ = name_spectra(find_study({arguments.inputs.begin(), arguments.inputs.end()}, arguments.study), *voice);
+    std::string names;
+    for (const SpectrumInput& input : inputs_) names += text(input.name, '/', input.water_name, '/');
+    tools::require_same_inputs(team_, digest(names));
+    if (inputs_.empty()) return;
+    check_options(*voice);
 
-    const std::string group = "For files that do not state them";
-    add_acquisition(command, supplied_, group);
-    command.option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz").group(group);
-    command.option("--tr", supplied_.tr_ms, "Repetition time in ms, for the relaxation correction").group(group);
-    command.option("--mixing-time", supplied_.mixing_ms, "STEAM's mixing time in ms").group(group);
+    tools::ResultsFolder folder(arguments.out, folder_rules(common.device));
+    folder.require_free("results.csv");
+    tools::ProgressBar bar(*voice, "Quantifying");
+    quantify_share(folder, common.threads > 0 ? common.threads : cpu::threads(), bar);
+    bar.clear();
+    share_failures();
+    if (!team_.leads()) return;
+    if (const auto written = folder.finish(); !written.empty())
+      console.say("Wrote ", written[0].string(), " and ", written[1].string());
   }
 
  private:
-  void add_water_options(const tools::Command command) {
-    const std::string group = "Concentrations in mM";
-    WaterScaling& scaling = options_.scaling;
-    tools::Option none =
-        command.flag("--no-water", without_water_, "Give ratios, even where there are water scans").group(group);
-    const auto add = [&](const std::string& flag, auto& value, const std::string& help) {
-      return water_options_.emplace_back(command.option(flag, value, help).excludes(none).group(group));
-    };
-    add("--water", water_, "The voxel's scan without water suppression (default: paired by name among the inputs)")
-        .value_name("FILE");
-    water_mm_ = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC").show_default();
-    add("--water-attenuation", scaling.water_attenuation,
-        "LCModel's ATTH2O (default: white matter's, 0.7 at TE 30 ms)");
-    add("--metabolite-attenuation", scaling.metabolite_attenuation, "LCModel's ATTMET (default: 1)");
-    add("--tissue", fractions_, "The voxel's fractions, for Gasparovic's correction")
-        .list_of("GM,WM,CSF")
-        .excludes(water_mm_);
-  }
-
-  void run(const tools::CommonOptions& common, tools::Console& console) {
-    options_.seed = common.seed;
-    options_.threads = 1;
-    if (!fractions_.empty()) options_.scaling.tissue = TissueFractions{fractions_[0], fractions_[1], fractions_[2]};
-    validate(options_.scaling);
-    validate(supplied_);
-    device_ = common.device;
-    const Team& team = *common.team;
-    const tools::TeamConsole voice(console, team);
-    const std::vector<SpectrumInput> inputs = find_inputs(*voice);
-    std::string names;
-    for (const SpectrumInput& input : inputs) names += text(input.name, '/', input.water_name, '/');
-    tools::require_same_inputs(team, digest(names));
-    if (inputs.empty()) return;
-    tools::ResultPaths paths = protected_files(inputs);
-    std::optional<StudyFolder> folder;
-    if (team.leads()) folder.emplace(out_, millimolar_, replacing_, std::move(paths), inputs.front().name);
-
-    const int workers = common.threads > 0 ? common.threads : cpu::threads();
-    const auto batch_size = static_cast<std::size_t>(team.total(team.size() == 1 ? 32 * workers : 8 * workers));
-    tools::ProgressBar bar(*voice, "Quantifying");
-    for (std::size_t done = 0; done < inputs.size();) {
-      const auto batch = std::span(inputs).subspan(done, std::min(batch_size, inputs.size() - done));
-      std::vector<Outcome> outcomes = quantify_share(batch, team, workers, console);
-      gather(outcomes, team);
-      done += batch.size();
-      if (!folder) continue;
-      bar.clear();
-      folder->record(batch, outcomes, console);
-      if (inputs.size() == 1 && !console.failed) console.say(outcomes.front().estimates);
-      if (inputs.size() > 1) bar.update(done, std::ssize(inputs));
+  void check_options(const tools::Console& console) {
+    const auto any = [this](const auto& has) { return std::ranges::any_of(inputs_, has, &SpectrumInput::entry); };
+    millimolar_ = any([](const StudyEntry& entry) { return !entry.water.empty() || !entry.doubt.empty(); });
+    for (const tools::Option& option : arguments_.water_options) {
+      if (!millimolar_ && option.given())
+        fail<ArgumentError>(option.name(), " needs a water scan, and no input has one; give --water");
     }
-    bar.clear();
-    if (folder) folder->finish(console);
-  }
-
-  std::vector<SpectrumInput> find_inputs(tools::Console& console) {
-    const Study study = find_study({arguments_.begin(), arguments_.end()}, {water_, without_water_});
-    for (const std::string& note : study.notes) console.warn(note);
-    for (const std::string& error : study.errors) console.attempt([&] { fail(error); });
-    const auto count = [&study](const auto& condition) { return std::ranges::count_if(study.entries, condition); };
-    millimolar_ = count([](const StudyEntry& entry) { return !entry.water.empty() || !entry.doubt.empty(); }) > 0;
-
-    for (const tools::Option& option : water_options_) {
-      if (millimolar_ || !option.given() || study.entries.empty()) continue;
-      fail<ArgumentError>(option.name(), " needs a water scan, and no input has one; give --water");
-    }
-    if (water_mm_.given() && count([](const StudyEntry& entry) { return entry.tissue.has_value(); }) > 0) {
+    if (arguments_.water_mm.given() &&
+        any([](const StudyEntry& entry) { return entry.tissue || !entry.tissue_maps.empty(); })) {
       fail<ArgumentError>("--water-mm does not go with the tissue fractions in the list; leave out one or the other");
     }
-    if (!water_.empty() && study.entries.size() > 1) {
-      console.warn(water_,
-                   ": this one water scan scales all spectra that no list gives their own, which is right only if they "
-                   "share its voxel");
+    if (inputs_.size() > 1 && !arguments_.study.water.empty()) {
+      console.warn(arguments_.study.water.string(),
+                   ": this one water scan scales all spectra that no list gives their own, ",
+                   "which is right only if they share its voxel");
     }
-    return name_spectra(study.entries);
+    const Columns own = row_of(inputs_.front(), "", {}, {});
+    for (const std::string& name : arguments_.study.keep) {
+      if (std::ranges::count(own, name, &Columns::value_type::first) > 1) {
+        fail<ArgumentError>("--keep: results.csv has a column ", name, " already; rename yours, or name it once");
+      }
+    }
   }
 
-  tools::ResultPaths protected_files(const std::vector<SpectrumInput>& inputs) {
-    tools::ResultPaths paths;
-    for (const std::string& argument : arguments_) paths.protect(argument);
-    for (const SpectrumInput& input : inputs) {
-      for (const auto& file : input.entry.spectrum) paths.protect(file);
-      for (const auto& file : input.entry.water) paths.protect(file);
+  tools::FolderRules folder_rules(const tools::DeviceChoice& device) {
+    tools::FolderRules rules{.tool = "quantify", .force = arguments_.force, .kind = millimolar_ ? "mM" : "ratios"};
+    for (const std::string& argument : arguments_.inputs) rules.inputs.protect(argument);
+    for (const auto& [entry, name, water_name] : inputs_) {
+      if (!rules.names.insert(name).second) namesakes_.insert(name);
+      for (const auto& files : {entry.spectrum, entry.water, entry.tissue_maps}) {
+        for (const auto& file : files) rules.inputs.protect(file);
+      }
+      if (!entry.anatomy.empty()) rules.inputs.protect(entry.anatomy);
     }
-    models_.prepare(paths, device_);
-    return paths;
+    arguments_.models.prepare(rules.inputs, device);
+    rules.inputs.check(arguments_.out / "results.csv");
+    rules.inherit = [this] { return inherit_results(arguments_.out); };
+    rules.summarise = [this](const std::vector<tools::Record>& records, const tools::ResultsFolder& folder) {
+      const std::scoped_lock lock(mutex_);
+      return tools::Summaries{
+          {"results.csv", results_table(records)},
+          {folder.is_free("index.html") ? "index.html" : "study-index.html", study_page(records, failed_)}};
+    };
+    return rules;
   }
 
-  /// Quantifies the inputs that this member of the team takes, side by side and each on one thread.
-  std::vector<Outcome> quantify_share(std::span<const SpectrumInput> inputs, const Team& team, int workers,
-                                      const tools::Console& console) {
-    std::vector<Outcome> outcomes(inputs.size());
+  /// Quantifies the inputs that this member takes, each on one thread. Their messages appear in the order of the
+  /// inputs.
+  void quantify_share(tools::ResultsFolder& folder, int workers, tools::ProgressBar& bar) {
+    std::vector<std::optional<std::pair<std::string, std::string>>> messages(inputs_.size());
     std::atomic<std::size_t> next = 0;
-    cpu::run_workers(std::min(workers, static_cast<int>(inputs.size())), [&](int) {
+    std::size_t shown = 0;
+    cpu::run_workers(static_cast<int>(std::min<std::size_t>(workers, inputs_.size())), [&](int) {
       const cpu::ThreadLimit one_thread(1);
-      for (std::size_t i = next++; i < inputs.size(); i = next++) {
-        if (!team.takes(i)) continue;
-        std::ostringstream messages;
-        tools::Console held_back{.program = console.program, .errors = &messages};
-        held_back.attempt(
-            [&] { outcomes[i] = asking_for_settings([&] { return quantify_one(inputs[i], held_back); }); });
-        outcomes[i].messages = messages.str();
+      for (std::size_t i = next++; i < inputs_.size(); i = next++) {
+        std::ostringstream output, errors;
+        tools::Console own{.program = console_.program, .output = &output, .errors = &errors, .quiet = console_.quiet};
+        if (team_.takes(i)) own.attempt([&] { quantify_one(inputs_[i], folder, own); });
+
+        const std::scoped_lock lock(mutex_);
+        if (own.failed) failed_.push_back(inputs_[i].name);
+        console_.failed |= own.failed;
+        bar.clear();
+        for (messages[i].emplace(errors.str(), output.str()); shown < messages.size() && messages[shown]; ++shown) {
+          *console_.errors << messages[shown]->first << std::flush;
+          *console_.output << messages[shown]->second << std::flush;
+        }
+        if (inputs_.size() > 1) bar.update(static_cast<Index>(shown), std::ssize(inputs_));
       }
     });
-    return outcomes;
   }
 
-  Outcome quantify_one(const SpectrumInput& input, const tools::Console& console) {
+  /// The leader's index names every member's failures. This also waits until all members have stored their results.
+  void share_failures() {
+    std::string own;
+    for (const std::string& name : failed_) own += name + '/';
+    const std::vector<std::string> all = team_.gather(own);
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& names : all) {
+      for (const std::string_view name : split(names, '/')) failed_.emplace_back(name);
+    }
+  }
+
+  void quantify_one(const SpectrumInput& input, tools::ResultsFolder& folder, const tools::Console& console) {
     const StudyEntry& entry = input.entry;
     const std::string file = entry.spectrum.front().string();
-    const Measurement measurement = read_measurement(entry, supplied_);
-    const Fid& spectrum = measurement.spectrum;
-    warn_of_unused(supplied_, spectrum.acquisition, file, console);
-    QuantifyOptions options = options_;
-    options.water = measurement.water;
-    if (entry.tissue && !without_water_) options.scaling.tissue = entry.tissue;
-    return naming(file, [&] {
+    if (namesakes_.contains(input.name)) fail_on(file, "another input is also named ", input.name, "; rename one");
+    // A spectrum that now fails leaves the table. One that the folder refuses, or has no room for, keeps its rows.
+    tools::Claim claim{input.name, file};
+    const auto or_withdraw = [&](const auto& work) {
+      try {
+        return asking_for_settings([&] { return naming(file, work); });
+      } catch (const Error&) {
+        folder.withdraw(claim);
+        throw;
+      }
+    };
+    const Measurement scans = or_withdraw([&] { return read_measurement(entry, arguments_.study.supplied); });
+    const Fid& spectrum = scans.spectrum;
+    warn_of_unused(arguments_.study.supplied, spectrum.acquisition, file, console);
+
+    // The letter keeps a spreadsheet from reading the hash as a number.
+    claim.content = 's' + digest(bytes_of(std::span(spectrum.samples.data(), spectrum.samples.size())));
+    const bool placed = !entry.tissue_maps.empty() || !entry.anatomy.empty();
+    claim.files = {input.name + ".html"};
+    if (arguments_.curves) claim.files.push_back(input.name + ".curves.csv");
+    if (placed) claim.files.push_back(input.name + ".voxel.nii.gz");
+    folder.check(claim);
+
+    std::vector<PlacedImage> images;
+    std::string setting, fitting;
+    const Quantification result = or_withdraw([&] {
+      QuantifyOptions options = arguments_.options;
+      options.water = scans.water;
+      if (placed) required_voxel(spectrum.acquisition);
+      if (const auto tissue = find_tissue(entry, spectrum.acquisition, images);
+          tissue && !arguments_.study.without_water) {
+        options.scaling.tissue = tissue;
+      }
       if (!options.water && (millimolar_ || options.scaling.tissue)) {
         fail<FileError>(
             "it has no water scan, and ",
             millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
             "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
       }
-      const Model& model = models_.model_for(spectrum.acquisition);
-      Quantification result = quantify(model, spectrum, options);
-      result.notes.insert(result.notes.begin(), measurement.notes.begin(), measurement.notes.end());
-      for (const std::string& note : result.notes) console.warn(file, ": ", note);
-      const char* correction = !options.water ? "" : options.scaling.tissue ? "tissue" : "white-matter";
-      const Origin origin{input.name, fingerprint(spectrum.samples), input.water_name, correction};
-      return Outcome{.page = spectrum_page(input.name, result, describe_setting(measurement, model),
-                                           describe_scaling(options, input.water_name)),
-                     .rows = result_rows(origin, result),
-                     .fingerprint = origin.fingerprint,
-                     .summary = summarise(entry, result.quality),
-                     .estimates = estimates_table(result).plain()};
+      const Model& model = arguments_.models.model_for(spectrum.acquisition);
+      setting = text("Model ", model.hash, " for ", describe(model.info.coverage), "; ", options.passes,
+                     " passes, seed ", options.seed, '.');
+      fitting = text("a Bayesian ResNet with Monte Carlo dropout (Lee and Kim)",
+                     options.estimator == Estimator::refined ? ", refined by a linear-combination fit" : "",
+                     ", with model ", model.hash);
+      Quantification found = quantify(model, spectrum, options);
+      found.notes.insert(found.notes.begin(), scans.notes.begin(), scans.notes.end());
+      return found;
     });
+    for (const std::string& note : result.notes) console.warn(file, ": ", note);
+
+    std::vector<Columns> rows;
+    rows.reserve(result.estimates.size());
+    for (const Estimate& estimate : result.estimates) rows.push_back(row_of(input, claim.content, result, estimate));
+    const Kept kept{table_of(rows), reported_facts(scans, result, fitting, !entry.tissue_maps.empty())};
+    folder.store(claim, encode(kept), [&](std::size_t i, PendingFile& out) {
+      if (i == 0)
+        return out.write(spectrum_page(input.name, result, describe_scans(scans) + setting, input.water_name, images));
+      if (i == 1 && arguments_.curves) return out.write(curves_table(result));
+      mri::write_nifti(out, images.front().mask_of(*spectrum.acquisition.voxel), "mcdrop: the voxel of a spectrum");
+    });
+    console.say("Wrote ", (folder.path() / claim.files[0]).string(), ": SNR ", tools::decimals(result.quality.snr, 0),
+                ", linewidth ", tools::decimals(result.quality.linewidth_hz, 1), " Hz",
+                entry.water.empty() ? "" : ", water " + entry.water.front().string());
+    if (inputs_.size() == 1) console.say(estimates_text(result));
   }
 
-  static std::string summarise(const StudyEntry& entry, const Quality& quality) {
-    return text("SNR ", tools::decimals(quality.snr, 0), ", linewidth ", tools::decimals(quality.linewidth_hz, 1),
-                " Hz", entry.water.empty() ? "" : ", water " + entry.water.front().string());
+  /// The entry's tissue fractions, if it has any. `images` gets those to show its voxel on.
+  static std::optional<TissueFractions> find_tissue(const StudyEntry& entry, const Acquisition& scan,
+                                                    std::vector<PlacedImage>& images) {
+    for (const auto& map : entry.tissue_maps) images.emplace_back(map);
+    const auto tissue = images.empty() ? entry.tissue : tissue_in(*scan.voxel, images);
+    if (entry.anatomy.empty()) return tissue;
+    images.clear();
+    images.emplace_back(entry.anatomy).mean_in(*scan.voxel);  // This refuses a scan that does not hold the voxel.
+    return tissue;
   }
 
-  std::string describe_setting(const Measurement& measurement, const Model& model) const {
-    const Fid& spectrum = measurement.spectrum;
-    std::string steps;
-    for (const std::string& step : measurement.steps) steps += step + ' ';
-    return text(spectrum.samples.size(), " points, ", spectrum.bandwidth_hz(), " Hz wide, at ", spectrum.mhz(),
-                " MHz. ", steps, "Model ", model.hash, " for ", describe(model.info.coverage), "; ", options_.passes,
-                " passes, seed ", options_.seed, ".");
+  /// A list's own subject and session take the place of those in the path.
+  static Columns row_of(const SpectrumInput& input, const std::string& content, const Quantification& result,
+                        const Estimate& estimate) {
+    const std::filesystem::path& file = input.entry.spectrum.front();
+    Columns row{{"file", input.name},
+                {"spectrum", content},
+                {"water", input.water_name},
+                {"subject", bids_entity(file, "sub")},
+                {"session", bids_entity(file, "ses")}};
+    std::ranges::move(columns_of(result, estimate), std::back_inserter(row));
+    for (const auto& [name, value] : input.entry.details) {
+      (name == "subject" ? row[3] : name == "session" ? row[4] : row.emplace_back()) = {name, value};
+    }
+    return row;
   }
 
-  static std::string describe_scaling(const QuantifyOptions& options, const std::string& water_name) {
-    if (!options.water) return "With no water scan, concentrations are ratios to total creatine.";
-    const WaterScaling& scaling = options.scaling;
-    const auto& tissue = scaling.tissue;
-    return text("mM assume that the water scan, ", water_name, ", sees ",
-                tools::decimals(visible_water_mm(options.water->acquisition, scaling), 0), " mM of water, ",
-                tissue ? text("in ", 100 * tissue->grey, " % grey matter, ", 100 * tissue->white,
-                              " % white matter and ", 100 * tissue->csf, " % CSF")
-                       : "with no tissue correction",
-                ", and that relaxation leaves ", 100 * scaling.metabolite_attenuation.value_or(1),
-                " % of the metabolites' signal.");
+  static std::string describe_scans(const Measurement& scans) {
+    const Fid& spectrum = scans.spectrum;
+    std::string words =
+        text(spectrum.samples.size(), " points, ", spectrum.bandwidth_hz(), " Hz wide, at ", spectrum.mhz(), " MHz. ");
+    for (const std::string& step : scans.steps) words += step + ' ';
+    return words;
   }
 
-  std::vector<std::string> arguments_;
-  std::string out_, water_;
-  bool without_water_ = false;
+  QuantifyArguments& arguments_;
+  const Team& team_;
+  tools::Console& console_;
+  std::vector<SpectrumInput> inputs_;
+  std::set<std::string> namesakes_;
   bool millimolar_ = false;  ///< Whether the study has water scans.
-  std::vector<tools::Option> water_options_;
-  tools::Option water_mm_;
-  Replacing replacing_;
-  std::vector<double> fractions_;
-  tools::DeviceChoice device_;
-  Acquisition supplied_;
-  ModelSource models_;
-  QuantifyOptions options_;
+  std::mutex mutex_;         ///< Guards the console and `failed_`.
+  std::vector<std::string> failed_;
 };
 
-void add_quantify(tools::Tool& tool) { tool.keep<QuantifyCommand>(tool); }
+void add_quantify(tools::Tool& tool) {
+  auto& arguments = tool.keep<QuantifyArguments>();
+  arguments.add_options(tool.command("quantify", "Quantify spectra: a page for each, one table and an index.",
+                                     "mcdrop-mrs quantify scan.SDAT --water ref.SDAT --out results",
+                                     [&](const tools::CommonOptions& common, tools::Console& console) {
+                                       arguments.complete(common);
+                                       const QuantifyRun run(arguments, common, console);
+                                     }));
+}
 
 }  // namespace mcdrop::mrs::tool

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "mcdrop/io/bids.hpp"
 #include "mcdrop/io/file.hpp"
 #include "mcdrop/io/nifti.hpp"
 #include "mcdrop/mri/formats/stored.hpp"
@@ -32,15 +33,6 @@ inline NumberType type_of(const NiftiFile& file) {
     if (name.starts_with(kind)) return {lower_case(std::string(kind))[0], file.header().nbyper, file.swapped()};
   }
   file.refuse("voxels of type ", name, " are not supported; save the scan as FLOAT32");
-}
-
-/// The subject of a file that is named or placed as BIDS asks, such as sub-01_T1w.nii or sub-01/anat/T1w.nii.
-inline std::string bids_subject(const std::filesystem::path& path) {
-  std::string subject;
-  for (const std::filesystem::path& part : absolute(path).lexically_normal()) {
-    if (part.native().starts_with("sub-")) subject = part.native().substr(0, part.native().find_first_of("_."));
-  }
-  return subject;
 }
 
 inline Placement placement_of(int code, const nifti_dmat44& matrix) {
@@ -110,7 +102,7 @@ inline ScanFile open_nifti(const std::filesystem::path& path) {
   const detail::StoredArray array{file.data_path(), header.iname_offset, shape, detail::type_of(file),
                                   detail::scaling_of(header)};
   array.bytes().check_size();
-  return {path, shape, volumes, detail::geometry_of(header), detail::bids_subject(path), {}, array};
+  return {path, shape, volumes, detail::geometry_of(header), bids_entity(path, "sub"), {}, array};
 }
 
 /// Reads a scan in its own units. Voxels that are not finite become 0.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,42 +70,12 @@ inline void check_one_signal(Index count, std::string_view what) {
       ", which may be multi-voxel data or a series; save one spectrum to a file, or transients as NIfTI-MRS");
 }
 
+inline void check_time_domain(bool is_signal) {
+  if (!is_signal) fail<FileError>("the file holds a processed spectrum; export the complex signal in the time domain");
+}
+
 inline void check_unedited(bool is_unedited) {
   if (!is_unedited) fail<FileError>("this is edited data (such as MEGA-PRESS), which cannot be quantified");
-}
-
-/// The nucleus, if a file names one. It must be the proton.
-inline std::optional<std::string> proton(std::string_view nucleus) {
-  if (nucleus.empty()) return std::nullopt;
-  if (lower_case(nucleus) != "1h" && lower_case(nucleus) != "h1") {
-    fail<FileError>("the nucleus is ", nucleus.substr(0, 8), "; only proton (1H) spectra can be quantified");
-  }
-  return "1H";
-}
-
-/// The sequence that a scanner's or a user's label names, if any. Editing and other localisations are refused.
-inline std::optional<Localisation> sequence_in(std::string_view label) {
-  std::string name = ' ' + lower_case(label) + ' ';  // Spaces part its words, so that " edit" is not in "meditation".
-  std::ranges::replace_if(
-      name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-  const auto has = [&name](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
-  };
-  check_unedited(!has({" mega", "megapress", "hermes", "hercules", " edit", " mpress", " mslaser"}));
-  if (has({"slaser", "semilaser", "semi laser"})) return Localisation::slaser;
-  if (has({"steam", "svs st "})) return Localisation::steam;
-  if (has({" press", "svs se "})) return Localisation::press;
-  if (has({" laser ", " special ", " isis "})) {
-    fail<FileError>("the sequence is LASER, SPECIAL or ISIS; only PRESS, STEAM and semi-LASER can be quantified");
-  }
-  return std::nullopt;
-}
-
-/// The same for a header that names both the scanner's sequence, which counts first, and the user's protocol.
-inline std::optional<Localisation> sequence_in(const Header& header) {
-  const auto sequence = sequence_in(header.string("SequenceName")),
-             protocol = sequence_in(header.string("ProtocolName"));
-  return sequence ? sequence : protocol;
 }
 
 /// What a file states, with `supplied` in place of what is missing or cannot be right.

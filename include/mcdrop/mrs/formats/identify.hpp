@@ -2,105 +2,58 @@
 
 // Which format a file has, and which files of a folder hold spectra.
 
-#include <algorithm>
-#include <array>
 #include <filesystem>
-#include <map>
-#include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <utility>
-#include <vector>
 
+#include "mcdrop/io/inventory.hpp"
 #include "mcdrop/mrs/formats/dicom_mrs.hpp"
 #include "mcdrop/mrs/formats/extensions.hpp"
 #include "mcdrop/mrs/formats/jmrui.hpp"
 #include "mcdrop/mrs/formats/nifti_mrs.hpp"
 
-namespace mcdrop::mrs {
+namespace mcdrop::mrs::formats {
 
-namespace formats {
+/// A DICOM file's class comes this early in it, which spares parsing thousands of images.
+inline constexpr Index telling_bytes = 1024;
 
 /// DICOM files go by any name, and their numbers can end in what looks like GE's extension.
-inline Format format_of(const std::filesystem::path& path) {
-  const Format named = extension_of(path).second;
-  const bool open = named == Format::unknown || named == Format::ge;
-  return open && is_regular_file(path) && is_dicom(path) ? Format::dicom : named;
+inline Extension format_of(const std::filesystem::path& path) {
+  const Extension named = extension_of(path);
+  const bool open = named.format == Format::unknown || named.format == Format::foreign || named.format == Format::dicom;
+  if (!open || !is_regular_file(path) || !is_dicom(path)) return named;
+  if (read_part(path, 0, telling_bytes).find(philips_spectrum_class) == std::string::npos) return {"", Format::dicom};
+  return {"", Format::foreign, "Philips' classic DICOM spectrum", "philips_dcm"};
 }
 
-/// What to do with a GE or twix file, as a command that a shell takes.
-inline std::string conversion_advice(const std::filesystem::path& path) {
-  std::string word = "'";
-  for (const char letter : path.string()) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  const bool ge = format_of(path) == Format::ge;
-  return text(path.string(), ": convert ", ge ? "a GE P-file" : "Siemens twix data", " to NIfTI-MRS first: spec2nii ",
-              ge ? "ge " : "twix -e image ", word, '\'');
+/// What to do with a file of a foreign format. `file` is its name as a shell takes it.
+inline std::string conversion_advice(const Extension& foreign, std::string_view file) {
+  return text("convert ", foreign.title, " to NIfTI-MRS first: spec2nii ", foreign.converter, ' ', file);
 }
 
-/// Whether a file that lies in a folder is meant as a spectrum. One that is too damaged to tell is.
-inline bool holds_spectrum(const std::filesystem::path& path) try {
-  const Format format = format_of(path);
-  if (format == Format::nifti) return is_meant_as_mrs(NiftiFile(path));
-  if (format != Format::jmrui && format != Format::dicom) return format != Format::unknown;
-  constexpr std::size_t enough = 1024;
-  std::string start = read_part(path, 0, enough);
-  if (format == Format::jmrui) {
+/// Whether a file that lies in a folder is meant as a spectrum. One that is too damaged to tell counts as one, so that
+/// its reader reports the damage.
+inline Verdict judge(const std::filesystem::path& path) try {
+  const Extension found = format_of(path);
+  const Verdict use{Verdict::use}, image{Verdict::routine, "an image"};
+  if (found.format == Format::unknown) {
+    return path.extension() == ".json" ? Verdict{Verdict::routine, "a sidecar, read only with its spectrum"}
+                                       : Verdict{Verdict::unknown};
+  }
+  if (found.format == Format::foreign) return {Verdict::notable, conversion_advice(found, "FILE")};
+  if (found.format == Format::nifti) return is_meant_as_mrs(NiftiFile(path)) ? use : image;
+  if (found.format != Format::jmrui && found.format != Format::dicom) return use;
+  std::string start = read_part(path, 0, telling_bytes);
+  if (found.format == Format::jmrui) {
     std::erase(start, '\0');  // UTF-16 is then refused by name, and not passed over.
-    return start.find(jmrui_title) != std::string::npos;
+    return start.find(jmrui_title) != std::string::npos ? use : Verdict{Verdict::unknown};
   }
-  // The class comes early in a file, which spares parsing thousands of images.
-  if (start.size() < enough || !is_dicom(path) || start.find(standard_spectroscopy_class) != std::string::npos)
-    return true;
-  return start.find(siemens_non_image_class) != std::string::npos && is_dicom_spectrum(DicomFile(path));
+  if (std::ssize(start) < telling_bytes || !is_dicom(path) ||
+      start.find(standard_spectroscopy_class) != std::string::npos)
+    return use;
+  return start.find(siemens_non_image_class) != std::string::npos && is_dicom_spectrum(DicomFile(path)) ? use : image;
 } catch (const FileError&) {
-  return true;
+  return {Verdict::use};
 }
 
-/// The files at any depth in a folder, sorted, without those that are hidden.
-inline std::set<std::filesystem::path> files_in(const std::filesystem::path& folder) {
-  std::set<std::filesystem::path> files;
-  for (std::filesystem::recursive_directory_iterator walk(folder), end; walk != end; ++walk) {
-    if (walk->path().filename().string().starts_with('.')) {
-      walk.disable_recursion_pending();
-    } else if (walk->is_regular_file() || !walk->exists()) {
-      files.insert(walk->path());
-    }
-  }
-  return files;
-}
-
-struct Series {
-  std::vector<std::filesystem::path> files;
-  std::string description{};  ///< The operator's words for a DICOM series. They may name the patient.
-};
-
-/// Gathers the DICOM files that share a folder and a series. Any other file, and a second copy, stands alone.
-inline std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files) {
-  using Key = std::tuple<std::filesystem::path, std::string>;
-  std::map<std::pair<Key, std::string>, Index> copies;
-  std::map<std::pair<Key, Index>, std::size_t> places;
-  std::vector<Series> series;
-  for (const auto& path : files) {
-    std::size_t place = series.size();
-    std::string description;
-    try {
-      if (format_of(path) == Format::dicom) {
-        const DicomFile file(path, DicomFile::before_pixels);
-        description = file.string(tags::series_description);
-        const Key key{path.parent_path(), file.string(tags::series_uid)};
-        const Index copy = copies[{key, file.string(tags::instance_number)}]++;
-        if (!get<1>(key).empty()) place = places.try_emplace({key, copy}, place).first->second;
-      }
-    } catch (const FileError&) {
-      place = series.size();  // It stands alone, and whoever reads it reports the damage.
-    }
-    if (place == series.size()) series.push_back({{}, description});
-    series[place].files.push_back(path);
-  }
-  return series;
-}
-
-}  // namespace formats
-
-}  // namespace mcdrop::mrs
+}  // namespace mcdrop::mrs::formats

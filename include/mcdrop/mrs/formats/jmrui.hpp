@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "mcdrop/mrs/formats/checks.hpp"
-#include "mcdrop/mrs/signal/recording.hpp"
+#include "mcdrop/mrs/formats/conventions.hpp"
+#include "mcdrop/mrs/formats/labels.hpp"
 
 namespace mcdrop::mrs::formats {
 
@@ -62,11 +62,13 @@ inline Recording parse_jmrui(std::string_view content) {
   take_line(table);
   const std::vector<Complex> samples = jmrui_points(table, std::ranges::count(above, '\n') + 2);
   check_size(std::ssize(samples), points * signals, "points");
-  return {.signals = Eigen::MatrixXcd::Map(samples.data(), points, signals),
-          .acquisition = {.mhz = megahertz(header.positive("TransmitterFrequency")),
-                          .bandwidth_hz = reciprocal(header.positive("SamplingInterval", 1e-3)),
-                          .nucleus = proton(jmrui_nucleus(header))},
-          .unlabelled = true};
+  Recording recording{.signals = Eigen::MatrixXcd::Map(samples.data(), points, signals),
+                      .acquisition = {.mhz = megahertz(header.positive("TransmitterFrequency")),
+                                      .bandwidth_hz = reciprocal(header.positive("SamplingInterval", 1e-3)),
+                                      .nucleus = proton(jmrui_nucleus(header))},
+                      .unlabelled = true};
+  start_at_echo(recording, header.number("BeginTime").value_or(0) / 1000, "BeginTime");
+  return recording;
 }
 
 }  // namespace mcdrop::mrs::formats

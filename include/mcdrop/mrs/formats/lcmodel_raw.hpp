@@ -28,7 +28,8 @@ inline void check_one_decay(const Signal& samples) {
   }
 }
 
-/// Few .RAW files state their length. One that was cut ends inside a line, and seldom after a round number of points.
+/// Few .RAW files state their length, but one that was cut short usually ends inside a line, and seldom after a round
+/// number of points.
 inline void check_last_line(std::string_view content, Index points) {
   const auto take_last = [&content] {
     const std::string_view line = content.substr(content.rfind('\n') + 1);
@@ -64,7 +65,9 @@ inline Fid parse_raw(std::string_view content) {
   check_size(fid.samples.size(), seqpar.count("NumberOfPoints", seqpar.count("NUNFIL", fid.samples.size())), "points");
   fid.acquisition.bandwidth_hz = reciprocal(seqpar.positive(seqpar.string("DELTAT").empty() ? "dwellTime" : "DELTAT"));
 
-  fid.samples *= nmid.positive("TRAMP").value_or(1) / nmid.positive("VOLUME").value_or(1);
+  const RawScale scale{nmid.positive("TRAMP").value_or(1), nmid.positive("VOLUME").value_or(1)};
+  fid.acquisition.raw_scale = scale;
+  fid.samples *= scale.tramp / scale.volume;
   if (is_true(nmid.string("BRUKER"))) fid.samples = fid.samples.conjugate();
   return fid;
 }

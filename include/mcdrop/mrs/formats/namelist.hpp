@@ -120,7 +120,11 @@ class NamelistReader {
 
   /// Moves to the next item, or past the `$END`, `&END` or `/` that closes the namelist.
   bool at_end_of(std::string_view name) {
-    skip_to(rest_.find_first_not_of(" \t\r\n,"));
+    // An exclamation mark starts a comment, which ends with its line.
+    for (skip_to(rest_.find_first_not_of(" \t\r\n,")); rest_.starts_with('!');
+         skip_to(rest_.find_first_not_of(" \t\r\n,"))) {
+      take_line(rest_);
+    }
     if (rest_.empty()) fail<FileError>("the namelist ", name.substr(0, 16), " has no $END: the file is cut short");
     const std::string_view ahead = rest_.substr(0, 4);
     const std::string word = lower_case(ahead.substr(0, ahead.find_first_of(blanks)));

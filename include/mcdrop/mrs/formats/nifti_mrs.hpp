@@ -8,10 +8,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "mcdrop/io/bids.hpp"
 #include "mcdrop/io/nifti.hpp"
-#include "mcdrop/mrs/formats/checks.hpp"
-#include "mcdrop/mrs/signal/recording.hpp"
+#include "mcdrop/mrs/formats/conventions.hpp"
+#include "mcdrop/mrs/formats/labels.hpp"
 
 namespace mcdrop::mrs {
 
@@ -19,33 +21,74 @@ namespace formats {
 
 inline constexpr int mrs_extension_code = 44;
 
-/// False for an image.
+/// Whether the file is meant as NIfTI-MRS, and not as an image.
 inline bool is_meant_as_mrs(const NiftiFile& file) {
   return file.extension(mrs_extension_code) || std::string_view(file.header().intent_name).starts_with("mrs_") ||
          (file.header().datatype == DT_COMPLEX64 && file.header().nx == 1);
 }
 
-/// The scalar fields of the JSON extension. Of a list, which has an entry for each spectral axis, the first is taken.
-/// What changes along a dimension is given as "dim_5_header EchoTime".
-inline Header parse_mrs_extension(std::string_view content) {
+/// Sets a field from a JSON value. Of a list, which has an entry for each spectral axis, the first is taken.
+inline void set_field(Header& header, std::string_view key, const nlohmann::json& entry) {
+  const auto& value = entry.is_array() && !entry.empty() ? entry.front() : entry;
+  if (value.is_string() && !value.get_ref<const std::string&>().empty()) header.set(key, value.get<std::string>());
+  if (value.is_number()) header.set(key, value.dump());
+}
+
+/// A field that is given for each signal, as a list or as a start and an increment, gets the first one's value. If it
+/// changes what the signals mean and is not the same for all, "what changes" names it.
+inline void set_shared_field(Header& header, const std::string& key, const nlohmann::json& values) {
+  static constexpr std::array telling{"EchoTime",   "RepetitionTime",       "InversionTime", "ExcitationFlipAngle",
+                                      "MixingTime", "AcquisitionStartTime", "RxOffset",      "Bvalue"};
+  const bool stepped = values.contains("start");
+  const bool changes =
+      stepped ? values.contains("increment") && values["increment"] != 0
+              : values.is_array() && std::ranges::any_of(values, [&](const auto& value) { return value != values[0]; });
+  if (changes && std::ranges::count(telling, key) > 0) header.set("what changes", key);
+  set_field(header, key, stepped ? values["start"] : values);
+}
+
+/// Adds the fields of the JSON extension, or of a BIDS sidecar, to `header`, in place of any that it has.
+inline void add_json_fields(Header& header, std::string_view content) {
   const auto json = nlohmann::json::parse(content, nullptr, false);
   if (!json.is_object()) fail<FileError>("the NIfTI-MRS header is not valid JSON");
   check_unedited(!json.contains("EditPulse") || json["EditPulse"].empty());
-  Header header;
-  for (const auto& [key, entry] : json.items()) {
-    const auto& value = entry.is_array() && !entry.empty() ? entry.front() : entry;
-    if (value.is_string()) header.set(key, value.get<std::string>());
-    if (value.is_number()) header.set(key, value.dump());
-    if (!value.is_object() || key.size() > 16) continue;
-    for (const auto& inner : value.items()) header.set(key + ' ' + inner.key(), "changes");
+  for (const auto& [key, value] : json.items()) set_field(header, key, value);
+  if (json.contains("EchoTime")) set_shared_field(header, "EchoTime", json["EchoTime"]);
+  for (const char* axis : {"dim_5_header", "dim_6_header", "dim_7_header"}) {
+    if (!json.contains(axis) || !json[axis].is_object()) continue;
+    for (const auto& field : json[axis].items()) {
+      set_shared_field(header, field.key(), field.value().contains("Value") ? field.value()["Value"] : field.value());
+    }
   }
-  return header;
+  if (!json.contains("ProcessingApplied")) return;
+  for (const auto& step : json["ProcessingApplied"]) {
+    if (step.contains("Method") && step["Method"] == "Eddy current correction") header.set("eddy corrected", "yes");
+  }
 }
 
 /// The JSON file that BIDS keeps beside a scan.
 inline std::filesystem::path sidecar_of(std::filesystem::path path) {
   if (lower_case(path.extension().string()) == ".gz") path.replace_extension();
   return path.replace_extension(".json");
+}
+
+/// The sidecars that BIDS lets a scan inherit from, the most general first, and then its own. One in a folder above
+/// applies if it has the scan's name without the session, the subject and the run, or just its suffix: svs.json.
+inline std::vector<std::filesystem::path> sidecars_of(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> files{sidecar_of(path)};
+  const std::string name = files[0].filename(), subject = bids_entity(path, "sub");
+  std::string general;
+  for (const std::string_view word : split(name, '_')) {
+    if (!word.starts_with("sub-") && !word.starts_with("ses-") && !word.starts_with("run-")) general += text('_', word);
+  }
+  for (auto folder = absolute(path).lexically_normal();
+       !subject.empty() && !general.empty() && bids_entity(folder, "sub") == subject;) {
+    folder = folder.parent_path();
+    files.insert(files.begin(),
+                 {folder / name.substr(name.rfind('_') + 1), folder / general.substr(1), folder / (subject + general)});
+  }
+  std::erase_if(files, [](const auto& file) { return !exists(file); });
+  return files;
 }
 
 struct CoilAxis {
@@ -56,23 +99,22 @@ struct CoilAxis {
 inline CoilAxis check_mrs_dimensions(const nifti_image& image, const Header& header) {
   if (image.ndim < 4) fail<FileError>("expected time as the fourth dimension, got ", image.ndim, " dimensions");
   check_one_voxel(image.nx * image.ny * image.nz == 1);
+  check_time_domain(image.time_units != NIFTI_UNITS_HZ && image.time_units != NIFTI_UNITS_PPM);
   check_points(image.nt, image.nvox / std::max<Index>(image.nt, 1));
   check_unedited(header.string("EditCondition").empty() && header.string("dim_5") != "DIM_EDIT" &&
                  header.string("dim_6") != "DIM_EDIT" && header.string("dim_7") != "DIM_EDIT");
+  if (const auto key = header.string("what changes"); !key.empty()) {
+    check_one_signal(image.nvox / image.nt, text("values of ", key));
+  }
   CoilAxis found;
   Index stride = 1;
   for (int axis = 5; axis <= image.ndim; stride *= image.dim[axis++]) {
     std::string_view tag = header.string(text("dim_", axis));
     if (tag.empty()) tag = std::array{"DIM_COIL", "DIM_DYN", "DIM_INDIRECT_0"}[axis - 5];
-    const auto changes = [&](std::string_view key) {
-      return !header.string(text("dim_", axis, "_header ", key)).empty();
-    };
-    check_unedited(!changes("EditCondition"));
-    for (const char* key : {"EchoTime", "RepetitionTime", "InversionTime", "MixingTime", "ExcitationFlipAngle"}) {
-      if (changes(key)) check_one_signal(image.dim[axis], text("values of ", key));
-    }
     if (tag == "DIM_COIL" && found.coils == 1) {
       found = {image.dim[axis], stride};
+    } else if ((tag == "DIM_ISIS" || tag == "DIM_METCYCLE") && image.dim[axis] > 1) {
+      fail<FileError>("the signals along ", tag, " have yet to be subtracted; do that first, as fsl_mrs_proc can");
     } else if (tag != "DIM_DYN" && tag != "DIM_MEAS" && tag != "DIM_PHASE_CYCLE") {
       check_one_signal(image.dim[axis],
                        text("signals along dimension ", axis, " that are neither coils nor transients"));
@@ -82,15 +124,37 @@ inline CoilAxis check_mrs_dimensions(const nifti_image& image, const Header& hea
   return found;
 }
 
-inline Acquisition mrs_acquisition(const nifti_image& image, const Header& header) {
+/// The specification places the voxel by the qform. Some writers set only the sform.
+inline std::optional<VoxelBox> mrs_voxel(const nifti_image& image) {
+  if (image.qform_code <= 0 && image.sform_code <= 0) return std::nullopt;
+  const nifti_dmat44& stored = image.qform_code > 0 ? image.qto_xyz : image.sto_xyz;
+  const double mm = image.xyz_units == NIFTI_UNITS_METER ? 1000 : image.xyz_units == NIFTI_UNITS_MICRON ? 1e-3 : 1;
+  const Eigen::Matrix4d matrix = mm * Eigen::Matrix4d::Map(&stored.m[0][0]).transpose();
+  return checked_box({matrix.topLeftCorner<3, 3>(), matrix.topRightCorner<3, 1>()});
+}
+
+inline Acquisition mrs_acquisition(const nifti_image& image, const Header& header, Index transients) {
   const double seconds = image.time_units == NIFTI_UNITS_MSEC ? 1e-3 : image.time_units == NIFTI_UNITS_USEC ? 1e-6 : 1;
-  Acquisition acquisition{.mhz = megahertz(header.positive("SpectrometerFrequency")),
-                          .bandwidth_hz = 1 / (image.dt * seconds),
-                          .te_ms = header.positive("EchoTime", 1000),
-                          .tr_ms = header.positive("RepetitionTime", 1000),
-                          .sequence = sequence_in(header),
-                          .nucleus = proton(header.string("ResonantNucleus"))};
-  if (!acquisition.sequence && header.positive("MixingTime")) acquisition.sequence = Localisation::steam;
+  const double bandwidth_hz = 1 / (image.dt * seconds);
+  const auto stated_hz = header.positive("SpectralWidth");
+  if (stated_hz && std::abs(*stated_hz / bandwidth_hz - 1) > 0.01 && is_within(bandwidth_hz, 100, 100'000)) {
+    fail<FileError>("SpectralWidth is ", *stated_hz, " Hz, but the dwell time in pixdim[4] gives ", bandwidth_hz,
+                    " Hz");
+  }
+  const bool from_rda = lower_case(header.string("OriginalFile")).ends_with(".rda");
+  Acquisition acquisition{
+      .mhz = megahertz(header.positive("SpectrometerFrequency")),
+      .bandwidth_hz = !is_within(bandwidth_hz, 100, 100'000) && stated_hz ? stated_hz
+                      : from_rda                                          ? rda_bandwidth(bandwidth_hz)
+                                                                          : bandwidth_hz,
+      .te_ms = header.positive("EchoTime", 1000),
+      .tr_ms = header.positive("RepetitionTime", 1000),
+      .nucleus = proton(header.string("ResonantNucleus")),
+      .voxel = mrs_voxel(image),
+      .averages = header.positive("NumberOfTransients", 1.0 / transients),
+      .scanner = scanner_in(text(header.string("Manufacturer"), ' ', header.string("ManufacturersModelName"))),
+      .eddy_corrected = !header.string("eddy corrected").empty()};
+  set_sequence(acquisition, header, header.positive("MixingTime", 1000));
   return acquisition;
 }
 
@@ -119,19 +183,24 @@ inline Recording read_nifti_mrs(const std::filesystem::path& path) {
   if (image.datatype != DT_COMPLEX64 && image.datatype != DT_COMPLEX128) {
     file.refuse("expected complex numbers, got ", nifti_datatype_string(image.datatype));
   }
-  Acquisition acquisition;
-  const formats::CoilAxis axis = naming(path, [&] {
-    const formats::Header header = formats::parse_mrs_extension(*extension);
-    acquisition = formats::mrs_acquisition(image, header);
-    return formats::check_mrs_dimensions(image, header);
-  });
-  if (const auto sidecar = formats::sidecar_of(path); exists(sidecar)) {
-    acquisition = acquisition.completed_by(formats::parse_file(sidecar, [&](std::string_view content) {
-      return formats::mrs_acquisition(image, formats::parse_mrs_extension(content));
-    }));
+  formats::Header header;
+  for (const auto& sidecar : formats::sidecars_of(path)) {
+    formats::parse_file(sidecar, [&](std::string_view content) { formats::add_json_fields(header, content); });
   }
-  const auto signals = image.datatype == DT_COMPLEX64 ? formats::mrs_signals<float> : formats::mrs_signals<double>;
-  return {signals(file, axis), acquisition, axis.coils};
+  return naming(path, [&] {
+    formats::add_json_fields(header, *extension);
+    const formats::CoilAxis axis = formats::check_mrs_dimensions(image, header);
+    const auto signals = image.datatype == DT_COMPLEX64 ? formats::mrs_signals<float> : formats::mrs_signals<double>;
+    const Acquisition acquisition = formats::mrs_acquisition(image, header, image.nvox / image.nt / axis.coils);
+    Recording recording{.signals = signals(file, axis),
+                        .acquisition = acquisition,
+                        .coils = axis.coils,
+                        .inversion_ms = header.positive("InversionTime", 1000).value_or(0)};
+    formats::start_at_echo(recording, header.number("AcquisitionStartTime").value_or(0), "AcquisitionStartTime");
+    formats::centre_on_water(
+        recording, header.number("SpecFreqChemShift").value_or(centre_ppm) + header.number("RxOffset").value_or(0));
+    return recording;
+  });
 }
 
 }  // namespace mcdrop::mrs

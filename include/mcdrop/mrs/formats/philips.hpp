@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "mcdrop/mrs/formats/checks.hpp"
-#include "mcdrop/mrs/signal/recording.hpp"
+#include "mcdrop/mrs/formats/conventions.hpp"
+#include "mcdrop/mrs/formats/labels.hpp"
 
 namespace mcdrop::mrs {
 
@@ -27,36 +27,61 @@ inline double vax_float(std::string_view bytes) {
 /// What a SPAR file says of the SDAT file beside it.
 struct Spar {
   Index points, rows;
-  Acquisition acquisition;
+  Recording recording;  ///< It has no signals yet.
 };
+
+/// Philips' axes are DICOM's, and the voxel is turned about the left-right, front-back and foot-head axes in turn.
+inline std::optional<VoxelBox> spar_voxel(const Header& header) {
+  const auto vector = [&](const char* suffix) { return vector_in(header, "", suffix, {"lr", "ap", "cc"}); };
+  const Eigen::Vector3d angles = vector("_angulation") * std::numbers::pi / 180;
+  Eigen::Matrix3d turn = Eigen::Matrix3d::Identity();
+  for (int axis = 0; axis < 3; ++axis) turn *= Eigen::AngleAxisd(angles[axis], Eigen::Vector3d::Unit(axis)).matrix();
+  return dicom_box(turn.col(0), turn.col(1), vector("_size"), vector("_off_center"));
+}
 
 inline Spar parse_spar(std::string_view content) {
   check_not_utf16(content);
   const Header header = parse_colon_lines(content);
-  const auto enabled = [&header](std::string_view key) {
-    return lower_case(header.string(key)).find("yes") != std::string::npos;
+  const auto says = [&header](std::string_view key, std::string_view word) {
+    return lower_case(header.string(key)).find(word) != std::string::npos;
   };
-  Spar spar{header.count("samples"),
-            header.count("rows", 1),
-            {.mhz = header.positive("synthesizer_frequency", 1e-6),
-             .bandwidth_hz = header.positive("sample_frequency"),
-             .te_ms = header.positive("echo_time"),
-             .tr_ms = header.positive("repetition_time"),
-             .sequence = sequence_in(header.string("scan_id")),
-             .nucleus = proton(header.string("nucleus"))}};
-  check_one_voxel(!enabled("phase_encoding_enable") && header.count("dim3_pnts", 1) <= 1 &&
-                  header.count("volumes", 1) <= 1);
-  check_points(spar.points, spar.rows);
-  if (enabled("t1_measurement_enable") || enabled("t2_measurement_enable")) {
-    check_one_signal(spar.rows, "steps of a relaxation measurement");
+  const Index points = header.count("samples"), rows = header.count("rows", 1);
+  check_points(points, rows);
+  for (const char* key : {"dim3_pnts", "volumes", "nr_of_slices_for_multislice", "nr_of_phase_encoding_profiles_ky"}) {
+    check_one_voxel(header.count(key, 1) <= 1);
   }
-  return spar;
+  if (says("t1_measurement_enable", "yes") || says("t2_measurement_enable", "yes")) {
+    check_one_signal(rows, "steps of a relaxation measurement");
+  }
+  check_time_domain(!says("dim1_ext", "ppm") && !says("dim1_ext", "hz") && !says("spec_col_extension", "ppm") &&
+                    !says("spec_col_extension", "hz") &&
+                    (header.string("spec_data_type").empty() || says("spec_data_type", "cf")));
+  if (header.positive("dim1_t0_point")) {
+    fail<FileError>("dim1_t0_point says that the signal starts before the top of the echo; export it as a half echo");
+  }
+  const auto te_ms = header.positive("echo_time");
+  return {points,
+          rows,
+          {.signals = {},
+           .acquisition = {.mhz = megahertz(header.positive("synthesizer_frequency")),
+                           .bandwidth_hz = header.positive("sample_frequency"),
+                           .te_ms = te_ms ? te_ms : header.positive("spectrum_echo_time"),
+                           .tr_ms = header.positive("repetition_time"),
+                           .sequence = sequence_in(header.string("scan_id")),
+                           .nucleus = proton(header.string("nucleus")),
+                           .voxel = says("volume_selection_enable", "no") ? std::nullopt : spar_voxel(header),
+                           .averages = header.positive("averages"),
+                           .scanner = "Philips"},
+           // Some scanners say "yes" for a single voxel too, so the rows may or may not be a line of voxels.
+           .unlabelled = says("phase_encoding_enable", "yes"),
+           .inversion_ms = header.positive("spectrum_inversion_time").value_or(0)}};
 }
 
 /// Each row is a transient. Philips stores the conjugate of our convention.
 inline Recording parse_sdat(std::string_view bytes, const Spar& spar) {
   check_size(std::ssize(bytes), 8 * spar.points * spar.rows, "bytes");
-  Recording recording{Eigen::MatrixXcd(spar.points, spar.rows), spar.acquisition};
+  Recording recording = spar.recording;
+  recording.signals.resize(spar.points, spar.rows);
   for (Complex& point : recording.signals.reshaped()) {
     point = {vax_float(bytes), -vax_float(bytes.substr(4))};
     bytes.remove_prefix(8);

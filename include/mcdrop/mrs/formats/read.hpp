@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
+#include "mcdrop/io/inventory.hpp"
 #include "mcdrop/mrs/signal/recording.hpp"
 
 namespace mcdrop::mrs {
@@ -19,6 +21,27 @@ Recording read_recording(const RecordingFiles& files, const Acquisition& supplie
 
 /// Reads a file, or the folder of a DICOM series, and combines its coils and transients into one signal.
 Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {});
+
+namespace formats {
+
+/// The files that are meant as spectra or water scans among these files and folders, and what became of the others.
+Inventory find_spectra(const std::vector<std::filesystem::path>& inputs);
+
+struct Series {
+  RecordingFiles files;
+  std::string description{};  ///< The operator's words for a DICOM series. They may name the patient.
+};
+
+/// Gathers the DICOM files that share a folder and a series. Any other file stands alone, and so do exact copies.
+std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files);
+
+/// The file that a recording goes by: a Philips pair has its .SDAT, and any other file itself.
+std::filesystem::path data_file(const std::filesystem::path& path);
+
+/// The water scans that a spectrum's BIDS sidecar names, as in "bids::sub-01/mrs/sub-01_mrsref.nii.gz".
+std::vector<std::string> cited_water_scans(const std::filesystem::path& spectrum);
+
+}  // namespace formats
 
 }  // namespace mcdrop::mrs
 

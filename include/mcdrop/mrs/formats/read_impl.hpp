@@ -2,11 +2,13 @@
 
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "mcdrop/core/prebuilt.hpp"
+#include "mcdrop/io/hash.hpp"
 #include "mcdrop/mrs/formats/identify.hpp"
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
 #include "mcdrop/mrs/formats/philips.hpp"
@@ -18,63 +20,110 @@ namespace mcdrop::mrs {
 
 namespace formats {
 
+inline constexpr std::string_view formats_read = ".RAW, .H2O, .SDAT, .SPAR, .rda, DICOM, jMRUI's .txt or NIfTI-MRS";
+
 inline Recording read_as_stated(const std::filesystem::path& path) {
-  const auto single = [](const Fid& fid) { return Recording{fid.samples, fid.acquisition}; };
   if (!exists(path)) fail_on(path, "there is no such file");
   if (!is_regular_file(path)) fail_on(path, "this is not an ordinary file");
   if (file_size(path) == 0) fail_on(path, "the file is empty");
-  switch (format_of(path)) {
-    case Format::lcmodel:
-      return single(read_raw(path));
+  switch (const Extension found = format_of(path); found.format) {
+    case Format::lcmodel: {
+      const Fid fid = read_raw(path);
+      return {fid.samples, fid.acquisition};
+    }
     case Format::philips:
       return read_philips(path);
     case Format::rda:
-      return single(read_rda(path));
+      return parse_file(path, parse_rda);
     case Format::nifti:
       return read_nifti_mrs(path);
     case Format::jmrui:
       return parse_file(path, parse_jmrui);
     case Format::dicom:
       return read_dicom_spectrum(path);
-    case Format::ge:
-    case Format::twix:
-      fail<FileError>(conversion_advice(path));
+    case Format::foreign: {
+      std::string quoted = "'";
+      for (const char letter : path.string()) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+      fail_on(path, conversion_advice(found, quoted + '\''));
+    }
     case Format::unknown:
       break;
   }
-  fail_on(path, "expected .RAW, .H2O, .SDAT, .SPAR, .rda, DICOM, jMRUI's .txt or NIfTI-MRS; ",
-          "spec2nii converts other formats to NIfTI-MRS");
-}
-
-/// An .rda file, and whatever is converted from one, gives the dwell time in whole µs: 833 for the 833.4 of 1200 Hz,
-/// which moves small ratios by 3 %. The scanner's own follows from the round bandwidth that was asked for, since it
-/// samples twice as fast and in steps of 0.1 µs.
-inline double unrounded_bandwidth(double stated_hz) {
-  const auto is_whole = [](double value) { return std::abs(std::round(value) / value - 1) < 1e-6; };
-  const double stated_us = 1e6 / stated_hz, asked_hz = 100 * std::round(stated_hz / 100);
-  const double true_us = 0.2 * std::round(5e6 / asked_hz);
-  return is_whole(stated_us) && !is_whole(stated_hz) && std::abs(true_us - stated_us) < 1 ? 1e6 / true_us : stated_hz;
+  fail_on(path, "expected ", formats_read, "; spec2nii converts other formats to NIfTI-MRS");
 }
 
 inline Recording read_checked(const std::filesystem::path& path, const Acquisition& supplied) {
-  Recording recording = read_as_stated(path);
-  naming(path, [&] {
+  return naming(path, [&] {
+    Recording recording = read_as_stated(path);
     check_samples(recording.signals, "the signal");
     recording.acquisition = reconciled(recording.acquisition, supplied);
+    return recording;
   });
-  recording.acquisition.bandwidth_hz = unrounded_bandwidth(*recording.acquisition.bandwidth_hz);
-  return recording;
+}
+
+/// The frequency drifts a little from one transient to the next, and a sequence may move the voxel with the head.
+inline bool are_repeats(const Recording& first, const Recording& next) {
+  const Acquisition &a = first.acquisition, &b = next.acquisition;
+  return next.points() == first.points() && next.signals.cols() == first.signals.cols() &&
+         next.water.cols() == first.water.cols() && std::abs(*a.mhz - *b.mhz) < 1e-3 &&
+         a.bandwidth_hz == b.bandwidth_hz && a.te_ms == b.te_ms && a.tr_ms == b.tr_ms && a.sequence == b.sequence &&
+         a.mixing_ms == b.mixing_ms && first.inversion_ms == next.inversion_ms &&
+         !(distance_mm(a.voxel, b.voxel) > 3 * same_voxel_mm);
+}
+
+MCDROP_DEFINITION Inventory find_spectra(const std::vector<std::filesystem::path>& inputs) {
+  return take_inventory(inputs, judge, text("spectra: ", formats_read));
+}
+
+MCDROP_DEFINITION std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files) {
+  std::map<std::string, Index> copies;
+  std::map<std::string, std::size_t> places;
+  std::vector<Series> series;
+  for (const auto& path : files) {
+    std::size_t place = series.size();
+    std::string description;
+    try {
+      if (format_of(path).format == Format::dicom) {
+        check_file_size(path);
+        const DicomFile file(path, DicomFile::before_pixels);
+        description = file.string(tags::series_description);
+        const std::string uid = file.string(tags::series_uid),
+                          key = text(path.parent_path(), file.string(tags::sop_class), ' ', uid, ' ');
+        const Index copy = copies[key + digest(read_file(path))]++;
+        if (!uid.empty()) place = places.try_emplace(text(key, copy), place).first->second;
+      }
+    } catch (const std::runtime_error&) {
+      place = series.size();  // It stands alone, and whoever reads it reports the damage.
+    }
+    if (place == series.size()) series.push_back({{}, description});
+    series[place].files.push_back(path);
+  }
+  return series;
+}
+
+MCDROP_DEFINITION std::filesystem::path data_file(const std::filesystem::path& path) {
+  return extension_of(path).ending == ".spar" ? file_beside(path, ".SDAT").value_or(path) : path;
+}
+
+MCDROP_DEFINITION std::vector<std::string> cited_water_scans(const std::filesystem::path& spectrum) try {
+  if (extension_of(spectrum).format != Format::nifti || !exists(sidecar_of(spectrum))) return {};
+  const auto cited = parse_file(sidecar_of(spectrum), [](std::string_view content) {
+    return nlohmann::json::parse(content).at("ReferenceSignal");
+  });
+  return cited.is_array() ? cited.get<std::vector<std::string>>() : std::vector{cited.get<std::string>()};
+} catch (const std::exception&) {
+  return {};  // A damaged sidecar is reported when its spectrum is read.
 }
 
 }  // namespace formats
 
 MCDROP_DEFINITION RecordingFiles recording_files(const std::filesystem::path& path) {
   if (!is_directory(path)) return {path};
-  RecordingFiles files;
-  for (const auto& file : formats::files_in(path)) {
-    if (formats::format_of(file) == formats::Format::dicom && formats::holds_spectrum(file)) files.push_back(file);
-  }
-  const auto series = formats::gather_series(files);
+  Inventory found = formats::find_spectra({path});
+  if (!found.errors.empty()) fail<FileError>(found.errors.front());
+  std::erase_if(found.files,
+                [](const auto& file) { return formats::format_of(file).format != formats::Format::dicom; });
+  const auto series = formats::gather_series(found.files);
   if (series.size() != 1) {
     fail_on(path, "expected a file, or a folder with one DICOM series of spectra, got a folder with ", series.size());
   }
@@ -84,18 +133,23 @@ MCDROP_DEFINITION RecordingFiles recording_files(const std::filesystem::path& pa
 MCDROP_DEFINITION Recording read_recording(const RecordingFiles& files, const Acquisition& supplied) {
   if (files.empty()) fail<ArgumentError>("read_recording: expected a file, got none");
   Recording whole = formats::read_checked(files.front(), supplied);
+  const Recording first = files.size() > 1 ? whole : Recording{};
   const Index columns = whole.signals.cols();
   naming(files.front(), [&] { formats::check_points(whole.points(), columns * std::ssize(files)); });
   whole.signals.conservativeResize(Eigen::NoChange, columns * std::ssize(files));
+  const Index water_columns = whole.water.cols();
+  whole.water.conservativeResize(Eigen::NoChange, water_columns * std::ssize(files));
   for (Index k = 1; k < std::ssize(files); ++k) {
-    Recording next = formats::read_checked(files[k], supplied);
-    if (std::abs(*next.acquisition.mhz - *whole.acquisition.mhz) < 1e-3) next.acquisition.mhz = whole.acquisition.mhz;
-    if (next.acquisition != whole.acquisition || next.points() != whole.points() || next.signals.cols() != columns) {
-      fail_on(files[k], "its size or its timing is not that of ", files.front().string(),
+    const Recording next = formats::read_checked(files[k], supplied);
+    if (!formats::are_repeats(first, next)) {
+      fail_on(files[k], "its size, timing or voxel is not that of ", files.front().string(),
               ", so the two are not transients of one spectrum; give each in a call of its own");
     }
     whole.signals.middleCols(k * columns, columns) = next.signals;
+    whole.water.middleCols(k * water_columns, water_columns) = next.water;
   }
+  // Scanners that save each excitation apart may still state the number of them all.
+  if (whole.acquisition.averages == whole.transients()) whole.acquisition.averages = 1;
   return whole;
 }
 

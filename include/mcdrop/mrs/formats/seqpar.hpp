@@ -3,7 +3,7 @@
 #include <iomanip>
 #include <string>
 
-#include "mcdrop/mrs/formats/checks.hpp"
+#include "mcdrop/mrs/formats/labels.hpp"
 
 /// The namelist SEQPAR, which describes the acquisition in LCModel's spectra and bases alike.
 namespace mcdrop::mrs::formats {

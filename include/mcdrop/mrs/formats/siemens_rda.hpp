@@ -2,16 +2,22 @@
 
 #include <bit>
 #include <cstring>
-#include <filesystem>
 #include <string_view>
 
-#include "mcdrop/mrs/formats/checks.hpp"
+#include "mcdrop/mrs/formats/conventions.hpp"
+#include "mcdrop/mrs/formats/labels.hpp"
 
-namespace mcdrop::mrs {
+namespace mcdrop::mrs::formats {
 
-namespace formats {
+/// Syngo XA states no VOIPosition, and its PositionVector is then the voxel's centre.
+inline std::optional<VoxelBox> rda_voxel(const Header& header) {
+  const Eigen::Vector3d centre = vector_in(header, "VOIPosition", "", {"Sag", "Cor", "Tra"});
+  return dicom_box(vector_in(header, "RowVector[", "]"), vector_in(header, "ColumnVector[", "]"),
+                   vector_in(header, "", "", {"PixelSpacingCol", "PixelSpacingRow", "SliceThickness"}),
+                   centre.allFinite() ? centre : vector_in(header, "PositionVector[", "]"));
+}
 
-inline Fid parse_rda(std::string_view content) {
+inline Recording parse_rda(std::string_view content) {
   constexpr std::string_view last_line = ">>> End of header <<<";
   const auto header_end = content.find(last_line);
   if (header_end == std::string_view::npos) {
@@ -21,24 +27,24 @@ inline Fid parse_rda(std::string_view content) {
   for (int axis = 0; axis < 3; ++axis) check_one_voxel(header.count(text("CSIMatrixSize[", axis, ']'), 1) <= 1);
   const Index points = header.count("VectorSize");
   check_points(points);
-  Fid fid{Signal(points),
-          {.mhz = header.positive("MRFrequency"),
-           .bandwidth_hz = reciprocal(header.positive("DwellTime", 1e-6)),
-           .te_ms = header.positive("TE"),
-           .tr_ms = header.positive("TR"),
-           .sequence = sequence_in(header),
-           .nucleus = proton(header.string("Nucleus"))}};
+  Recording recording{.signals = Eigen::MatrixXcd(points, 1),
+                      .acquisition = {.mhz = megahertz(header.positive("MRFrequency")),
+                                      .bandwidth_hz = rda_bandwidth(reciprocal(header.positive("DwellTime", 1e-6))),
+                                      .te_ms = header.positive("TE"),
+                                      .tr_ms = header.positive("TR"),
+                                      .nucleus = proton(header.string("Nucleus")),
+                                      .voxel = rda_voxel(header),
+                                      .averages = header.positive("NumberOfAverages"),
+                                      .scanner = scanner_in(text("Siemens ", header.string("ModelName")))},
+                      .inversion_ms = header.positive("TI").value_or(0)};
+  set_sequence(recording.acquisition, header, header.positive("TM"));
 
   std::string_view data = content.substr(header_end);
   take_line(data);
   check_size(std::ssize(data), points * Index{sizeof(Complex)}, "bytes of data");
   static_assert(std::endian::native == std::endian::little);
-  std::memcpy(fid.samples.data(), data.data(), data.size());
-  return fid;
+  std::memcpy(recording.signals.data(), data.data(), data.size());
+  return recording;
 }
 
-}  // namespace formats
-
-inline Fid read_rda(const std::filesystem::path& path) { return formats::parse_file(path, formats::parse_rda); }
-
-}  // namespace mcdrop::mrs
+}  // namespace mcdrop::mrs::formats

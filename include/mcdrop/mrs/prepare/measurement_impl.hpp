@@ -35,6 +35,7 @@ inline Fid one_signal(const Recording& recording, const Signal& weights, std::st
                              ": they are empty or unlike the rest."));
   }
   if (average.aligned) {
+    log.transients_aligned = true;
     log.steps.push_back(text("Aligned and averaged ", average.used, " transients of the ", whose, ", which lay within ",
                              std::ceil(10 * average.drift_hz) / 10, " Hz."));
   } else if (average.used > 1) {
@@ -82,6 +83,7 @@ MCDROP_DEFINITION Measurement combine(const Recording& spectrum, const std::opti
   Measurement result;
   Signal weights = Signal::Ones(1);
   if (spectrum.coils > 1) {
+    result.coils_combined = true;
     weights = coil_weights(spectrum, water ? *water : spectrum);
     result.steps.push_back(text("Combined ", spectrum.coils, " coils", water ? ", weighted by the water scan." : "."));
   }

@@ -49,7 +49,7 @@ inline void correct_relaxation(Quantification& result, const Reported& reported)
 
 /// Only the water scan sets the scale, so a wrong gain leaves the fit and the intervals looking sound. The five main
 /// signals come to about 40 mM in an adult, 20 in a newborn and less in a tumour (Gudmundson et al. 2023). Ratios do
-/// not depend on the water, so they tell whether a low total can be true.
+/// not depend on the water, so they tell whether a low total can be true: both of those have much choline.
 inline void flag_implausible_water(Quantification& result, const Reported& reported, const Fid& water,
                                    double given_attenuation) {
   const Acquisition& scan = result.acquisition;
@@ -61,11 +61,11 @@ inline void flag_implausible_water(Quantification& result, const Reported& repor
     return k ? result.estimates[*k].concentration * given_attenuation / left[*k] : 0;
   };
   const double total = mm("tNAA") + mm("tCr") + mm("tCho") + mm("mI") + mm("Glx");
-  const bool adult = mm("tNAA") > mm("tCr") && mm("tCho") < 0.45 * mm("tCr") && mm("Glx") > 0;
-  const double least = adult ? 16 : 6, most = 90;
+  const bool raised_choline = mm("tCho") > 0.45 * mm("tCr"), complete = mm("mI") > 0 && mm("Glx") > 0;
+  const double least = complete && !raised_choline ? 15 : 6, most = 90;
   if (is_within(total, least, most)) return;
   // The water of a suppressed scan has a distorted phase, so the ratios would not hold either.
-  if (total > most && water_dominance(water) < clear_water_dominance) {
+  if (total > most && water_dominance(water) < least_water_dominance) {
     fail<ArgumentError>("the water scan holds little more water than a spectrum does: is its water suppressed?");
   }
   for (Estimate& estimate : result.estimates) estimate.flag = Flag::water;

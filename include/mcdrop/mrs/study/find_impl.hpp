@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "mcdrop/core/prebuilt.hpp"
-#include "mcdrop/mrs/formats/philips.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mcdrop/mrs/study/list.hpp"
 #include "mcdrop/mrs/study/pairing.hpp"
@@ -18,98 +17,151 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
-/// The same for every way to name a recording. A Philips pair goes by its .SDAT.
-inline std::filesystem::path data_file(const std::filesystem::path& path) {
-  return formats::extension_of(path).first == ".spar" ? formats::file_beside(path, ".SDAT").value_or(path) : path;
-}
+class StudyFinder {
+  using Path = std::filesystem::path;
 
-inline std::filesystem::path identity(const std::filesystem::path& path) {
-  return weakly_canonical(absolute(data_file(path)));
-}
-
-/// The files in a folder that are meant as spectra or water scans.
-inline std::vector<std::filesystem::path> scans_in(const std::filesystem::path& folder, Study& study) {
-  using formats::Format;
-  std::vector<std::filesystem::path> files;
-  Index images = 0;
-  for (const auto& path : formats::files_in(folder)) {
-    const Format format = formats::format_of(path);
-    if (format == Format::ge || format == Format::twix) {
-      study.notes.push_back(formats::conversion_advice(path));
-    } else if (formats::holds_spectrum(path)) {
-      files.push_back(path);
-    } else if (format == Format::nifti || format == Format::dicom) {
-      ++images;
+ public:
+  StudyFinder(const std::vector<Path>& inputs, const StudyOptions& options) : options_(options) {
+    if (!options.water.empty()) common_water_ = recording_files(options.water);
+    for (const Path& file : common_water_) seen_.insert(identity(file));
+    std::vector<Path> others;
+    for (const Path& input : inputs) {
+      const std::string type = lower_case(input.extension().string());
+      (type == ".csv" || type == ".tsv") && !is_directory(input) ? add_list(input) : others.push_back(input);
     }
-  }
-  if (images > 0)
-    study.notes.push_back(text(folder.string(), ": passed over ", images, images > 1 ? " image files" : " image file"));
-  if (files.empty()) {
-    fail_on(folder, "the folder holds no spectrum; expected .RAW, .SDAT, .rda, DICOM, jMRUI's .txt or NIfTI-MRS");
-  }
-  return files;
-}
-
-/// Adds a list's entries. `seen` gains the files that they use.
-inline void add_list(const std::filesystem::path& path, Study& study, std::set<std::filesystem::path>& seen) {
-  Study list = read_study_list(path);
-  study.errors.insert(study.errors.end(), list.errors.begin(), list.errors.end());
-  std::map<std::filesystem::path, Index> rows;
-  for (const StudyEntry& entry : list.entries) ++rows[identity(entry.spectrum.front())];
-  for (StudyEntry& entry : list.entries) {
-    entry.spectrum.front() = data_file(entry.spectrum.front());
-    const auto first = identity(entry.spectrum.front());
-    if (rows[first] > 1 || seen.contains(first)) {
+    const bool any = add_scans(formats::find_spectra(others));
+    for (StudyEntry& entry : study.entries) complete(entry);
+    check_details();
+    if (study.entries.empty() && study.errors.empty() && !inputs.empty()) {
       study.errors.push_back(
-          text(path.string(), ": ", entry.spectrum.front().string(), " is listed twice, or is also a water scan"));
-      continue;
+          text(inputs.front().string(), any ? ": there are only water scans here, and no spectrum"
+                                            : ": this is given as both the spectrum and its water scan"));
     }
-    for (const RecordingFiles& files : {entry.spectrum, entry.water}) {
-      for (const auto& file : files) seen.insert(identity(file));
-    }
-    study.entries.push_back(std::move(entry));
   }
-}
+
+  Study study;
+
+ private:
+  /// The same for every way to name a recording.
+  static Path identity(const Path& path) {
+    std::error_code unreadable;
+    const Path real = weakly_canonical(absolute(formats::data_file(path)), unreadable);
+    return unreadable ? path : real;
+  }
+
+  static void append(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+    lines.insert(lines.end(), more.begin(), more.end());
+  }
+
+  void add_list(const Path& path) try {
+    Study list = read_study_list(path, options_.keep);
+    append(study.errors, list.errors);
+    append(study.notes, list.notes);
+    std::map<Path, Index> rows;
+    for (const StudyEntry& entry : list.entries) ++rows[identity(entry.spectrum.front())];
+    for (StudyEntry& entry : list.entries) {
+      const Path& first = entry.spectrum.front() = formats::data_file(entry.spectrum.front());
+      if (rows[identity(first)] > 1 || seen_.contains(identity(first))) {
+        study.errors.push_back(text(path.string(), ": ", first.string(), " is listed twice, or is also a water scan"));
+        continue;
+      }
+      for (const RecordingFiles& files : {entry.spectrum, entry.water}) {
+        for (const Path& file : files) seen_.insert(identity(file));
+      }
+      if (entry.water.empty()) entry.water = common_water_;
+      if (entry.water.empty()) entry.water = Candidate({entry.spectrum}, options_.supplied).entry.water;
+      study.entries.push_back(std::move(entry));
+    }
+  } catch (const std::runtime_error& error) {
+    study.errors.emplace_back(error.what());
+  }
+
+  /// Returns whether there were any scans that no list or option has named.
+  bool add_scans(Inventory found) {
+    append(study.errors, found.errors);
+    std::ranges::transform(found.files, found.files.begin(), formats::data_file);
+    std::erase_if(found.files, [&](const Path& file) { return !seen_.insert(identity(file)).second; });
+    std::vector<Candidate> scans;
+    for (const formats::Series& series : formats::gather_series(found.files))
+      scans.emplace_back(series, options_.supplied);
+    find_doubtful_water(scans);
+
+    const bool pairs = common_water_.empty() && !options_.without_water;
+    if (pairs) const Pairing pairing(scans);
+    for (Candidate& scan : scans) {
+      if (!scan.is_water || (!scan.readable && !scan.claimed && pairs)) {
+        study.entries.push_back(scan.entry);
+        if (!pairs) study.entries.back().water = common_water_;
+      } else if (!scan.claimed) {
+        const Verdict unused =
+            pairs ? Verdict{Verdict::notable,
+                            "a water scan that is not used, since no spectrum is known to be of its voxel"}
+                  : Verdict{Verdict::routine, "a water scan that is not asked for"};
+        found.passed_over[unused].push_back(scan.path());
+      }
+    }
+    append(study.notes, found.notes(Verdict::notable));
+    append(study.passed_over, found.notes(Verdict::routine));
+    return !scans.empty();
+  }
+
+  /// Gives an entry what the options and participants.tsv add to it.
+  void complete(StudyEntry& entry) {
+    const Path& file = entry.spectrum.front();
+    if (options_.without_water) entry.water.clear();
+    if (!entry.tissue && entry.tissue_maps.empty()) {
+      for (const std::string& map : options_.tissue_maps) entry.tissue_maps.push_back(expand(map, file));
+    }
+    if (entry.anatomy.empty() && !options_.anatomy.empty()) entry.anatomy = expand(options_.anatomy, file);
+    for (const std::string& name : options_.keep) {
+      if (std::ranges::count(entry.details, name, &std::pair<std::string, std::string>::first) == 0) {
+        const NamedFields row = participants_.row_of(file);
+        if (!row.contains(lower_case(name))) lacking_[name].push_back(file);
+        entry.details.emplace_back(name, row.contains(lower_case(name)) ? row.at(lower_case(name)) : "");
+      }
+    }
+  }
+
+  /// One subject's maps would give wrong fractions for another, and nothing in the results would show it.
+  Path expand(std::string pattern, const Path& spectrum) {
+    const std::string subject = bids_entity(spectrum, "sub"), given = pattern;
+    const std::map<std::string, std::string> values{{"{subject}", subject},
+                                                    {"{session}", bids_entity(spectrum, "ses")},
+                                                    {"{folder}", absolute(spectrum).parent_path()}};
+    for (const auto& [key, value] : values) {
+      for (auto at = pattern.find(key); at != std::string::npos; at = pattern.find(key, at + value.size()))
+        pattern.replace(at, key.size(), value);
+    }
+    if (const std::string& owner = subject.empty() ? subject : owners_.try_emplace(pattern, subject).first->second;
+        owner != subject) {
+      fail<ArgumentError>(given, ": one image cannot serve both ", owner, " and ", subject,
+                          "; write {subject} in its path, or give a list");
+    }
+    return pattern;
+  }
+
+  void check_details() {
+    for (const auto& [name, files] : lacking_) {
+      if (files.size() == study.entries.size())
+        fail<ArgumentError>("no list and no participants.tsv has a column named ", name, " for these spectra");
+      study.notes.push_back(text(files.front().string(),
+                                 files.size() > 1 ? text(" and ", files.size() - 1, " more") : "",
+                                 ": no list or participants.tsv gives its ", name));
+    }
+  }
+
+  const StudyOptions& options_;
+  RecordingFiles common_water_;
+  std::set<Path> seen_;
+  Participants participants_;
+  std::map<std::string, std::vector<Path>> lacking_;  ///< The spectra that have no value, by the column's name.
+  std::map<std::string, std::string> owners_;         ///< The subject of each map or scan.
+};
 
 }  // namespace detail
 
 MCDROP_DEFINITION Study find_study(const std::vector<std::filesystem::path>& inputs, const StudyOptions& options) {
-  Study study;
-  std::set<std::filesystem::path> seen;
-  const RecordingFiles common_water = options.water.empty() ? RecordingFiles() : recording_files(options.water);
-  for (const auto& file : common_water) seen.insert(detail::identity(file));
-
-  std::vector<std::filesystem::path> files;
-  for (const auto& input : inputs) {
-    try {
-      if (is_directory(input)) {
-        std::ranges::move(detail::scans_in(input, study), std::back_inserter(files));
-      } else if (const auto type = lower_case(input.extension().string()); type == ".csv" || type == ".tsv") {
-        detail::add_list(input, study, seen);
-      } else {
-        files.push_back(input);
-      }
-    } catch (const std::runtime_error& error) {
-      study.errors.emplace_back(error.what());
-    }
-  }
-  std::ranges::transform(files, files.begin(), detail::data_file);
-  std::erase_if(files, [&](const auto& file) { return !seen.insert(detail::identity(file)).second; });
-
-  const Index listed = std::ssize(study.entries);
-  const bool by_name = common_water.empty() && !options.without_water;
-  detail::Pairing(formats::gather_series(files)).add_to(study, by_name);
-  for (Index i = 0; i < std::ssize(study.entries) && !by_name; ++i) {
-    StudyEntry& entry = study.entries[i];
-    if (i >= listed || entry.water.empty() || options.without_water) entry.water = common_water;
-    entry.doubt.clear();
-  }
-  if (study.entries.empty() && study.errors.empty() && !inputs.empty()) {
-    study.errors.push_back(text(inputs.front().string(), files.empty()
-                                                             ? ": this is given as both the spectrum and its water scan"
-                                                             : ": there are only water scans here, and no spectrum"));
-  }
-  return study;
+  return detail::StudyFinder(inputs, options).study;
 }
 
 }  // namespace mcdrop::mrs

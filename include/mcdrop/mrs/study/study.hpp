@@ -1,10 +1,11 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "mcdrop/mrs/formats/checks.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
@@ -14,25 +15,39 @@ namespace mcdrop::mrs {
 /// One voxel of a study.
 struct StudyEntry {
   RecordingFiles spectrum;
-  RecordingFiles water{};  ///< Empty if it has none.
+  RecordingFiles water{};  ///< Empty if it has none, and the same as `spectrum` if its files hold both.
   std::optional<TissueFractions> tissue{};
-  std::string doubt{};  ///< Why its water scan is not known, if the pairing is ambiguous.
+  std::string doubt{};                               ///< Why its water scan is not known, if the pairing is ambiguous.
+  std::vector<std::filesystem::path> tissue_maps{};  ///< Those of grey matter, white matter and CSF, or none.
+  std::filesystem::path anatomy{};                   ///< A scan to show the voxel on.
+  /// The names and values of the columns that were asked for, from its list or from BIDS's participants.tsv.
+  std::vector<std::pair<std::string, std::string>> details{};
 };
 
 struct Study {
   std::vector<StudyEntry> entries{};
-  std::vector<std::string> notes{};   ///< What was passed over.
-  std::vector<std::string> errors{};  ///< Folders, lists and rows of lists that could not be used.
+  std::vector<std::string> notes{};        ///< What was passed over or assumed, though the user may not expect that.
+  std::vector<std::string> errors{};       ///< Files, folders, lists and rows of lists that could not be used.
+  std::vector<std::string> passed_over{};  ///< The other files that were not used, such as images.
 };
 
 /// Reads an entry's scans and combines their coils and transients. `supplied` gives what the spectrum's file does not
 /// state, and the spectrum what the water's does not. Throws for an ambiguous pairing.
 inline Measurement read_measurement(const StudyEntry& entry, const Acquisition& supplied = {}) {
-  if (!entry.doubt.empty()) fail_on(entry.spectrum.front(), entry.doubt);
+  const std::filesystem::path& file = entry.spectrum.front();
+  if (!entry.doubt.empty()) fail_on(file, entry.doubt);
   const Recording spectrum = read_recording(entry.spectrum, supplied);
   std::optional<Recording> water;
-  if (!entry.water.empty()) water = read_recording(entry.water, spectrum.acquisition);
-  return naming(entry.spectrum.front(), [&] { return combine(spectrum, water); });
+  if (entry.water == entry.spectrum && spectrum.water.size() > 0) {
+    water = Recording{spectrum.water, spectrum.acquisition};
+  } else if (!entry.water.empty()) {
+    water = read_recording(entry.water, spectrum.acquisition);
+  }
+  if (const double ms = std::max(spectrum.inversion_ms, water ? water->inversion_ms : 0); ms >= 50) {
+    fail_on(file, "the header states an inversion time of ", ms,
+            " ms, as for a scan of macromolecules; its signals are ", "not in proportion to their concentrations");
+  }
+  return naming(file, [&] { return combine(spectrum, water); });
 }
 
 }  // namespace mcdrop::mrs

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <Eigen/LU>
+#include <cmath>
+
+#include "mcdrop/core/prebuilt.hpp"
+#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/mrs/study/tissue_maps.hpp"
+
+namespace mcdrop::mrs {
+
+MCDROP_DEFINITION PlacedImage::PlacedImage(const std::filesystem::path& path) : path_(path) {
+  const mri::ScanFile file = mri::open_nifti(path);  // Unlike a scan, a map may be 0 everywhere.
+  if (file.volumes > 1) fail_on(path, "expected one volume, got ", file.volumes);
+  scan_ = {file.reader(0)(0, file.planes()), 1, file.geometry};
+  mri::zero_missing(scan_.voxels.values());
+  const mri::Geometry& geometry = scan_.geometry;
+  const auto is_native = [](const mri::Placement& form) {
+    return form.code == NIFTI_XFORM_SCANNER_ANAT || form.code == NIFTI_XFORM_ALIGNED_ANAT;
+  };
+  if (!is_native(geometry.sform) && !is_native(geometry.qform)) {
+    fail_on(path, geometry.placement().code > 0 ? "the image is in a template's space" : "the image states no position",
+            "; give one in the scanner's own space");
+  }
+  to_mm_ = (is_native(geometry.sform) ? geometry.sform : geometry.qform).matrix;
+  const int unit = XYZT_TO_SPACE(geometry.units);
+  to_mm_.topRows<3>() *= unit == NIFTI_UNITS_METER ? 1000 : unit == NIFTI_UNITS_MICRON ? 1e-3 : 1;
+  to_index_ = to_mm_.inverse();
+}
+
+MCDROP_DEFINITION std::optional<float> PlacedImage::at(const Eigen::Vector3d& mm) const {
+  const Eigen::Array3d index = (to_index_.topLeftCorner<3, 3>() * mm + to_index_.topRightCorner<3, 1>()).array() + 0.5;
+  const Eigen::Array3d extents(scan_.width(), scan_.height(), scan_.slices());
+  if (!((index >= 0).all() && (index < extents).all())) return std::nullopt;
+  const auto whole = index.cast<Index>();
+  return scan_.plane(whole[2])[whole[1] * scan_.width() + whole[0]];
+}
+
+/// The box is sampled at the centres of 48³ cells, which for a usual voxel is finer than any map.
+MCDROP_DEFINITION double PlacedImage::mean_in(const VoxelBox& box) const {
+  constexpr int steps = 48, cells = steps * steps * steps;
+  double sum = 0;
+  int inside = 0;
+  for (int n = 0; n < cells; ++n) {
+    const Eigen::Array3i cell(n % steps, n / steps % steps, n / steps / steps);
+    const auto value = at(box.centre + box.edges * ((cell.cast<double>() + 0.5) / steps - 0.5).matrix());
+    sum += value.value_or(0);
+    inside += value ? 1 : 0;
+  }
+  if (inside < 0.99 * cells) {
+    fail_on(path_, std::lround(100.0 * (cells - inside) / cells),
+            " % of the voxel lies outside this image: is it of the same subject and session?");
+  }
+  return sum / inside;
+}
+
+MCDROP_DEFINITION mri::Scan PlacedImage::mask_of(const VoxelBox& box) const {
+  // In the box's own frame, it reaches from -1/2 to 1/2 along each axis.
+  const Eigen::Matrix3d to_box = box.edges.inverse(), steps = to_box * to_mm_.topLeftCorner<3, 3>();
+  const Eigen::Vector3d origin = to_box * (to_mm_.topRightCorner<3, 1>() - box.centre);
+  mri::Scan mask = mri::blank_like(scan_);
+  for (Index k = 0; k < mask.slices(); ++k) {
+    float* value = mask.plane(k).data();
+    for (Index j = 0; j < mask.height(); ++j) {
+      Eigen::Vector3d place = origin + j * steps.col(1) + k * steps.col(2);
+      for (Index i = 0; i < mask.width(); ++i, place += steps.col(0))
+        *value++ = place.cwiseAbs().maxCoeff() <= 0.5 ? 1 : 0;
+    }
+  }
+  return mask;
+}
+
+MCDROP_DEFINITION const VoxelBox& required_voxel(const Acquisition& acquisition) {
+  if (!acquisition.voxel) {
+    fail<ArgumentError>("its header does not say where the voxel lies, so it cannot be placed on an image; give the ",
+                        "scanner's own file, or the tissue fractions as numbers");
+  }
+  return *acquisition.voxel;
+}
+
+MCDROP_DEFINITION TissueFractions tissue_in(const VoxelBox& voxel, const std::vector<PlacedImage>& maps) {
+  if (maps.size() != 3) fail<ArgumentError>("expected maps of grey matter, white matter and CSF, got ", maps.size());
+  const Eigen::Array3d shares =
+      Eigen::Array3d::NullaryExpr([&](Index k) { return std::max(maps[k].mean_in(voxel), 0.0); });
+  const double sum = shares.sum();
+  if (!is_within(sum, 0.5, 1.1)) {
+    fail<ArgumentError>("the three tissue maps add up to ", sum, " in the voxel, not to 1: ",
+                        sum > 1 ? "expected a probability map of each tissue" : "it lies outside the segmented brain");
+  }
+  return {shares[0] / sum, shares[1] / sum, shares[2] / sum};
+}
+
+}  // namespace mcdrop::mrs

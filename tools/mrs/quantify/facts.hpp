@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "common/html.hpp"
+#include "mcdrop/mrs/basis/relaxation.hpp"
+#include "mcdrop/mrs/prepare/measurement.hpp"
+#include "mrs/quantify/study_summary.hpp"
+
+namespace mcdrop::mrs::tool {
+
+/// The first and the last shift of a spectrum, then its heights on a scale where the tallest metabolite peak is 85.
+inline std::string outline_of(const Curves& curves) {
+  const double tallest = (curves.fit - curves.background).maxCoeff();
+  std::string outline = text(curves.ppm[0], ' ', curves.ppm[curves.ppm.size() - 1]);
+  for (const double height : curves.spectrum) {
+    outline += ' ' + tools::decimals(tallest > 0 ? std::clamp(85 * height / tallest, -15.0, 115.0) : 0, 1);
+  }
+  return outline;
+}
+
+inline std::string describe_processing(const Measurement& scans, const Quantification& result) {
+  std::string steps = scans.coils_combined ? "coil combination for the highest SNR, " : "";
+  if (scans.transients_aligned) steps += "spectral registration and averaging of the transients, ";
+  if (result.eddy_correction) steps += "eddy-current correction by the water scan, ";
+  return steps + "frequency and phase correction, and removal of residual water";
+}
+
+inline std::string describe_measure(const Quantification& result, bool from_maps) {
+  const WaterScaling& scaling = result.scaling;
+  std::string measure = "ratios to total creatine";
+  if (result.millimolar) {
+    measure = "mM, relative to the voxel's unsuppressed water, ";
+    measure += scaling.tissue ? text("corrected for its fractions of grey matter, white matter and CSF",
+                                     from_maps ? " in tissue probability maps" : "",
+                                     " as in Gasparovic et al. (2006), with 43,300, 36,080 and 53,840 mM of water")
+                              : text("taken as ", scaling.water_mm, " mM with no tissue correction");
+    measure +=
+        scaling.water_attenuation ? text(", of which relaxation leaves ", *scaling.water_attenuation)
+        : scaling.tissue || scaling.uses_literature()
+            ? ", and corrected for the water's published T1 and T2"
+            : text(", of which relaxation leaves ", tools::decimals(*result.visible_water_mm / scaling.water_mm, 2));
+  }
+  if (scaling.metabolite_attenuation)
+    return text(measure, ". One attenuation of ", *scaling.metabolite_attenuation, " was assumed for all metabolites");
+  return measure + (scaling.uses_literature() ? ". Each metabolite was corrected for its published T1 and T2"
+                                              : ". The metabolites were not corrected for relaxation");
+}
+
+/// What the study's page needs of a spectrum beyond its rows. `fitting` says how the estimates were made.
+inline Facts reported_facts(const Measurement& scans, const Quantification& result, const std::string& fitting,
+                            bool from_maps) {
+  const Acquisition& scan = result.acquisition;
+  const auto known = [](const std::optional<double>& value) { return value ? text(*value) : ""; };
+  const auto edge = [&](int k) { return std::round(10 * scan.voxel->size_mm()[k]) / 10; };
+  return {{"tesla", tools::decimals(nominal_tesla(*scan.mhz), 1)},
+          {"scanner", scan.scanner},
+          {"sequence_title", std::string(scan.sequence ? title_of(*scan.sequence) : "")},
+          {"voxel_size", scan.voxel ? text(edge(0), " × ", edge(1), " × ", edge(2)) : ""},
+          {"mixing_ms", known(scan.mixing_ms)},
+          {"bandwidth_hz", tools::decimals(*scan.bandwidth_hz, 0)},
+          {"points", text(scans.spectrum.samples.size())},
+          {"water_averages", scans.water ? known(scans.water->acquisition.averages) : ""},
+          {"version", MCDROP_VERSION},
+          {"processing", describe_processing(scans, result)},
+          {"fitting", fitting},
+          {"scaling", describe_measure(result, from_maps)},
+          {"outline", outline_of(result.curves)}};
+}
+
+}  // namespace mcdrop::mrs::tool
