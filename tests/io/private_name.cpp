@@ -12,7 +12,8 @@ TEST_CASE("Siemens' file names lose the patient and the date, in any format") {
   CHECK(without_patient(stem) == "MR_0004_71");
   CHECK(without_patient("quux.mr.quux.mr.1975.4.1.2016.04.29.12.15.13.5.71.ima") == "MR_4_71.ima");
   CHECK(without_patient("123.MR._.0004.0002.dcm") == "MR_0004_0002.dcm");
-  for (const char* name : {"sub-01_T1w.nii", "a.MR.press.rda", "MR.1.2.840", "a.mr."})
+  CHECK(without_patient("QUUX.MR.HEAD.rda") == "MR_HEAD.rda");
+  for (const char* name : {"sub-01_T1w.nii", "a.MR.press.nii", "MR.1.2.840", "a.mr."})
     CHECK(without_patient(name) == name);
 }
 

@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(WithSpectra, "the index shows no concentration of a misfit") {
   const mrs::Fid fid = spectrum();
   mrs::write_raw(path() / "noise.RAW", {random_signal(fid.samples.size(), random), fid.acquisition});
   succeed({"quantify", "noise.RAW", "--out", "out"});
-  check_mentions(content("out/index.html"), {"<td></td><td></td><td></td><td></td><td></td><td>misfit"});
+  check_mentions(content("out/index.html"), {"<td>misfit</td>", "<td></td><td></td><td></td><td></td><td></td></tr>"});
 }
 
 TEST_CASE_FIXTURE(Workplace, "a folder of Philips pairs needs no options" * needs_data()) {

@@ -56,12 +56,12 @@ static std::string values_of(const std::vector<Facts>& spectra, const std::strin
       values.insert(value);
     }
   }
-  std::string all = joined(values, "; ");
+  std::string all = joined(values, " or ");
   if (numbers.size() > 3) all += text(*numbers.begin(), " to ", *numbers.rbegin());
   for (const double value : numbers.size() > 3 ? std::set<double>() : numbers)
     all += text(all.empty() ? "" : " or ", value);
-  return tools::escape(
-      all + (unknown > 0 && !all.empty() ? text(" (for ", std::ssize(spectra) - unknown, " of the spectra)") : ""));
+  return tools::escape(all +
+                       (unknown > 0 && !all.empty() ? text(" [known for ", std::ssize(spectra) - unknown, "]") : ""));
 }
 
 /// The median and the range of a figure over the spectra that are no misfits.
@@ -82,8 +82,8 @@ static std::string overlay_figure(const std::vector<Facts>& spectra) {
   constexpr std::size_t most = 100;
   tools::Plot plot(860, 360, {4.2, 0.2, "ppm"}, {.first = -15, .last = 115, .ticks = false});
   std::size_t drawn = 0;
-  for (const bool outliers : {false, true}) {
-    for (std::size_t i = 0; i < spectra.size() && drawn < 2 * most; ++i) {
+  for (const bool outliers : {true, false}) {
+    for (std::size_t i = 0; i < spectra.size() && (!outliers || drawn < most); ++i) {
       const std::string outline = fact(spectra[i], "outline");
       if (outline.empty() || fact(spectra[i], "outlier").empty() == outliers) continue;
       if (!outliers && i % (spectra.size() / most + 1) != 0) continue;
@@ -92,7 +92,7 @@ static std::string overlay_figure(const std::vector<Facts>& spectra) {
       const Index points = std::ssize(words) - 2;
       plot.curve(Eigen::VectorXd::LinSpaced(points, at(0), at(1)),
                  Eigen::VectorXd::NullaryExpr(points, [&](Index k) { return at(k + 2); }),
-                 outliers ? "fit" : "overlay");
+                 outliers ? "outlier" : "overlay");
       ++drawn;
     }
   }
@@ -119,8 +119,7 @@ static tools::TextTable spectra_table(const std::vector<Facts>& spectra) {
     int digits = -1;  ///< For a number.
   };
   std::vector<Column> columns{{"Spectrum", "file"},
-                              {"Water scan", "water"},
-                              {"Correction", "correction"},
+
                               {"GM", "gm", 2},
                               {"WM", "wm", 2},
                               {"CSF", "csf", 2},
@@ -130,7 +129,9 @@ static tools::TextTable spectra_table(const std::vector<Facts>& spectra) {
   std::erase_if(columns,
                 [&](const Column& column) { return column.name != "file" && values_of(spectra, column.name).empty(); });
   for (const char* name : main_signals) columns.push_back({name, text('=', name), 2});
-  columns.push_back({"Flag", "remarks"});
+  columns.insert(columns.begin() + 1, {"Flag", "remarks"});
+  if (!values_of(spectra, "water").empty())
+    columns.insert(columns.end(), {{"Correction", "correction"}, {"Water scan", "water"}});
   tools::TextTable table{{{}}, true};
   for (const Column& column : columns) table.rows[0].push_back(column.heading);
   for (const Facts& spectrum : spectra) {

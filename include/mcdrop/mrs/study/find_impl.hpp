@@ -143,7 +143,8 @@ class StudyFinder {
   void check_details() {
     for (const auto& [name, files] : lacking_) {
       if (files.size() == study.entries.size())
-        fail<ArgumentError>("no list and no participants.tsv has a column named ", name, " for these spectra");
+        fail<ArgumentError>("no list and no participants.tsv has a column named ", name,
+                            ", or none lists these subjects");
       study.notes.push_back(text(files.front().string(),
                                  files.size() > 1 ? text(" and ", files.size() - 1, " more") : "",
                                  ": no list or participants.tsv gives its ", name));

@@ -50,6 +50,7 @@ class Participants {
     while (const auto row = reader.next()) {
       const NamedFields fields = named_fields(headings, row->fields);
       const std::string& id = fields.at("participant_id");
+      if (id.empty()) continue;
       if (!table.emplace(id.starts_with("sub-") ? id : "sub-" + id, fields).second)
         fail<FileError>("line ", row->line, ": ", id, " is listed twice");
     }

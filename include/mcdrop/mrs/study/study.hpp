@@ -40,6 +40,7 @@ inline Measurement read_measurement(const StudyEntry& entry, const Acquisition& 
   std::optional<Recording> water;
   if (entry.water == entry.spectrum && spectrum.water.size() > 0) {
     water = Recording{spectrum.water, spectrum.acquisition};
+    water->acquisition.averages.reset();  // The header states only the spectrum's.
   } else if (!entry.water.empty()) {
     water = read_recording(entry.water, spectrum.acquisition);
   }
