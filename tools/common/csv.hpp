@@ -18,7 +18,7 @@ inline std::string csv_quoted(const std::string& field) {
 /// Text as a field. What a spreadsheet would take for a formula gets an apostrophe before it,
 /// as does an apostrophe.
 inline std::string csv_field(std::string_view value) {
-  return csv_quoted((value.find_first_of("'=+-@\t\r") == 0 ? "'" : "") + std::string(value));
+  return csv_quoted(std::string(value.find_first_of("'=+-@\t\r") == 0 ? "'" : "").append(value));
 }
 
 inline std::string csv_field(std::integral auto value) { return text(value); }

@@ -58,13 +58,13 @@ std::string fill(std::string_view layout, const std::map<std::string_view, std::
 
 std::string TextTable::html() const {
   std::string result = "<div class=\"scroll\"><table>\n<thead><tr>";
-  for (const std::string& heading : rows.front()) result += "<th>" + escape(heading) + "</th>";
+  for (const std::string& heading : rows.front()) result += text("<th>", escape(heading), "</th>");
   result += "</tr></thead>\n<tbody>\n";
   for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
     const std::string name = escape(row->front());
     result +=
-        "<tr><th>" + (linked ? text("<a href=\"", address(row->front()), ".html\">", name, "</a>") : name) + "</th>";
-    for (auto cell = row->begin() + 1; cell != row->end(); ++cell) result += "<td>" + escape(*cell) + "</td>";
+        text("<tr><th>", linked ? text("<a href=\"", address(row->front()), ".html\">", name, "</a>") : name, "</th>");
+    for (auto cell = row->begin() + 1; cell != row->end(); ++cell) result += text("<td>", escape(*cell), "</td>");
     result += "</tr>\n";
   }
   return result + "</tbody>\n</table></div>\n";

@@ -45,7 +45,7 @@ Plot::Plot(double width, double height, const Axis& x, const Axis& y, std::strin
       x_{x, y.ticks && y.title.empty() ? 42.0 : 64.0, width - 12},
       y_{y, height - (x.title.empty() ? 24 : 42), title.empty() ? 8.0 : 26.0} {
   for (const double value : round_values(x, (x_.end - x_.start) / (width < 300 ? 30 : 50))) {
-    path("M" + point(x_(value), y_.start) + point(x_(value), y_.end), "grid");
+    path(point(x_(value), y_.start) + point(x_(value), y_.end), "grid");
     label(x_(value), y_.start + 17, text(value), "middle");
   }
   for (const double value : round_values(y, (y_.start - y_.end) / 28)) level(value, text(value));
@@ -57,18 +57,19 @@ Plot::Plot(double width, double height, const Axis& x, const Axis& y, std::strin
 }
 
 void Plot::curve(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys, std::string_view style) {
-  path("M" + points(xs, ys), style);
+  path(points(xs, ys), style);
 }
 
 void Plot::band(const Eigen::VectorXd& xs, const Eigen::VectorXd& lows, const Eigen::VectorXd& highs,
                 std::string_view style) {
-  path("M" + points(xs, lows) + points(xs.reverse(), highs.reverse()) + "Z", style);
+  path(points(xs, lows) + points(xs.reverse(), highs.reverse()) + "Z", style);
 }
 
 /// Each dot is a line of no length, which a round cap makes visible.
 void Plot::dots(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys, std::string_view style) {
   std::string commands;
-  for (Eigen::Index i = 0; i < xs.size(); ++i) commands += "M" + point(x_(xs[i]), y_(ys[i])) + "h0";
+  for (Eigen::Index i = 0; i < xs.size(); ++i)
+    commands.append(i == 0 ? "" : "M").append(point(x_(xs[i]), y_(ys[i]))).append("h0");
   path(commands, style);
 }
 
@@ -78,7 +79,7 @@ void Plot::link(double x, double y, std::string_view name, std::string_view styl
 }
 
 void Plot::level(double y, std::string_view words) {
-  path("M" + point(x_.start, y_(y)) + point(x_.end, y_(y)), "grid");
+  path(point(x_.start, y_(y)) + point(x_.end, y_(y)), "grid");
   label(x_.start - 6, y_(y) + 4, words, "end");
 }
 
@@ -93,8 +94,10 @@ std::string Plot::points(const Eigen::VectorXd& xs, const Eigen::VectorXd& ys) c
   return result;
 }
 
+/// `commands` start with the point that the pen first moves to.
 void Plot::path(const std::string& commands, std::string_view style) {
-  content_ += text("<path class=\"", style, "\" d=\"", commands, "\"/>\n");
+  if (commands.empty()) return;
+  content_ += text("<path class=\"", style, "\" d=\"M", commands, "\"/>\n");
 }
 
 void Plot::label(double x, double y, std::string_view words, std::string_view style) {

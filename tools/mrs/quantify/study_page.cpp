@@ -37,7 +37,7 @@ static Facts facts_of(const tools::Record& record) {
   facts.insert(rows.front().begin(), rows.front().end());
   if (facts["flag"] == "prior") facts["flag"].clear();
   for (const Facts& row : rows) {
-    if (facts["flag"].empty()) facts["=" + fact(row, "metabolite")] = fact(row, "concentration");
+    if (facts["flag"].empty()) facts[text('=', fact(row, "metabolite"))] = fact(row, "concentration");
   }
   return facts;
 }

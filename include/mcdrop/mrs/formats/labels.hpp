@@ -32,7 +32,7 @@ inline std::optional<Localisation> sequence_in(std::string_view label) {
   for (const std::string_view other : {" non edit", " no edit", " not edit", " un edit", " without edit", "suppress",
                                        "compress", "depress", "express", "impress", "pressure"}) {
     for (auto at = name.find(other); at != std::string::npos; at = name.find(other))
-      name.replace(at, other.size(), " ");
+      std::fill_n(name.begin() + at, other.size(), ' ');
   }
   const auto has = [&name](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
