@@ -29,7 +29,7 @@ function(mcdrop_test name)
   add_dependencies(tests test-${name})
 endfunction()
 
-mcdrop_test(library FOLDERS core io backend graph nn stats train mc manual)
+mcdrop_test(library FOLDERS core io backend graph nn stats train mc import manual LIBRARIES mcdrop_prebuilt_import)
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/quoted.sh)
 
 if(TARGET mcdrop-mri)

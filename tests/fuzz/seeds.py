@@ -3,6 +3,7 @@
 import cmath
 import json
 import os
+import re
 import struct
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,21 @@ def safetensors() -> Iterator[bytes]:
         }
         header = json.dumps({"__metadata__": {"by": "me"}, **tensors}).encode()
         yield struct.pack("<Q", len(header)) + header + bytes(range(7 * size))
+
+
+def network() -> Iterator[bytes]:
+    """For each module of the stored network of all operators, the graph up to that module's last node."""
+    file = (Path(__file__).parents[1] / "import/version-1/operators.safetensors").read_bytes()
+    graph = json.loads(json.loads(file[8 : 8 + struct.unpack_from("<Q", file)[0]])["__metadata__"]["graph"])
+    texts, reference = [json.dumps(node, separators=(",", ":")) for node in graph["nodes"]], r'(?<="node":)\d+'
+    for last in {node.get("module"): number for number, node in enumerate(graph["nodes"])}.values():
+        needed = {0, last}
+        for number in range(last, 0, -1):
+            needed.update(map(int, re.findall(reference, texts[number]) if number in needed else []))
+        order = sorted(needed)
+        nodes = ",".join(texts[number] for number in order)
+        text = f'{{"input":{graph["input"]},"nodes":[{nodes}],"output":{{"node":{last}}}}}'
+        yield re.sub(reference, lambda found, order=order: str(order.index(int(found[0]))), text).encode()
 
 
 def npy() -> Iterator[bytes]:
@@ -80,7 +96,7 @@ def jmrui() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    targets = {target.__name__: target for target in (safetensors, npy, namelists, spar, rda, csa, jmrui)}
+    targets = {target.__name__: target for target in (safetensors, network, npy, namelists, spar, rda, csa, jmrui)}
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(targets[sys.argv[1]]()):

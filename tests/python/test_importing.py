@@ -58,7 +58,7 @@ def test_other_noise_is_left_off_with_a_warning():
         def forward(self, x):
             return x * (1 + torch.randn_like(x)) if self.training else x
 
-    with pytest.warns(UserWarning, match="stays off in '1'"):
+    with pytest.warns(UserWarning, match="stays off in Gaussian"):
         mcdrop.from_torch(nn.Sequential(nn.Linear(3, 3), Gaussian(), nn.Dropout()), torch.randn(1, 3))
 
 

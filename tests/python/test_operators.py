@@ -41,6 +41,11 @@ def cropped_by_tensors(x):
     return F.pad(x, (-torch.stack((half, half)).t().flatten()).tolist())
 
 
+def unpooled(x, **options):
+    peaks, places = F.max_pool2d(x, (2, 3), return_indices=True, **options)
+    return F.max_unpool2d(peaks.cos(), places, (2, 3), output_size=x.shape)
+
+
 class Recurrent(nn.Module):
     def __init__(self, layer, last_state=False):
         super().__init__()
@@ -122,6 +127,8 @@ FUNCTIONS = {
     "padding with a value": lambda x: F.max_pool2d(F.pad(x, (1, -2, 0, 1, 1, 0), value=-INF), 2).clamp(min=-9),
     "pooling lines": lambda x: F.max_pool1d(x.flatten(2), 3, 2) + F.avg_pool1d(x.flatten(2), 3, 2),
     "pooling without channels": lambda x: F.max_pool2d(x[:, 0], 2) + F.adaptive_avg_pool1d(x.flatten(1), 1)[..., None],
+    "unpooling": lambda x: unpooled(x.clamp(max=0.5), ceil_mode=True) + unpooled(x),
+    "nothing joined": lambda x: torch.cat([x, torch.empty(x.size(0), 0, *x.shape[2:])], 1),
     "resizing to a size": lambda x: F.interpolate(F.avg_pool2d(x, 3), x.shape[2:], mode="bilinear") + x,
     "resizing lines": lambda x: F.interpolate(x.flatten(2), scale_factor=0.7, mode="linear"),
     "resizing volumes": lambda x: F.interpolate(x[:, None], scale_factor=(1, 2, 1.5), mode="trilinear"),
@@ -166,6 +173,7 @@ FIXED = {
     "channel shuffle": nn.ChannelShuffle(2),
     "triangle": Function(lambda x: x * torch.ones(x.shape[2:]).triu_(1) + torch.linspace(0, 1, x.size(3))),
     "computed indices": Function(lambda x: x[..., torch.arange(x.size(3)) // 2]),
+    "nothing sliced": Function(lambda x: torch.cat([x, x[..., 10:]], 3)),
     "cosine": Function(lambda x: F.cosine_similarity(x, x.sin())),
 }
 

@@ -125,13 +125,15 @@ def _normal_form(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, A
         return "fill", arguments | {"value": 0}
     if name == "rrelu" and not arguments["training"]:
         return "leaky_relu", {"input": x, "negative_slope": (arguments["lower"] + arguments["upper"]) / 2}
+    if name.startswith("max_unpool"):  # The recorder finds what was pooled from these indices.
+        return name, {"input": x, "pooled": arguments["indices"], "output_size": arguments["output_size"]}
     if name == "numpy_T":
         return "permute", arguments | {"dims": list(reversed(range(x.dim())))}
     if name == "squeeze":
         axes = flattened(arguments.get("dim", list(range(x.dim()))))
         return name, {"input": x, "dim": [axis % x.dim() for axis in axes if x.dim() > 0 and x.shape[axis] == 1]}
     if name in ("cat", "concat", "concatenate"):
-        return name, arguments | {"tensors": [tensor for tensor in arguments["tensors"] if tensor.shape != (0,)]}
+        return name, arguments | {"tensors": [tensor for tensor in arguments["tensors"] if tensor.numel() > 0]}
     if name == "einsum":
         return name, arguments | {"equation": _explicit(arguments["equation"], arguments["tensors"])}
     if name == "index":

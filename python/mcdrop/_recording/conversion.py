@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,8 +23,9 @@ from .recorder import Recorder
 _STOCHASTIC_DEPTH = ("StochasticDepth", "DropPath")
 
 
-def _refuse(reasons: Iterable[str]) -> NoReturn:
-    raise UnsupportedError("cannot import the network:" + "".join(f"\n  {line}" for line in dict.fromkeys(reasons)))
+def _refuse(reasons: Iterable[str], cause: Exception | None = None) -> NoReturn:
+    lines = "".join(f"\n  {line}" for line in dict.fromkeys(reasons))
+    raise UnsupportedError(f"cannot import the network:{lines}") from cause
 
 
 def _unwrapped(module: Any) -> nn.Module:
@@ -37,13 +39,6 @@ def _unwrapped(module: Any) -> nn.Module:
     if any(type(part).__module__.startswith("torch.jit") for part in module.modules()):
         _refuse(["it holds TorchScript, in which dropout may be gone; pass the module that it was made from"])
     return module
-
-
-def _distance(actual: Array, expected: Array) -> float:
-    """The largest difference, as a share of the largest expected value."""
-    if actual.shape != expected.shape:
-        return np.inf
-    return float(np.abs(actual - expected).max() / max(np.abs(expected).max(), 1e-30))
 
 
 class Conversion:
@@ -60,7 +55,8 @@ class Conversion:
         self._other = np.flip(self._example) / 2 + np.float32(0.25)
         parts = dict(self._module.named_modules())
         self._training = {name for name, part in parts.items() if not hasattr(part, "running_mean")}
-        self._noise_left_off: set[str] = set()
+        self._noise_left_off: set[str] = set()  # The classes of the modules that would add other noise than dropout.
+        self._flips = False  # Whether the output depends on where maxima lie.
 
     def network(self) -> Network:
         with torch.inference_mode():
@@ -81,11 +77,20 @@ class Conversion:
             network = network or self._attempt(symbolic=False)
             self._check_batches(network)
         if self._noise_left_off:
-            names = ", ".join(f"'{name or type(self._module).__name__}'" for name in sorted(self._noise_left_off))
+            names = ", ".join(sorted(self._noise_left_off))
             warnings.warn(
                 f"mcdrop samples dropout only. What else is random in training stays off in {names}", stacklevel=3
             )
         return network
+
+    def _distance(self, actual: Array, expected: Array) -> float:
+        """The largest difference, or the median where rounding can move a maximum, as a share of the largest value."""
+        if actual.shape != expected.shape:
+            return np.inf
+        differences = np.abs(actual - expected)
+        return float(
+            (np.median(differences) if self._flips else differences.max()) / max(np.abs(expected).max(), 1e-30)
+        )
 
     def _chosen(self, outputs: Any) -> torch.Tensor:
         choice = self._choice
@@ -129,10 +134,12 @@ class Conversion:
         try:
             network = Network(_core.from_graph(*graph.encode(nodes, output)))
         except _core.Error as error:
-            raise UnsupportedError(f"cannot import the network: {error}") from None
-        distance = _distance(network.evaluate(self._example), expected)
+            _refuse([str(error)])
+        self._flips = any(node.op.startswith("max_unpool") for node in nodes)
+        distance = self._distance(network.evaluate(self._example), expected)
         if not distance <= self._tolerance:
-            _refuse([f"with dropout off it differs from PyTorch by {distance:.2g} of the largest output"])
+            gap = f"{distance:.2g} of the largest output, where tolerance={self._tolerance}"
+            _refuse([f"with dropout off it differs from PyTorch by {gap}"])
         return network
 
     def _recorded(self, symbolic: bool) -> tuple[Recorder, torch.Tensor]:
@@ -144,14 +151,19 @@ class Conversion:
                 y = recorder.run(x, self._chosen)
                 changed = self._changed_by_training(recorder)
             except Exception as error:
-                if symbolic:
-                    raise
-                changed = {recorder.names[part] for part in recorder.stack} & self._training
+                changed = self._failing_in_training()
                 if not changed:
-                    _refuse([*recorder.readings, f"its run cannot be recorded: {error!r}"])
+                    _refuse([*recorder.readings, f"its run cannot be recorded: {error!r}"], error)
             if not changed:
                 return recorder, y
             self._training -= changed
+
+    def _failing_in_training(self) -> set[str]:
+        """The modules in training mode that are running when a plain run fails, if it does."""
+        observer = Observer(working_copy(self._module, self._training))
+        with suppress(Exception):
+            observer.run(torch.tensor(self._other), self._chosen)
+        return {observer.names[part] for part in observer.stack} & self._training
 
     def _changed_by_training(self, recorder: Recorder) -> set[str]:
         """The modules whose own ops differ from those of eval mode by more than dropout."""
@@ -165,8 +177,9 @@ class Conversion:
                     sum(s.modules[-1] == name and (s.is_random or not s.signature) for s in run[name])
                     for run in (before, after)
                 ]
-                if noise[1] > noise[0] and type(self._module.get_submodule(name)).__name__ not in _STOCHASTIC_DEPTH:
-                    self._noise_left_off.add(name)
+                kind = type(self._module.get_submodule(name)).__name__
+                if noise[1] > noise[0] and kind not in _STOCHASTIC_DEPTH:
+                    self._noise_left_off.add(kind)
         return changed
 
     def _check_batches(self, network: Network) -> None:
@@ -179,7 +192,7 @@ class Conversion:
             _, pair = self._in_pytorch(np.concatenate([self._other, self._example]))
         except Exception:
             return  # It was written for one example at a time.
-        if pair.shape[:1] != (2,) or not _distance(pair[1].ravel(), self._expected.ravel()) <= self._tolerance:
+        if pair.shape[:1] != (2,) or not self._distance(pair[1].ravel(), self._expected.ravel()) <= self._tolerance:
             _refuse(["it mixes the examples of a batch, or does not give their outputs along the first axis"])
 
 

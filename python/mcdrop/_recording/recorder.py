@@ -39,6 +39,22 @@ def _kind(tensor: torch.Tensor) -> int:
     return 0 if tensor.dtype == torch.bool else 3 if tensor.is_complex() else 2 if tensor.is_floating_point() else 1
 
 
+def _unpooling(arguments: dict[str, Any]) -> dict[str, Any] | None:
+    """The graph holds no indices, so unpooling gets the input of the pooling that gave them, and finds them itself."""
+    indices = arguments["pooled"]
+    if not isinstance(indices, Output) or not indices.node.op.startswith("max_pool") or not indices.node.problem:
+        return None
+    pooling = indices.node.arguments
+    kernel = pooling["kernel_size"]
+    if (
+        pooling["stride"] not in ([], kernel)
+        or set(flattened(pooling["padding"])) != {0}
+        or set(flattened(pooling["dilation"])) != {1}
+    ):
+        return None
+    return arguments | {"pooled": pooling["input"], "kernel_size": kernel}
+
+
 class Recorder(Observer):
     """What does not depend on the input is just computed, and enters the graph as a constant."""
 
@@ -67,7 +83,7 @@ class Recorder(Observer):
         with self._handled():
             value = self.values.read(self.values.slot(tensor))
         sources = (self.graph.number("size", input=value, dim=axis) for axis in range(len(shape)))
-        return torch.Size([torch.SymInt(Size(self.graph, *pair)) for pair in zip(shape, sources, strict=True)])
+        return torch.Size([n and torch.SymInt(Size(self.graph, n, at)) for n, at in zip(shape, sources, strict=True)])
 
     def size_tensor(self, tensor: torch.Tensor, sizes: Any) -> torch.Tensor:
         array = np.array(flattened(sizes), dtype=object).reshape(tuple(tensor.shape))
@@ -131,7 +147,13 @@ class Recorder(Observer):
 
     def _stored_arguments(self, name: str, given: dict[str, Any]) -> dict[str, Any] | None:
         """The arguments as the graph holds them, or None if the table cannot take them after all."""
+        if any(isinstance(x, torch.Tensor) and x.numel() == 0 for x in flattened(list(given.values()))):
+            return None
         arguments = {key: self._argument(value) for key, value in given.items()}
+        if 0 in arguments.get("size", []):  # The graph has no empty tensors, so one of size 1 stands in for its sizes.
+            arguments["size"] = [size or 1 for size in arguments["size"]]
+        if name.startswith("max_unpool"):
+            return _unpooling(arguments)
         if name == "index_select" and isinstance(arguments["index"], Output):
             if from_data(arguments["index"]):
                 return None
@@ -233,6 +255,8 @@ class Recorder(Observer):
             name, arguments = "ne", arguments | {"other": 0}
         elif outputs and (_kind(outputs[0]) == 3 or _kind(outputs[0]) < widest and call.name in _CASTS):
             name, problem = call.name, problem or f"{call.name} with a result of {outputs[0].dtype}"
+        if any(output.numel() == 0 for output in outputs) and 0 not in self._argument(call.arguments.get("size", [])):
+            self.graph.fix_input()  # At another size it might not be empty, and a concatenation leaves it out.
         if problem and self._decomposing:
             problem = self._decomposing
         count = len(outputs) if isinstance(result, list) or name in (*RECURRENT, "var_mean", "std_mean") else 1

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "mcdrop/graph/ops/pool.hpp"
+#include "mcdrop/import/operators/elementwise.hpp"
 #include "mcdrop/import/operators/layers.hpp"
 
 namespace mcdrop::imported {
@@ -23,6 +24,36 @@ V pooled(const Call<V>& call, Pool pool) {
   if (shape.rank() != rank + 1) fail<ShapeError>("expected ", rank, " spatial axes, got shape ", shape);
   const V y = pool(reshape(x, with_rank(shape, rank + 2).with_batch(shape[0]).with_channels(1)), reduction);
   return reshape(y, without_axes(y.shape(), {1}));
+}
+
+/// Puts each element of x where the first maximum of its window lies in `pooled`, among zeros. The windows lie side by
+/// side. Each place in a window has a coarse grid of its own, so all comparisons are of whole grids.
+template <Variable V>
+V unpooled(const V& x, const V& pooled, const Extent& kernel) {
+  constexpr Index most_places = 64;
+  if (std::ranges::min(kernel) < 1 || std::ranges::max(kernel) > most_places || volume(kernel) > most_places) {
+    fail<ArgumentError>("expected windows of 1 to ", most_places, " elements");
+  }
+  const Extent fine = pooled.shape().extent(), coarse = x.shape().extent();
+  const auto grid = [&](Index place, int axis) {
+    const Extent at{place / kernel[2] / kernel[1], place / kernel[2] % kernel[1], place % kernel[2]};
+    return AxisMap::picking(fine[axis], coarse[axis],
+                            [&](Index i) { return std::min(i * kernel[axis] + at[axis], fine[axis] - 1); });
+  };
+  std::vector<V> grids;
+  std::optional<V> peak, result;
+  for (Index place = 0; place < volume(kernel); ++place) {
+    grids.push_back(resample(pooled, [&](int axis, Index) { return grid(place, axis); }));
+    peak = peak ? maximum(*peak, grids.back()) : grids.back();
+  }
+  V unplaced = x;
+  for (Index place = 0; place < volume(kernel); ++place) {
+    const V here = combine(elementwise::Binary::masked, unplaced, equal(grids[place], *peak));
+    const V spread = resample(here, [&](int axis, Index) { return grid(place, axis).transposed(); });
+    unplaced = unplaced - here;
+    result = result ? *result + spread : spread;
+  }
+  return *result;
 }
 
 template <Variable V>
@@ -79,6 +110,16 @@ void add_resampling_operators(Table<V>& table) {
   table.add("adaptive_avg_pool*d _adaptive_avg_pool*d adaptive_max_pool*d", "input output_size", [](In call) -> Out {
     const PerAxis size = per_axis(call, "output_size", 0);
     return pooled(call, [&](const V& x, Reduction reduction) { return adaptive_pool(x, reduction, size); });
+  });
+
+  table.add("max_unpool2d max_unpool3d", "input pooled kernel_size output_size", [](In call) -> Out {
+    const V pooled = call.tensor("pooled");
+    const Index rank = rank_in_name(call.op());
+    if (pooled.shape().spatial_rank() != rank ||
+        per_axis(call, "output_size", 0).extent(rank, 1) != pooled.shape().extent()) {
+      fail<ShapeError>("expected to restore the shape ", pooled.shape(), " that was pooled");
+    }
+    return unpooled(call.input(), pooled, per_axis(call, "kernel_size", 0).extent(rank, 1));
   });
 
   const auto resizing = "input output_size scale_factors align_corners";

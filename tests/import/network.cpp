@@ -1,0 +1,134 @@
+// tests/oracles/imported_networks.py made the stored networks, and PyTorch their outputs, at other sizes than those
+// that they were recorded at.
+
+#include <doctest/doctest.h>
+
+#include <string>
+
+#include "mcdrop/mcdrop.hpp"
+#include "support/scratch.hpp"
+#include "support/tensors.hpp"
+
+namespace mcdrop::test::importing {
+namespace {
+
+std::filesystem::path stored_file(const std::string& name) {
+  return MCDROP_TESTS "/import/version-1/" + name + ".safetensors";
+}
+
+/// A network for inputs of shape (1, 2, 4), whose last node is its output. It may use the tensor "w", of shape (3, 4).
+Archive written_graph(const std::string& nodes, Index count = 1) {
+  return imported::network_archive(text(R"({"input": [1, 2, 4], "nodes": [{"op": "input", "arguments": {}}, )", nodes,
+                                        R"(], "output": {"node": )", count, "}}"),
+                                   {{"w", noise({3, 4})}});
+}
+
+std::string refusal_of(const Archive& archive) try {
+  const Scratch scratch;
+  write_safetensors(scratch / "net.safetensors", archive);
+  load_network(scratch / "net.safetensors");
+  return "it loaded";
+} catch (const FileError& error) {
+  return error.what();
+}
+
+}  // namespace
+
+TEST_CASE("an imported network gives what PyTorch gives, with dropout off and under equal masks") {
+  const Archive cases = read_safetensors(stored_file("cases"));
+  for (const std::string name : {"segmenter", "transformer", "operators"}) {
+    CAPTURE(name);
+    const Scratch scratch;
+    load_network(stored_file(name)).save(scratch / "again.safetensors");
+    const auto net = load_network(scratch / "again.safetensors");
+    const Tensor<float>& x = cases.tensors.at(name + ".input");
+    CHECK(relative_error(evaluate(net, x), cases.tensors.at(name + ".evaluated")) < 1e-4);
+    CHECK(relative_error(sample(net, x, {.passes = 2, .masks = Masks::independent, .seed = 5}),
+                         cases.tensors.at(name + ".sampled")) < 1e-4);
+  }
+}
+
+TEST_CASE("an imported network is planned like a written one") {
+  const auto net = load_network(stored_file("segmenter"));
+  CHECK(net.dropout_rates() == std::vector{0.2, 0.4});
+  CHECK(net.example_shape() == Shape{1, 1, 8, 8, 8});
+  const std::string plan = text(net.planned({net.example_shape()})->plan);
+  CHECK(plan.find("(1, 4, 8, 8, 8) hoisted") != std::string::npos);
+  CHECK(plan.find("(1, 6, 3, 3, 3) skipping") != std::string::npos);
+}
+
+TEST_CASE("a shape that an imported network cannot take is refused with the module at fault") {
+  const auto net = load_network(stored_file("segmenter"));
+  CHECK_THROWS_WITH_AS(evaluate(net, noise({1, 2, 8, 8, 8})), doctest::Contains("conv3d in module 'parts.0.0'"),
+                       ShapeError);
+  CHECK_THROWS_WITH_AS(evaluate(net, noise({1, 1, 8, 8})), doctest::Contains("expected 5 axes"), ShapeError);
+}
+
+TEST_CASE("an example gets what it would get alone, even from a graph that would mix a batch") {
+  for (const char* nodes : {R"({"op": "size", "arguments": {"input": {"node": 0}, "dim": 0}},
+                               {"op": "div", "arguments": {"input": {"node": 0}, "other": {"node": 1}}})",
+                            R"({"op": "flip", "arguments": {"input": {"node": 0}, "dims": [0]}},
+                               {"op": "maximum", "arguments": {"input": {"node": 0}, "other": {"node": 1}}})"}) {
+    const ImportedNetwork<> net(written_graph(nodes, 2));
+    const auto x = noise({3, 2, 4});
+    CHECK(net.interpreter().mixing_nodes().size() == 1);
+    CHECK(relative_error(evaluate(net, x), x) == 0);
+  }
+}
+
+TEST_CASE("a network file is checked whole when it is loaded") {
+  const auto says = [](const Archive& archive, const char* cause) {
+    const std::string message = refusal_of(archive);
+    CAPTURE(message);
+    CHECK(message.find("net.safetensors: ") < message.find(cause));
+    CHECK(message.find(cause) != std::string::npos);
+  };
+  const auto linear = [](const std::string& arguments) {
+    return written_graph(R"({"op": "linear", "module": "head", "arguments": {)" + arguments + "}}");
+  };
+  const Archive good = linear(R"("input": {"node": 0}, "weight": {"tensor": "w"})");
+  CHECK(refusal_of(good) == "it loaded");
+
+  says(linear(R"("input": {"node": 1})"), "linear in module 'head': no earlier node");
+  says(linear(R"("input": {"node": 0}, "weight": {"tensor": "v"})"), "no tensor 'v'");
+  says(linear(R"("input": {"node": 0}, "weight": "w")"), "expected a tensor as the argument weight");
+  says(linear(R"("input": {"node": 0}, "gain": 2)"), "gain of linear in module 'head'");
+  says(linear(R"("input": {"node": 0}, "weight": {"node": 0})"), "linear in module 'head'");
+  says(written_graph(R"({"op": "sort", "arguments": {}}, {"op": "fft", "arguments": {}})"), "fft\n  sort");
+  says(written_graph(R"({"op": "pad", "arguments": {"input": {"node": 0}, "pad": [0, 1e9]}})"), "at most 1048576");
+  says(written_graph(R"({"op": "sum", "arguments": {"input": {"node": 0}}})"), "first axis is the batch");
+  says(written_graph("{"), "damaged metadata");
+  says(written_graph(std::string(imported::Limits::graph_bytes, ' ')), "bytes of graph");
+
+  Archive changed = good;
+  changed.tensors["w"][5] = NAN;
+  says(changed, "tensor 'w' holds NaN");
+  changed.metadata["format_version"] = "2";
+  says(changed, "needs a newer mcdrop");
+  changed.metadata.clear();
+  says(changed, "not a network from mcdrop.from_torch");
+}
+
+TEST_CASE("a graph with a wrong digit is refused, or else runs") {
+  Random random(1);
+  Index refused = 0, ran = 0;
+  for (const char* name : {"segmenter", "transformer"}) {
+    const Archive whole = read_safetensors(stored_file(name));
+    for (int trial = 0; trial < 200; ++trial) {
+      Archive damaged = whole;
+      std::string& graph = damaged.metadata["graph"];
+      const auto place = graph.find_first_of("0123456789", random.bits() % (graph.size() - 3));
+      graph[place] = static_cast<char>('0' + random.bits() % 10);
+      try {
+        const ImportedNetwork<> net(damaged);
+        ran += !evaluate(net, noise(net.example_shape())).empty();
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  CHECK(refused > 50);
+  CHECK(ran > 50);
+}
+
+}  // namespace mcdrop::test::importing
