@@ -69,13 +69,14 @@ def in_pytorch(model: torch.nn.Module, scan: Volume) -> tuple[Volume, Volume]:
 
 
 def report(name: str, start: float, probability: Volume, entropy: Volume, truth: Region, brain: Region) -> None:
-    seconds, found = time.perf_counter() - start, probability > 0.5
+    seconds, found = time.process_time() - start, probability > 0.5
     wrong = (found != truth)[brain][np.argsort(-entropy[brain], kind="stable")]
     auroc = wrong.cumsum()[~wrong].mean() / wrong.sum()
     precision = (wrong.cumsum() / np.arange(1, wrong.size + 1))[wrong].mean()
     dice = 2 * (found & truth).sum() / (found.sum() + truth.sum())
     print(
-        f"{name:16} {seconds:6.1f} s  Dice {dice:.3f}  AUROC {auroc:.4f}  average precision {precision:.3f}", flush=True
+        f"{name:16} {seconds:6.1f} CPU s  Dice {dice:.3f}  AUROC {auroc:.4f}  average precision {precision:.3f}",
+        flush=True,
     )
 
 
@@ -119,14 +120,14 @@ def main(folder: Path, out: Path) -> None:
 
     net = mcdrop.from_torch(model, torch.rand(1, 1, *WINDOW))
     for seed in (1, 2):
-        start = time.perf_counter()
+        start = time.process_time()
         result = net.classify(scan[None, None], passes=PASSES, window=WINDOW, seed=seed)
         probability, entropy = result.probabilities[0, 1], result.predictive_entropy[0, 0]
         report(f"mcdrop, {result.precision}", start, probability, entropy, truth, scan != 0)
     draw(out / "lesions.png", scan, truth, probability, entropy)
     for seed in (1, 2):
         torch.manual_seed(seed)
-        report("PyTorch", time.perf_counter(), *in_pytorch(model, scan), truth, scan != 0)
+        report("PyTorch", time.process_time(), *in_pytorch(model, scan), truth, scan != 0)
 
 
 if __name__ == "__main__":

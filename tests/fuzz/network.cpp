@@ -12,11 +12,15 @@
 using namespace mcdrop;
 
 // A graph may rightly ask for more memory than the fuzzer allows. It is then turned away, as on a small machine.
-void* operator new(std::size_t size) { return size > 4 << 20 ? throw std::bad_alloc() : std::malloc(size); }
+thread_local std::size_t largest_block = SIZE_MAX;
+void* operator new(std::size_t size) { return size > largest_block ? throw std::bad_alloc() : std::malloc(size); }
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept { return std::malloc(size); }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 
 void parse(std::string_view bytes) try {
+  largest_block = 4 << 20;
+  const std::shared_ptr<void> restore(nullptr, [](void*) { largest_block = SIZE_MAX; });
   static const Archive stored =
       read_safetensors(std::filesystem::path(__FILE__).parent_path() / "../import/version-1/operators.safetensors");
   const ImportedNetwork<float, Reference> net(imported::network_archive(std::string(bytes), stored.tensors));
