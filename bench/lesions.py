@@ -125,9 +125,8 @@ def main(folder: Path, out: Path) -> None:
         probability, entropy = result.probabilities[0, 1], result.predictive_entropy[0, 0]
         report(f"mcdrop, {result.precision}", start, probability, entropy, truth, scan != 0)
     draw(out / "lesions.png", scan, truth, probability, entropy)
-    for seed in (1, 2):
-        torch.manual_seed(seed)
-        report("PyTorch", time.process_time(), *in_pytorch(model, scan), truth, scan != 0)
+    torch.manual_seed(1)
+    report("PyTorch", time.process_time(), *in_pytorch(model, scan), truth, scan != 0)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
 #include "mcdrop/mcdrop.hpp"
 #include "support/scratch.hpp"
 #include "support/tensors.hpp"
+#include "support/working_folder.hpp"
 
 namespace mcdrop::test::importing {
 namespace {
@@ -46,6 +47,19 @@ TEST_CASE("an imported network gives what PyTorch gives, with dropout off and un
     CHECK(relative_error(sample(net, x, {.passes = 2, .masks = Masks::independent, .seed = 5}),
                          cases.tensors.at(name + ".sampled")) < 1e-4);
   }
+}
+
+TEST_CASE("the manual's lines classify with an imported network") {
+  const WorkingFolder folder;
+  copy_file(stored_file("segmenter"), "net.safetensors");
+  const auto scan = noise({1, 1, 6, 7, 8});
+
+  const auto net = load_network("net.safetensors");
+  const auto result = classify(net, scan, {.passes = 20});
+  const Tensor<float>& entropy = result.predictive_entropy;
+
+  CHECK(entropy.shape() == scan.shape());
+  CHECK(std::ranges::min(result.mutual_information.values()) > 0);
 }
 
 TEST_CASE("an imported network is planned like a written one") {

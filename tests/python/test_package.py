@@ -1,12 +1,14 @@
 """The package's own interface, with NumPy as the oracle of the statistics."""
 
 import pickle
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,6 +108,16 @@ def test_files(net, tmp_path):
             mcdrop.load(damaged)
     with pytest.raises(OSError, match="cannot write"):
         net.save(tmp_path / "no" / "folder")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manual_runs(page, tmp_path, monkeypatch):
+    module, x = nn.Sequential(nn.Conv3d(1, 2, 1), nn.Dropout()), torch.randn(1, 1, 9, 9, 9)
+    names = {"module": module, "example": x, "x": x, "scan": x, "other": mcdrop.from_torch(module, x)}
+    code = re.search("```python\n(.*?)```", (Path(__file__).parents[2] / page).read_text(), re.DOTALL)[1]
+    monkeypatch.chdir(tmp_path)
+    exec(code, names)
+    assert names["result"].variance.shape == (1, 2, 9, 9, 9) and Path("net.safetensors").exists()
 
 
 def test_threads_share_a_network(net):

@@ -173,10 +173,7 @@ class Conversion:
         for name in common & self._training:
             if [s.signature for s in before[name] if s.signature] != [s.signature for s in after[name] if s.signature]:
                 changed.add(name)
-                noise = [
-                    sum(s.modules[-1] == name and (s.is_random or not s.signature) for s in run[name])
-                    for run in (before, after)
-                ]
+                noise = [sum(s.is_noise and s.modules[-1] == name for s in run[name]) for run in (before, after)]
                 kind = type(self._module.get_submodule(name)).__name__
                 if noise[1] > noise[0] and kind not in _STOCHASTIC_DEPTH:
                     self._noise_left_off.add(kind)

@@ -36,7 +36,7 @@ def working_copy(module: nn.Module, training: Collection[str] = ()) -> nn.Module
 class Step(NamedTuple):
     modules: tuple[str, ...]  # Those that were running, from the outermost in.
     signature: str  # It is empty for dropout.
-    is_random: bool
+    is_noise: bool  # It is dropout, attention with dropout, or any other random op.
 
 
 class Observer(TorchDispatchMode):
@@ -65,7 +65,8 @@ class Observer(TorchDispatchMode):
         call = Call(op, args, kwargs or {})
         if self.is_top_level() and not op.is_view and call.name not in COPIES:
             signature = "" if call.is_dropout() else call.signature()
-            self.steps.append(Step(tuple(self.names[part] for part in self.stack), signature, call.is_random()))
+            is_noise = call.is_dropout() or call.is_random() or call.arguments.get("dropout_p", 0) != 0
+            self.steps.append(Step(tuple(self.names[part] for part in self.stack), signature, is_noise))
         return self.handle(call)
 
     def python_calls(self) -> TorchFunctionMode:
