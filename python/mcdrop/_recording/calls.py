@@ -140,6 +140,10 @@ def _normal_form(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, A
         given = [(axis, index) for axis, index in enumerate(arguments["indices"]) if index is not None]
         if len(given) == 1 and given[0][1].dtype not in (torch.bool, torch.uint8):
             return "index_select", {"input": x, "dim": given[0][0], "index": given[0][1]}
+    if name == "index_put" and arguments["values"].dim() == 0 and not arguments["accumulate"]:
+        mask = arguments["indices"][0]
+        if mask is not None and mask.dtype == torch.bool and mask.dim() == x.dim():
+            return "masked_fill", {"input": x, "mask": mask, "value": arguments["values"]}
     if name == "view" and "dtype" in arguments:
         return "view as another type", arguments
     return name, arguments
