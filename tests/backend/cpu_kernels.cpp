@@ -72,8 +72,11 @@ TEST_CASE("the direct convolution is exact on whole numbers, for any window and 
 TEST_CASE("the vector functions keep their accuracy far from 0, and their special values") {
   using F = elementwise::Unary;
   std::vector<float> values{0, INFINITY, -INFINITY, NAN, 1e-42F};
-  for (float size = 1e-30F; size<1e30F; size *= size> 1e-3F && size < 100 ? 1.01F : 7)
-    values.insert(values.end(), {size, -size});
+  while (values.back() < 1e30F) {
+    const float size =
+        values.back() < 1e-30F ? 1e-30F : values.back() * (values.back() > 1e-3F && values.back() < 100 ? 1.01F : 7);
+    values.insert(values.end(), {-size, size});
+  }
   const Tensor<float> x({1, std::ssize(values)}, values);
   for (const F::Kind kind : {F::exp, F::log, F::tanh, F::sigmoid, F::softplus, F::silu, F::mish, F::gelu, F::elu}) {
     const F f{kind, 1};

@@ -197,7 +197,7 @@ std::optional<V> last_dropout_in_closed_form(const V& output) {
 
   detail::DropoutNoise<V> noise(V(graph, graph[noisy].inputs[0]), *graph[noisy].traits.dropout);
   for (Index i = noisy + 1; i <= output.node(); ++i) {
-    const auto node = graph[i];  // A copy, since the graph grows.
+    const auto node = graph[i];  // NOLINT(performance-unnecessary-copy-initialization): the graph grows meanwhile.
     const Index place = std::ranges::find(node.inputs, noisy) - node.inputs.begin();
     if (readers[i] == 0 || place == std::ssize(node.inputs)) continue;
     if (readers[noisy] != 1 || !noise.follow(node, place)) return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -180,7 +181,7 @@ class PassRunner {
     if (!skips) {
       // Each copy repeats the hoisted work, which is to stay a small share of the whole.
       const double worthwhile = static_cast<double>(passes) * static_cast<double>(varying) / (4.0 * hoisted);
-      const auto most = static_cast<Index>(std::clamp<double>(worthwhile, 1, static_cast<double>(rows / group_size_)));
+      const auto most = std::clamp<Index>(std::lround(std::min(worthwhile, 1e9)), 1, rows / group_size_);
       copies_ = divide_up(passes, workers_ * divide_up(passes, workers_ * most));
     }
     const Index last_group = (examples - 1) % group_size_ + 1;

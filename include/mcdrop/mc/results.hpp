@@ -47,6 +47,7 @@ auto&& get(Result&& result) {
 
 }  // namespace mcdrop
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard asks for these specialisations.
 template <class T>
 struct std::tuple_size<mcdrop::Prediction<T>> : std::integral_constant<std::size_t, 2> {};
 template <class T>
@@ -55,3 +56,4 @@ template <std::size_t I, class T>
 struct std::tuple_element<I, mcdrop::Prediction<T>> : std::type_identity<mcdrop::Tensor<T>> {};
 template <std::size_t I, class T>
 struct std::tuple_element<I, mcdrop::Classification<T>> : std::type_identity<mcdrop::Tensor<T>> {};
+// NOLINTEND(bugprone-std-namespace-modification)

@@ -24,12 +24,10 @@ class Sampler {
   /// The closed form of the last dropout is only for whole examples, since windows that overlap share their masks.
   Sampler(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options,
           bool closed_form = false)
-      : inputs_(checked(inputs)),
+      : inputs_(inputs),
         options_(options),
         limit_(options.threads),
-        windows_(options.window.empty()
-                     ? std::nullopt
-                     : std::optional(SlidingWindows<T>(inputs.shape(), options.window, options.overlap))),
+        windows_(windows_for(inputs.shape(), options)),
         runner_(net, windows_ ? inputs.shape().with_batch(1).with_extent(windows_->size()) : inputs.shape(), options,
                 closed_form && !windows_),
         shape_(runner_.single().output_shape()),
@@ -90,11 +88,12 @@ class Sampler {
   }
 
  private:
-  static const Tensor<T>& checked(const Tensor<T>& inputs) {
-    if (inputs.empty() || inputs.shape().rank() < 2) {
-      fail<ShapeError>("expected inputs of shape (examples, channels, spatial axes...), got ", inputs.shape());
+  static std::optional<SlidingWindows<T>> windows_for(const Shape& inputs, const PredictOptions& options) {
+    if (inputs.size() == 0 || inputs.rank() < 2) {
+      fail<ShapeError>("expected inputs of shape (examples, channels, spatial axes...), got ", inputs);
     }
-    return inputs;
+    if (options.window.empty()) return std::nullopt;
+    return SlidingWindows<T>(inputs, options.window, options.overlap);
   }
 
   void run_counted(std::span<const T> examples, Index count, PassRange passes, std::optional<Precision>& precision,
