@@ -100,7 +100,7 @@ struct Normalise {
   Statistics<T> statistics(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);
     if (!scope) return {Scope::batch, x.shape.channels(), step.array(3), step.array(4)};
-    const auto own =
+    auto own =
         x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
     if (group_size == 1) return own;
 
