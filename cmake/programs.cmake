@@ -10,6 +10,9 @@ endif()
 # What every target of ours has in common.
 function(mcdrop_own target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${MCDROP_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+    target_compile_options(${target} PRIVATE -Wno-restrict)  # It fires inside std::string itself: GCC's bug 105651.
+  endif()
   target_compile_definitions(${target} PRIVATE MCDROP_VERSION="${PROJECT_VERSION}")
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin

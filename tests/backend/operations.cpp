@@ -70,6 +70,15 @@ TEST_CASE("a pooled average does not drift over a large window" * needs_device()
   }
 }
 
+TEST_CASE("a maximum is NaN wherever in its window a NaN lies" * needs_device()) {
+  for (const Index place : {0, 1, 37, 70, 71, 139}) {
+    auto x = noise({1, 1, 2, 70});
+    x[place] = NAN;
+    CHECK(std::isnan(evaluate(AnyLayer<float, Tested>(MaxPool{}), x)[place % 70 / 2]));
+    CHECK(std::isnan(evaluate(AnyLayer<float, Tested>(AdaptiveMaxPool{}), x)[0]));
+  }
+}
+
 TEST_CASE("a channel's statistics survive a mean far above its spread" * needs_device()) {
   auto x = noise({1, 1, 150, 150});
   for (float& value : x.values()) value = std::round(value * 8) / 8;

@@ -65,6 +65,13 @@ TEST_CASE("under sigmoids each channel has the moments, the entropy and the volu
   CHECK(relative_error(classify(net, x, options).volumes, winners) == 0);
 }
 
+TEST_CASE("a class that is ruled out adds nothing to the entropies") {
+  const Tensor<float> logits({1, 3}, {0, 0, -INFINITY});
+  const Sequential<> identity{Dropout{}};
+  CHECK(classify(identity, logits, {.dropout = 0.0}).expected_entropy[0] == Approx(std::log(2)));
+  CHECK(classify(identity, logits, {.dropout = 0.0}, Activation::sigmoid).expected_entropy[2] == 0);
+}
+
 TEST_CASE("softmax survives logits whose exponential does not") {
   const auto p = evaluate(AnyLayer<>(Softmax{}), Tensor<float>({1, 3}, {1000, -1000, 1000}));
   CHECK(relative_error(p, Tensor<float>({1, 3}, {0.5, 0, 0.5})) < 1e-6);

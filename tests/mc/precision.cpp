@@ -47,6 +47,7 @@ void check_rounded_like_exact(const auto& net, const Tensor<float>& x, PredictOp
 }
 
 TEST_CASE("8 bits move an SD map far less than its sampling noise" * needs_vnni()) {
+  CHECK(classify(ElementNet{}, noise({1, 1, 14, 16, 18}), {.passes = 4}).precision == Precision::int8);
   check_rounded_like_exact(ElementNet{}, noise({1, 1, 14, 16, 18}), {.passes = 12}, 0.02);
 
   Random random(1);
@@ -70,6 +71,29 @@ TEST_CASE("in 8 bits too, a result depends neither on the threads nor on the res
   };
   check(UNet<>({.channels = 16, .depth = 2, .dropout = 0.5}, random), noise({2, 1, 90, 101}));
   check(ElementNet{}, noise({2, 1, 14, 16, 18}));
+}
+
+TEST_CASE("a pass that keeps an outlying channel is not rounded, though the checked pass dropped it") {
+  Random random(3);
+  Conv2d<> first(1, 32, {.kernel = 3, .padding = 1}, random), second(32, 32, {.kernel = 3, .padding = 1}, random);
+  first.bias[0] = 1000;
+  for (Index k = 0; k < 32; ++k) std::fill_n(second.weight.example(k).begin(), 9, 0.0F);
+  const Sequential<> net{first, Relu{}, ChannelDropout{}, second, Relu{}, Conv2d<>(32, 1, random)};
+  const auto x = noise({1, 1, 96, 96});
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    const auto exact = predict(net, x, {.passes = 12, .seed = seed, .precision = Precision::fp32});
+    CHECK(sd_change(predict(net, x, {.passes = 12, .seed = seed}).variance, exact.variance) < 0.02);
+  }
+}
+
+TEST_CASE("an output with a large spread does not hide that the others are rounded away") {
+  Random random(3);
+  Conv2d<> first(1, 32, {.kernel = 3, .padding = 1}, random), second(32, 32, {.kernel = 3, .padding = 1}, random);
+  first.bias[0] = 1000;
+  for (Index k = 1; k < 32; ++k) std::fill_n(second.weight.example(k).begin(), 9, 0.0F);
+  std::fill_n(second.weight.data(), 9, 1.0F);
+  const Sequential<> net{first, Relu{}, Dropout{0.3}, second, Relu{}, GlobalAveragePool{}};
+  CHECK(predict(net, noise({1, 1, 96, 96}), {.passes = 12}).precision == Precision::fp32);
 }
 
 TEST_CASE("where rounding would show, the passes stay in fp32") {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/core/memo.hpp"
@@ -90,6 +91,8 @@ struct Filter {
   T* bias = nullptr;
   /// If this is set, the products are to be taken in 8 bits, and the back end keeps its rounded weights here.
   Memo* rounded = nullptr;
+  /// If this is set too, it gets the step between the 8-bit levels of the input, for the coarsest example.
+  std::remove_const_t<T>* input_step = nullptr;
 };
 
 /// The average counts padding as zeros; the maximum ignores it.

@@ -180,7 +180,7 @@ class DropoutNoise {
   V mean_, amplitude_;
   std::optional<Mixing> mixing_;  // The convolution that mixes the amplitudes, as long as more may be merged into it.
   std::optional<V> variance_;
-  Index mixed_mean_ = -1;  // The mean's node, if that was just the same convolution of the amplitudes.
+  Index mixed_mean_ = -1;  // The node of the mean, as long as that is `mixing_` applied to `amplitude_`.
 };
 
 }  // namespace detail

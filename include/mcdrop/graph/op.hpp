@@ -36,10 +36,10 @@ struct Traits {
   bool channelwise = false;   ///< Channel c depends only on channel c of the first input, and is live if that is.
   std::optional<Scope> statistics{};     ///< It wants these statistics of its first input.
   std::optional<DropoutSite> dropout{};  ///< It is a dropout.
-  unsigned refuses = 0;                  ///< The kinds of `View` that it cannot read after all.
-  unsigned adds = View::any;             ///< What it may add to a view that it returns.
-  bool gradient_reads_views = true;      ///< If not, its inputs are plain wherever a gradient may be taken.
-  bool moves_examples = false;           ///< The examples no longer follow one another along its first axis.
+  unsigned refuses = 0;              ///< The kinds of `View` that it cannot read. The back ends' operations read all.
+  unsigned adds = View::any;         ///< What it may add to a view that it returns.
+  bool gradient_reads_views = true;  ///< If not, its inputs are plain wherever a gradient may be taken.
+  bool moves_examples = false;       ///< The examples no longer follow one another along its first axis.
 };
 
 /// What the planner has decided for one op. From `rounded` on, they hold only in a run that rounds to 8 bits.
@@ -74,6 +74,7 @@ struct RunState {
   std::vector<Observation<T>> observations{};
   const Team* team = &alone;  ///< Those who hold the rest of the batch.
   bool rounds = false;        ///< Whether the convolutions that the plan allows to run in 8 bits do so.
+  std::vector<T> steps{};     ///< For each of those that has run, the step between the levels of its rounded input.
 };
 
 /// The argument of an op's `forward`.
@@ -94,7 +95,7 @@ struct Forward {
   Output<T> allocate() const { return run.workspace->output(shape); }
   Output<T> allocate(Channels channels) const { return run.workspace->output(shape, std::move(channels)); }
 
-  /// Adds room for the ranges of the planes, if a reader needs them. Only for what a back end's operation writes.
+  /// Adds room for the ranges of the planes, if a reader needs them. The back ends' own operations fill them in.
   Output<T> bounded(Output<T> y) const {
     if (decisions.bounded && run.rounds) y.ranges = run.workspace->take(2 * shape.batch() * shape.channels());
     return y;

@@ -20,12 +20,13 @@ namespace detail {
 
 /// One pass's probabilities, and after them along the channels their entropies.
 template <Variable V>
-V probabilities_and_entropy(const V& logits, Activation activation) {
+V probabilities_and_entropy(const V& outputs, Activation activation) {
+  const V logits = clamp(outputs, -1e30, 1e30);  // An infinite one would make its term of the entropy 0 times infinity.
   if (activation == Activation::sigmoid) {
     const V against = -abs(logits);  // The log-odds of the less likely outcome, from which nothing cancels.
     return concatenate(sigmoid(logits), softplus(against) - against * sigmoid(against));
   }
-  const V all = logits.shape().channels() == 1 ? concatenate(logits * 0.0, logits) : logits;
+  const V all = class_logits(logits);
   const V shifted = all - max(all, 1), exponentials = exp(shifted), total = sum(exponentials, 1),
           p = exponentials / total;
   return concatenate(p, log(total) - sum(p * shifted, 1));
@@ -83,6 +84,7 @@ Classification<T> classify(const PreparedNetwork<T, B>& net, const Tensor<T>& in
   validate(options);
   Sampler<T, B> sampler(net, inputs, options);
   sampler.expect_dropout("classify", true);
+  // An output with no channel axis gets one here.
   const Shape logits = sampler.output_shape().with_channels(sampler.output_shape().channels());
   const Index examples = inputs.shape().batch(), size = logits.plane_size();
   const Index classes = activation == Activation::softmax ? std::max<Index>(logits.channels(), 2) : logits.channels();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -57,8 +58,9 @@ class PassRunner {
   /// What a sum of squared deviations from the mean of the passes is divided by.
   double variance_divisor() const { return orthogonal_ ? orthogonal_->variance_divisor() : options_.passes - 1.0; }
 
-  /// `examples` lie on the host. If `precision` is not set, this chooses it for them.
-  void run(std::span<const T> examples, PassRange passes, std::optional<Precision>& precision, const Receive& receive) {
+  /// `examples` lie on the host. If there is no `verdict` on their precision yet, this reaches one.
+  void run(std::span<const T> examples, PassRange passes, std::optional<RoundingVerdict<T>>& verdict,
+           const Receive& receive) {
     const Index size = std::ssize(examples), count = size / example_.size();
     const auto planned = planned_for(copies_ * count);
     const auto input = workspaces_->front().take(copies_ * size);
@@ -68,18 +70,18 @@ class PassRunner {
     hoisted.state().rounds = may_round_;
     hoisted.hoist();
 
-    if (!may_round_) precision = unrounded();
-    std::vector<std::vector<T>> done;
-    if (!precision) precision = check_rounding(hoisted, done) ? Precision::int8 : unrounded();
+    std::vector<Tensor<T>> done;
+    if (!verdict) verdict = may_round_ ? check_rounding(hoisted, done) : RoundingVerdict<T>{unrounded()};
+    const bool rounds = verdict->precision == Precision::int8;
     const Index stride = count * single_->output_shape().size();
     const Index rest = std::clamp(std::ssize(done), passes.first, passes.end);
     const int workers = static_cast<int>(std::min<Index>(workers_, divide_up(passes.end - passes.first, copies_)));
     B::run_workers(workers, [&](int worker) {
       for (Index pass = passes.first + worker; pass < rest; pass += workers) receive(worker, pass, done[pass].data());
       Run<T, B> run(hoisted, buffers(worker));
-      run.state().rounds = precision == Precision::int8;
       for (Index first = rest + worker * copies_; first < passes.end; first += workers * copies_) {
-        const T* outputs = one_pass(run, first, count);
+        const T* outputs = one_pass(run, first, count, rounds);
+        if (rounds && !verdict->covers(run.state().steps)) outputs = one_pass(run, first, count, false);
         for (Index pass = first; pass < std::min(first + copies_, passes.end); ++pass) {
           receive(worker, pass, outputs + (pass - first) * stride);
         }
@@ -97,35 +99,36 @@ class PassRunner {
     return Precision::fp32;
   }
 
-  const T* one_pass(Run<T, B>& run, Index first, Index examples) const {
+  const T* one_pass(Run<T, B>& run, Index first, Index examples, bool rounds) const {
+    run.state().rounds = rounds;
+    run.state().steps.clear();
     if (options_.stop.stop_requested()) fail<Cancelled>("the prediction was cancelled");
     return run.pass({options_.seed, first, examples, orthogonal_ ? &*orthogonal_ : nullptr}).data();
   }
 
   /// Whether 8 bits will do for the hoisted example. If so, `done` gets the outputs of the first passes.
-  bool check_rounding(const Run<T, B>& hoisted, std::vector<std::vector<T>>& done) {
+  RoundingVerdict<T> check_rounding(const Run<T, B>& hoisted, std::vector<Tensor<T>>& done) {
     static_assert(!Rounding<B> || std::same_as<typename B::Memory, Host>, "the check reads outputs on the host");
-    const Index size = single_->output_shape().size();
-    const RoundingCheck check(size, single_->closed_form);
-    std::vector<std::vector<T>> probes(check.probes(options_.passes));
-    std::vector<T> exact;
-    // The pass in fp32 takes about as long as two in 8 bits, so it counts as the first two turns of worker 0.
-    const Index turns = std::ssize(probes) + 2;
-    const int workers = static_cast<int>(std::min<Index>(workers_, turns - 1));
+    const Shape& shape = single_->output_shape();
+    const RoundingCheck<T> check(shape, single_->closed_form);
+    // Job 0 is the first pass in fp32, and job 1 + t is pass t in 8 bits. Each worker takes the next that is free.
+    const Index jobs = 1 + check.probes(options_.passes);
+    std::vector<Tensor<T>> outputs(jobs);
+    std::vector<std::vector<T>> steps(jobs);
+    const int workers = static_cast<int>(std::min<Index>(workers_, jobs));
+    std::atomic<Index> next = workers;
     B::run_workers(workers, [&](int worker) {
       Run<T, B> run(hoisted, buffers(worker));
-      for (Index turn = 0, probe = 0; turn < std::max<Index>(turns, workers + 1); ++turn) {
-        const bool rounds = turn != 0 && turn != workers;
-        const Index pass = rounds ? probe++ : 0;
-        if (turn % workers != worker || turn == workers || pass >= std::ssize(probes)) continue;
-        run.state().rounds = rounds;
-        const T* outputs = one_pass(run, pass, 1);
-        (rounds ? probes[pass] : exact).assign(outputs, outputs + size);
+      for (Index job = worker; job < jobs; job = next++) {
+        outputs[job] = {shape, std::span(one_pass(run, std::max<Index>(job - 1, 0), 1, job > 0), shape.size())};
+        steps[job] = run.state().steps;
       }
     });
-    if (!(check.error<T>(exact, probes) < RoundingCheck::tolerance)) return false;
-    done = std::move(probes);
-    return true;
+    auto verdict = check.verdict(outputs[0], std::span(outputs).subspan(1), steps[1]);
+    for (Index job = 1; verdict.precision == Precision::int8 && job < jobs && verdict.covers(steps[job]); ++job) {
+      done.push_back(std::move(outputs[job]));
+    }
+    return verdict;
   }
 
   Pass chosen_rates() const {

@@ -75,8 +75,8 @@ class Sampler {
     const Index size = inputs_.shape().example_size();
     const std::span<const T> examples = inputs_.values().subspan(group.first * size, group.count * size);
     if (windows_) return run_in_windows(examples, receive);
-    std::optional<Precision> precision;
-    run_counted(examples, group.count, {0, passes_}, precision, receive);
+    std::optional<RoundingVerdict<T>> verdict;
+    run_counted(examples, group.count, {0, passes_}, verdict, receive);
   }
 
   /// observe(example, pass, its output on the host) for each example of what `run` received.
@@ -96,14 +96,14 @@ class Sampler {
     return SlidingWindows<T>(inputs, options.window, options.overlap);
   }
 
-  void run_counted(std::span<const T> examples, Index count, PassRange passes, std::optional<Precision>& precision,
-                   const Receive& receive) {
+  void run_counted(std::span<const T> examples, Index count, PassRange passes,
+                   std::optional<RoundingVerdict<T>>& verdict, const Receive& receive) {
     const double total = 1.0 * inputs_.shape().batch() * passes_ * (windows_ ? windows_->count() : 1);
-    runner_.run(examples, passes, precision, [&](int worker, Index pass, const T* outputs) {
+    runner_.run(examples, passes, verdict, [&](int worker, Index pass, const T* outputs) {
       receive(worker, pass, outputs);
       if (options_.on_pass) options_.on_pass(static_cast<double>(done_ += count) / total);
     });
-    if (precision != Precision::fp32) precision_ = *precision;
+    if (verdict->precision != Precision::fp32) precision_ = verdict->precision;
   }
 
   /// Each pass is blended by itself, so its whole output is held until its last window. A few passes go through the
@@ -113,13 +113,13 @@ class Sampler {
     const Index size = shape_.size(), workers = runner_.workers();
     const Index most = round_up(std::max(least_passes, ample_elements / size), workers);
     const Index together = std::min(round_up(divide_up(passes_, divide_up(passes_, most)), workers), passes_);
-    std::vector<std::optional<Precision>> precisions(windows_->count());
+    std::vector<std::optional<RoundingVerdict<T>>> verdicts(windows_->count());
     Tensor<T> blended(Shape{together, size});
     for (Index first = 0; first < passes_; first += together) {
       const PassRange passes{first, std::min(first + together, passes_)};
       if (first > 0) std::ranges::fill(blended.values(), 0);
       for (Index i = 0; i < windows_->count(); ++i) {
-        run_counted(windows_->cut(i, image), 1, passes, precisions[i], [&](int, Index pass, const T* outputs) {
+        run_counted(windows_->cut(i, image), 1, passes, verdicts[i], [&](int, Index pass, const T* outputs) {
           on_host<B>(outputs, runner_.single().output_shape().size(),
                      [&](std::span<const T> output) { windows_->blend(i, output, blended.example(pass - first)); });
         });

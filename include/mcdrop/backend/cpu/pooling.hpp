@@ -3,6 +3,7 @@
 // Pooling in two steps: across the rows under a window, with vectors, and then along the row.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <span>
@@ -46,7 +47,7 @@ MCDROP_INLINE inline Floats<W> across_rows(const Reader<W>& in, std::span<const 
                                            bool maximum) {
   Floats<W> result = in(starts[0] + column);
   for (const Index start : starts.subspan(1)) {
-    result = maximum ? max(result, in(start + column)) : result + in(start + column);
+    result = maximum ? max_or_nan(result, in(start + column)) : result + in(start + column);
   }
   return result;
 }
@@ -55,14 +56,17 @@ MCDROP_INLINE inline Floats<W> across_rows(const Reader<W>& in, std::span<const 
 template <int W>
 MCDROP_INLINE inline double along_row(const float* x, Index count, bool maximum) {
   constexpr Index together = 4;
+  const auto greater = [](const auto& a, const auto& b) MCDROP_INLINE { return max_or_nan(a, b); };
   double result = maximum ? x[0] : 0;
+  const auto take = [&](double next) MCDROP_INLINE {
+    result = !maximum ? result + next : next > result || std::isnan(next) ? next : result;
+  };
   Index i = 0;
   for (; i + together * W <= count; i += together * W) {
     const auto [a, b, c, d] = load_registers<W, together>(x + i, W);
-    result =
-        maximum ? std::max<double>(result, max(max(a, b), max(c, d)).greatest()) : result + ((a + b) + (c + d)).sum();
+    take(maximum ? greater(greater(a, b), greater(c, d)).fold(greater) : ((a + b) + (c + d)).sum());
   }
-  for (; i < count; ++i) result = maximum ? std::max<double>(result, x[i]) : result + x[i];
+  for (; i < count; ++i) take(x[i]);
   return result;
 }
 
@@ -85,7 +89,7 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
         generate<W>(out, width, [&](Index i) MCDROP_INLINE {
           if (singles) return reduced(i) * share;
           const auto [even, odd] = unzip(reduced(2 * i), reduced(2 * i + W));
-          return maximum ? max(even, odd) : (even + odd) * share;
+          return maximum ? max_or_nan(even, odd) : (even + odd) * share;
         });
         continue;
       }

@@ -111,6 +111,7 @@ struct Floats {
   /// a * b + c
   MCDROP_INLINE friend Floats mul_add(const Floats& a, const Floats& b, const Floats& c) { return Floats(a.v * b.v + c.v); }
   MCDROP_INLINE friend Floats max(const Floats& a, const Floats& b) { return Floats(a.v > b.v ? a.v : b.v); }
+  MCDROP_INLINE friend Floats max_or_nan(const Floats& a, const Floats& b) { return Floats(a.v <= b.v ? b.v : b.v < a.v ? a.v : a.v + b.v); }
   MCDROP_INLINE friend Floats min(const Floats& a, const Floats& b) { return Floats(a.v < b.v ? a.v : b.v); }
   // clang-format on
 

@@ -40,10 +40,11 @@ inline void convolve_thin(const Value<float>& x, const Filter<const float>& filt
               weights[k][j] = filter.weight[y.channels[k] * inputs + planes.channels()[c + j]];
           }
           read_four<W>(planes, n, c, begin, count, 1,
-                       [&, outputs, squares = odds.has_value()](Index i, const Registers<W, 4>& four) MCDROP_INLINE {
+                       [&, c, outputs, live = planes.count(), squares = odds.has_value()](
+                           Index i, const Registers<W, 4>& four) MCDROP_INLINE {
                          for (Index k = 0; k < outputs; ++k) {
-                           const auto [p, q, r, s] =
-                               unrolled<4>([&](Index j) MCDROP_INLINE { return four[j] * weights[k][j]; });
+                           const auto [p, q, r, s] = unrolled<4>(
+                               [&](Index j) MCDROP_INLINE { return c + j < live ? four[j] * weights[k][j] : F(); });
                            (F::load(sums(k) + i) + ((p + q) + (r + s))).store(sums(k) + i);
                            if (squares)
                              (F::load(sums(outputs + k) + i) + (mul_add(p, p, q * q) + mul_add(r, r, s * s)))

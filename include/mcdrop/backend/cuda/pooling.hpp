@@ -61,7 +61,8 @@ MCDROP_PORTABLE(
                            [&](int i) {
                              const float value = in[i];
                              total += value;
-                             if (winner >= 0 && !(value > best)) return;
+                             // A NaN wins, and stays, as in PyTorch.
+                             if (winner >= 0 && (value <= best || !(std::abs(best) >= 0))) return;
                              best = value;
                              winner = i;
                            });

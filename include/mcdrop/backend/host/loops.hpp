@@ -3,7 +3,7 @@
 // The index loops that an operation and its gradients share.
 
 #include <array>
-#include <vector>
+#include <cmath>
 
 #include "mcdrop/backend/geometry.hpp"
 
@@ -56,7 +56,7 @@ void for_each_pooled(const Pooling& pooling, const Plane& plane, const Shape& x,
   for_each_position(y.extent(), [&](const Extent& position, Index out) {
     Index best = -1;
     for_each_tap(pooling.window, input, position, [&](Index in, Index) {
-      if (best < 0 || plane[in] > plane[best]) best = in;
+      if (best < 0 || plane[in] > plane[best] || std::isnan(plane[in])) best = in;
     });
     visit(out, best, T(1));
   });

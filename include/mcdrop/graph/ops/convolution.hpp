@@ -32,7 +32,8 @@ inline Index over_groups(const Shape& weight, Index groups) {
 
 template <class T, class B>
 Filter<const T> filter_of(const Forward<T, B>& step, const Window& window) {
-  return {window, step.data(1), step.data(2), step.run.rounds ? step.decisions.rounded.get() : nullptr};
+  if (!step.run.rounds || !step.decisions.rounded) return {window, step.data(1), step.data(2)};
+  return {window, step.data(1), step.data(2), step.decisions.rounded.get(), &step.run.steps.emplace_back()};
 }
 
 /// Cross-correlation with zero padding, as in PyTorch. With no spatial axes it is a linear layer.

@@ -18,10 +18,16 @@ V softmax(const V& x, Index axis = 1) {
   return exponentials / sum(exponentials, axis);
 }
 
-/// The logarithms of class probabilities. One channel is the log-odds of the second of two classes, as for a sigmoid.
+/// A logit for each class. One channel is the log-odds of the second of two classes, as for a sigmoid.
+template <Variable V>
+V class_logits(const V& logits) {
+  return logits.shape().channels() == 1 ? concatenate(logits * 0.0, logits) : logits;
+}
+
+/// The logarithms of the probabilities of those classes.
 template <Variable V>
 V log_probabilities(const V& logits) {
-  return log_softmax(logits.shape().channels() == 1 ? concatenate(logits * 0.0, logits) : logits);
+  return log_softmax(class_logits(logits));
 }
 
 }  // namespace mcdrop

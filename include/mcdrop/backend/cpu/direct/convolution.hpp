@@ -24,7 +24,10 @@ class Convolution {
         layout_(filter.window, extent_of(x.shape, filter.window), extent_of(y.shape, filter.window), transposed,
                 planes_),
         products_(layout_, x_, filter, transposed, y) {
-    for (Index n = 0; filter.rounded && n < x.shape.batch(); ++n) scales_.emplace_back(x, x_, n);
+    for (Index n = 0; filter.rounded && n < x.shape.batch(); ++n) {
+      const float step = scales_.emplace_back(x, x_, n).step;
+      if (filter.input_step) *filter.input_step = std::max(*filter.input_step, step);
+    }
     for (Index n = 0; y.dropout && n < x.shape.batch(); ++n)
       masks_.push_back(y.dropout->draws.mask(y.dropout->site, n));
   }

@@ -56,7 +56,7 @@ struct Axis {
     if (origins.empty()) origins.push_back(0);
   }
 
-  /// The length of a packed row. Its zeros at the end may be those with which the next row starts.
+  /// The length of a packed row. Rows lie end to end, so the zeros before one also serve as those after the last.
   Index packed_length() const {
     const Index length = positions + reach, origin = origins.front();
     return input_step > 1 ? length : length - std::clamp<Index>(std::min(-origin, length + origin - inputs), 0, reach);
@@ -79,7 +79,7 @@ struct Layout {
              Axis(window, 2, from[2], to[2], transposed)} {
     while (banded < 2 && from[banded] == 1 && to[banded] == 1) ++banded;
     constexpr Index ample_words = 1 << 16, line = 16;
-    Index words = std::max<Index>(planes, 1);  // In one position along the banded axis.
+    Index words = std::max<Index>(planes, 1);  // What each position along the banded axis adds to a band's size.
     for (int axis = 0; axis < 3; ++axis) {
       packed_size[axis] = axis > banded ? axes[axis].packed_length() : 1 + axes[axis].reach;
       words *= std::ssize(axes[axis].origins) * (axis == banded ? 1 : packed_size[axis]);

@@ -17,7 +17,7 @@ namespace mcdrop::cpu::direct {
 
 /// One example's input in 8 bits: x is step * (byte - zero). The bytes span the input's range, so none is clipped.
 struct InputScale {
-  float step = 1, zero = 0;
+  float step = 1e-30F, zero = 0;  // An input of zeros keeps this least step.
 
   InputScale(const Value<float>& x, const Planes& planes, Index example) {
     float low = 0, high = 0;
@@ -39,7 +39,7 @@ struct InputScale {
         }
       }
     }
-    if (high - low > 1e-30F) step = (high - low) / 254;  // One step is spare, so that 0 can be a whole number.
+    step = std::max(step, (high - low) / 254);  // One step is spare, so that 0 can be a whole number.
     zero = std::isfinite(step) ? std::ceil(-low / step) : 0;
   }
 
