@@ -77,8 +77,10 @@ class PassRunner {
     const Index rest = std::clamp(std::ssize(done), passes.first, passes.end);
     const int workers = static_cast<int>(std::min<Index>(workers_, divide_up(passes.end - passes.first, copies_)));
     B::run_workers(workers, [&](int worker) {
-      for (Index pass = passes.first + worker; pass < rest; pass += workers) receive(worker, pass, done[pass].data());
       Run<T, B> run(hoisted, buffers(worker));
+      for (Index pass = passes.first + worker; pass < rest; pass += workers) {
+        receive(worker, pass, done[pass].empty() ? one_pass(run, pass, count, false) : done[pass].data());
+      }
       for (Index first = rest + worker * copies_; first < passes.end; first += workers * copies_) {
         const T* outputs = one_pass(run, first, count, rounds);
         if (rounds && !verdict->covers(run.state().steps)) outputs = one_pass(run, first, count, false);
@@ -106,7 +108,8 @@ class PassRunner {
     return run.pass({options_.seed, first, examples, orthogonal_ ? &*orthogonal_ : nullptr}).data();
   }
 
-  /// Whether 8 bits will do for the hoisted example. If so, `done` gets the outputs of the first passes.
+  /// Whether 8 bits will do for the hoisted example. If so, `done` gets the outputs of the first passes, which are
+  /// empty for any that the verdict does not cover.
   RoundingVerdict<T> check_rounding(const Run<T, B>& hoisted, std::vector<Tensor<T>>& done) {
     static_assert(!Rounding<B> || std::same_as<typename B::Memory, Host>, "the check reads outputs on the host");
     const Shape& shape = single_->output_shape();
@@ -125,8 +128,8 @@ class PassRunner {
       }
     });
     auto verdict = check.verdict(outputs[0], std::span(outputs).subspan(1), steps[1]);
-    for (Index job = 1; verdict.precision == Precision::int8 && job < jobs && verdict.covers(steps[job]); ++job) {
-      done.push_back(std::move(outputs[job]));
+    for (Index job = 1; verdict.precision == Precision::int8 && job < jobs; ++job) {
+      done.push_back(verdict.covers(steps[job]) ? std::move(outputs[job]) : Tensor<T>());
     }
     return verdict;
   }

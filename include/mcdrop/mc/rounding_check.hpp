@@ -46,8 +46,8 @@ class RoundingCheck {
     }
     const double error = std::sqrt(total / static_cast<double>(channels_));
     if (error >= tolerance) return {Precision::fp32};
-    // The error grows at most as the steps do. From one mask to the next they vary by up to a factor of 2 anyway.
-    for (T& step : steps) step *= T(std::clamp(tolerance / error, 2.0, 8.0));
+    // The error grows at most as the steps do. Masks alone move a single step by up to a factor of 4 in a DenseNet.
+    for (T& step : steps) step *= T(std::clamp(2 * tolerance / error, 4.0, 16.0));
     return {Precision::int8, std::move(steps)};
   }
 
