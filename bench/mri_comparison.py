@@ -16,6 +16,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 from mri_artefacts import KINDS, Volume
+from safetensors.numpy import load_file, save_file
 
 TOOL, DATA, WORK = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 HEADS = ["long01", "long03", "long04", "long09", "long12", "long19", "long20"]
@@ -26,7 +27,7 @@ SEEDS = (0, 1, 2)
 
 
 def run(*arguments: object) -> None:
-    subprocess.run([TOOL, *map(str, arguments), "--threads", "1", "--quiet"], check=True)
+    subprocess.run([TOOL, *map(str, arguments), "--threads", "1", "--precision", "fp32", "--quiet"], check=True)
 
 
 def read(path: Path) -> Volume:
@@ -60,30 +61,44 @@ def index(folder: Path) -> dict[str, dict[str, str]]:
         return {row["file"]: row for row in csv.DictReader(table)}
 
 
+def members_of(ensemble: Path) -> list[Path]:
+    """Each member as a model of its own."""
+    weights, paths = load_file(ensemble), []
+    for member in range(4):
+        prefix = f"members.{member}."
+        paths.append(ensemble.with_suffix(f".{member}.safetensors"))
+        save_file({key.removeprefix(prefix): w for key, w in weights.items() if key.startswith(prefix)}, paths[-1])
+    return paths
+
+
 def seeds() -> None:
-    """The root mean square difference between two models' SD maps in tissue, over their mean."""
+    """The root mean square difference between the SD maps of two trainings in tissue, over their mean."""
     images = {name: scan(name)[:, :, 6:7] for name in HELD_OUT}
     for name, image in images.items():
         write(WORK / "slices" / f"{name}.nii", image)
-    for members in (1, 4):
-        maps, bits = {}, {}
+    for kind in ("single networks", "ensembles"):
+        maps: list[tuple[str, int, Volume]] = []
+        bits: dict[str, list[float]] = {}
         for data, seed in itertools.product(SETS, SEEDS):
-            out = WORK / f"maps-{data}-{members}-{seed}"
-            run("map", WORK / "slices", "--model", model(data, members, seed), "--out", out, "--seed", seed)
-            tissue = [
-                read(out / f"{name}_sd.nii.gz")[image > 0.1 * np.percentile(image, 98)] / image.std()
-                for name, image in images.items()
-            ]
-            maps[data, seed] = np.concatenate(tissue)
-            bits[data, seed] = np.mean([float(row["mutual_information"]) for row in index(out).values()])
+            ensemble = model(data, 4, seed)
+            for path in [ensemble] if kind == "ensembles" else members_of(ensemble):
+                out = WORK / f"maps-{path.stem}"
+                run("map", WORK / "slices", "--model", path, "--out", out, "--seed", seed)
+                tissue = [
+                    read(out / f"{name}_sd.nii.gz")[image > 0.1 * np.percentile(image, 98)] / image.std()
+                    for name, image in images.items()
+                ]
+                maps.append((data, seed, np.concatenate(tissue)))
+                bits.setdefault(data, []).append(np.mean([float(r["mutual_information"]) for r in index(out).values()]))
         apart: dict[str, list[float]] = {}
-        for (a, x), (b, y) in itertools.combinations(maps.items(), 2):
-            distance = np.sqrt(np.mean((x - y) ** 2)) / np.mean((x + y) / 2)
-            apart.setdefault(f"seeds, {a[0]}" if a[0] == b[0] else "data sets", []).append(100 * distance)
+        for (data, seed, x), (other, other_seed, y) in itertools.combinations(maps, 2):
+            if seed != other_seed:
+                distance = np.sqrt(np.mean((x - y) ** 2)) / np.mean((x + y) / 2)
+                apart.setdefault(f"seeds, {data}" if data == other else "data sets", []).append(100 * distance)
         for what, values in apart.items():
-            print(f"{members} members, {what}: {np.mean(values):.1f} % ({min(values):.1f} to {max(values):.1f})")
-        for data in SETS:
-            print(f"{members} members, {data}: mutual information", *(f"{bits[data, seed]:.2f}" for seed in SEEDS))
+            print(f"{kind}, {what}: {np.mean(values):.1f} % ({min(values):.1f} to {max(values):.1f}; {len(values)})")
+        for data, values in bits.items():
+            print(f"{kind}, {data}: mutual information {min(values):.2f} to {max(values):.2f}")
 
 
 def framing() -> None:
@@ -105,7 +120,7 @@ def framing() -> None:
         versions["wider"] = np.hypot(padded, air)[:, :, 1:-2]
         for version, voxels in versions.items():
             write(WORK / "framing" / f"{name}-{version}.nii", voxels)
-    run("map", WORK / "framing", "--model", model("heads", 1, 0), "--out", WORK / "maps-framing", "--passes", 32)
+    run("map", WORK / "framing", "--model", model("stripped", 1, 0), "--out", WORK / "maps-framing", "--passes", 32)
     rows = index(WORK / "maps-framing")
     for version, base in [("padded", "plain"), ("hot2", "plain"), ("hot1000", "plain"), ("wider", "noisy")]:
         for figure in ("tissue_mean_sd_z", "tissue_mutual_information"):

@@ -87,6 +87,15 @@ def csa() -> Iterator[bytes]:
         yield file[file.index(b"SV10") :][:16384]
 
 
+def dicom() -> Iterator[bytes]:
+    """A letter for the byte order, and then a data set."""
+    field = struct.pack("<2H2sH", 0x20, 0x13, b"IS", 2) + b"1 "
+    item = struct.pack("<2HI", 0xFFFE, 0xE000, len(field)) + field
+    yield b"L" + field + struct.pack("<2H2sHI", 0x5200, 0x9229, b"SQ", 0, len(item)) + item
+    for file in real("mri/formats/dicom/enhanced_philips/*") + real("mri/formats/dicom/t1_jpeg2000/*"):
+        yield b"L" + file[132:16384]
+
+
 def jmrui() -> Iterator[bytes]:
     header = "jMRUI Data Textfile\nPointsInDataset: 64\nDatasetsInFile: 2\nSamplingInterval: 5E-1\nTypeOfNucleus: 1E0\n"
     signal = "Signal 1 out of 2 in file\n" + "".join(f"{z.real:.2f}\t{z.imag:.2f}\t0\t0\n" for z in POINTS)
@@ -96,7 +105,9 @@ def jmrui() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    targets = {target.__name__: target for target in (safetensors, network, npy, namelists, spar, rda, csa, jmrui)}
+    targets = {
+        target.__name__: target for target in (safetensors, network, npy, namelists, spar, rda, csa, dicom, jmrui)
+    }
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(targets[sys.argv[1]]()):

@@ -109,7 +109,8 @@ nlohmann::json page_data(const Maps& maps, const MapDescription& run) {
          {"whole",
           region_data(maps.figures[n].whole, joint_histogram(maps.image.plane(n), maps.sd.plane(n), run.bins))},
          {"tissue",
-          region_data(maps.figures[n].tissue, tissue_histogram(maps.image, maps.sd, maps.tissue, n, run.bins))}});
+          region_data(maps.figures[n].tissue, joint_histogram(winsorised(maps.image, maps.tissue, n),
+                                                              winsorised(maps.sd, maps.tissue, n), run.bins))}});
   }
   return data;
 }

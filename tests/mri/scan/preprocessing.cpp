@@ -39,9 +39,15 @@ TEST_CASE("a robust window leaves out its tails") {
 TEST_CASE("a phantom's tissue is its disc, despite one very bright voxel") {
   Scan scan = phantom(100, 100, 1);
   scan.voxels[5050] = 1e6;
-  const SliceFigures figures = slice_figures(scan, scan, tissue_of(scan, framing_of(scan)), framing_of(scan), 0, 8);
+  const SliceFigures figures = slice_figures(scan, scan, tissue_of(scan, framing_of(scan)), 0, 8);
   CHECK(figures.whole.voxels == 10000);
   CHECK(figures.tissue.voxels == Approx(std::numbers::pi * 35 * 35).epsilon(0.01));
+}
+
+TEST_CASE("the tissue's mean SD is in units of the tissue's own SD, whatever the air") {
+  const Scan image{Tensor<float>({1, 1, 1, 5}, {0, 100, 104, 108, 1})},
+      sd{Tensor<float>({1, 1, 1, 5}, {9, 1, 2, 3, 9})};
+  CHECK(slice_figures(image, sd, {{false, true, true, true, false}}, 0, 8).tissue_mean_sd_z == Approx(0.5));
 }
 
 TEST_CASE("relative error is the ratio of Euclidean norms") {

@@ -21,32 +21,30 @@ inline RegionFigures region_figures(std::span<const float> sd, const JointHistog
   return {std::ssize(sd), mean_sd, information(histogram)};
 }
 
-/// The joint histogram of an image and its SD map over the tissue in one plane. A few extreme voxels would squeeze all
-/// others into one bin, so the top and bottom hundredth of each count as lying at the ends of the rest.
-inline JointHistogram tissue_histogram(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
-                                       Index bins) {
-  const auto winsorised = [&](const Scan& map) {
-    std::vector<float> values = tissue.select(map, plane);
-    const IntensityRange range = robust_range(std::vector(values), 0.01);
-    for (float& value : values) value = range.clamp(value);
-    return values;
-  };
-  return joint_histogram(winsorised(image), winsorised(sd), bins);
+/// A map's values on the tissue in one plane. A few extreme ones would squeeze all others into one bin, so the top and
+/// bottom hundredth count as lying at the ends of the rest.
+inline std::vector<float> winsorised(const Scan& map, const TissueMask& tissue, Index plane) {
+  std::vector<float> values = tissue.select(map, plane);
+  const IntensityRange range = robust_range(std::vector(values), 0.01);
+  for (float& value : values) value = range.clamp(value);
+  return values;
 }
 
 /// The paper's figures for a whole slice, most of which is often air, and the same for its tissue.
 struct SliceFigures {
   RegionFigures whole, tissue;
-  double tissue_mean_sd_z = 0;  ///< In the network's units, which are the SD of the slice as the network saw it.
+  /// The tissue's mean SD over the SD of its own voxels. That of the whole slice would follow the amount of air.
+  double tissue_mean_sd_z = 0;
   Residuals residuals{};
 };
 
-inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, const Framing& framing,
-                                  Index plane, Index bins) {
-  const auto x = image.plane(plane), y = sd.plane(plane);
-  SliceFigures figures{region_figures(y, joint_histogram(x, y, bins)),
-                       region_figures(tissue.select(sd, plane), tissue_histogram(image, sd, tissue, plane, bins))};
-  figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(framing.cut(image, plane)).scale;
+inline SliceFigures slice_figures(const Scan& image, const Scan& sd, const TissueMask& tissue, Index plane,
+                                  Index bins) {
+  const std::vector<float> voxels = winsorised(image, tissue, plane);
+  SliceFigures figures{
+      region_figures(sd.plane(plane), joint_histogram(image.plane(plane), sd.plane(plane), bins)),
+      region_figures(tissue.select(sd, plane), joint_histogram(voxels, winsorised(sd, tissue, plane), bins))};
+  if (!is_constant(voxels)) figures.tissue_mean_sd_z = figures.tissue.mean_sd / normalisation_of(voxels).scale;
   return figures;
 }
 

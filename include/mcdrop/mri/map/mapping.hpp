@@ -130,7 +130,7 @@ Maps map_scan(const std::vector<Net>& members, Index depth, Scan scan, const Map
   if (team.total(maps.precision == Precision::int8 ? 1 : 0) > 0) maps.precision = Precision::int8;
 
   for (Index n = 0; n < maps.image.planes(); ++n) {
-    maps.figures.push_back(slice_figures(maps.image, maps.sd, maps.tissue, framing, n, options.bins));
+    maps.figures.push_back(slice_figures(maps.image, maps.sd, maps.tissue, n, options.bins));
     maps.figures.back().residuals = residuals[n];
   }
   return maps;

@@ -11,7 +11,7 @@ namespace mcdrop::mri {
 struct Summary {
   /// In bits: means over the slices that are not constant.
   double entropy_image = 0, entropy_sd = 0, mutual_information = 0;
-  /// Means over the slices, weighted by their tissue. The SD is in units of each slice's own SD.
+  /// Means over the slices, weighted by their tissue. The SD is in units of the SD of each slice's tissue.
   double tissue_mutual_information = 0, tissue_mean_sd_z = 0;
   Index tissue_voxels = 0;
   double relative_error = 0;  ///< Of the model's output with dropout off, as `relative_error` defines it.
