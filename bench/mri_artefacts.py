@@ -24,7 +24,7 @@ def ghosts(scan: Volume, rng: np.random.Generator) -> Volume:
 
 
 def motion(scan: Volume, rng: np.random.Generator) -> Volume:
-    """The head takes four places, up to 2 % of the field of view apart along each axis, in interleaved shots."""
+    """The head takes four places, up to 2 % of the field of view from the first, in interleaved shots."""
     lines = kspace(scan)
     across, down = np.meshgrid(np.fft.fftfreq(scan.shape[0]), np.fft.fftfreq(scan.shape[1]), indexing="ij")
     shots = 16

@@ -89,7 +89,8 @@ def seeds() -> None:
                     for name, image in images.items()
                 ]
                 maps.append((data, seed, np.concatenate(tissue)))
-                bits.setdefault(data, []).append(np.mean([float(r["mutual_information"]) for r in index(out).values()]))
+                mean_bits = np.mean([float(row["mutual_information"]) for row in index(out).values()])
+                bits.setdefault(data, []).append(float(mean_bits))
         apart: dict[str, list[float]] = {}
         for (data, seed, x), (other, other_seed, y) in itertools.combinations(maps, 2):
             if seed != other_seed:
@@ -138,7 +139,9 @@ def artefacts() -> None:
         def acquired(name: str, voxels: Volume, air: str = air, rng: np.random.Generator = rng) -> Volume:
             """The scans' own air is 0. Other scanners leave noise there, or would blank an artefact as well."""
             real, imaginary = rng.normal(0, 0.02 * np.percentile(clean[name], 98), (2, *voxels.shape))
-            return {"zero": voxels, "noisy": np.hypot(voxels + real, imaginary), "masked": voxels * (clean[name] > 0)}[air]
+            return {"zero": voxels, "noisy": np.hypot(voxels + real, imaginary), "masked": voxels * (clean[name] > 0)}[
+                air
+            ]
 
         folder, out = WORK / "trial", WORK / "maps-trial"
         marked: Counter[str] = Counter()

@@ -54,7 +54,7 @@ inline Record decode_record(const std::string& name, std::string_view bytes) {
   }
   Record record{name,
                 std::string(fields[2]),
-                fields.size() > 7 ? std::string(fields[7].data(), bytes.end()) : "",
+                fields.size() > 7 ? std::string(fields[7].begin(), bytes.end()) : "",
                 {},
                 std::string(fields[3]),
                 static_cast<Record::State>(fields[1][0]),

@@ -46,6 +46,13 @@ TEST_CASE("a stored model of format version 1 opens whole, and computes what PyT
   CHECK(mcdrop::test::relative_error(evaluate(model.members[0], x), expected) < 1e-4);
 }
 
+TEST_CASE("a stored ensemble of format version 2 opens whole") {
+  const std::filesystem::path path = MCDROP_TESTS "/mri/models/version-2.safetensors";
+  const Model<> model = load_model(path);
+  CHECK(model.training == TrainingRecord{{.epochs = 3, .channels = 2, .depth = 1, .members = 2}, 1, 6, 0});
+  CHECK(encode_safetensors(state(model)) == encode_safetensors({read_safetensors(path).tensors, {}}));
+}
+
 TEST_CASE("fastMRI's later U-Net is recognised under Lightning's prefix, and maps") {
   const Scratch scratch;
   const Model<> later =
