@@ -69,7 +69,7 @@ struct DicomFixture {
       if (value.size() % 2 == 1) value += type == "UI" ? '\0' : ' ';
       const std::string size = word(value.size()), long_size = size + word(value.size() >> 16);
       const std::string head = implicit                         ? long_size
-                               : type[0] == 'O' || type == "SQ" ? type + word(0) + long_size
+                               : type[0] == 'O' || type == "SQ" ? text(type, word(0), long_size)
                                                                 : type + size;
       all += text(word(tag >> 16), word(tag & 0xFFFF), head, value);
     }

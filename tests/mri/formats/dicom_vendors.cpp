@@ -68,9 +68,9 @@ TEST_CASE_FIXTURE(Export, "slices with a series UID each are one scan") {
 }
 
 TEST_CASE_FIXTURE(Export, "a UIH grid gives its slices, and is refused by name without their positions") {
-  std::vector<DicomFixture> places;
+  std::vector<DicomFixture> places(5);
   std::string data = "OW";
-  for (int n = 0; n < 5; ++n) places.push_back({{{0x0020'0032, text("DS0\\0\\", 3 * n)}}});
+  for (int n = 0; n < 5; ++n) places[n].fields[0x0020'0032] = text("DS0\\0\\", 3 * n);
   for (int row = 0; row < 8; ++row) {
     for (int column = 0; column < 3; ++column) data += pixels(row / 4 * 3 + column).substr(row % 4 * 12, 12);
   }

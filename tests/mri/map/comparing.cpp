@@ -88,15 +88,15 @@ TEST_CASE("the summary's relative error is that of the reconstruction") {
 }
 
 TEST_CASE("the spectral peak of pure stripes is the root of the number of frequencies") {
-  std::vector<float> stripes;
-  for (int n = 0; n < 64 * 32; ++n) stripes.push_back(std::cos(2 * std::numbers::pi * (n % 64 / 8.0 + (n >> 6) / 4.0)));
+  std::vector<float> stripes(64 * 32);
+  for (int n = 0; n < 64 * 32; ++n) stripes[n] = std::cos(2 * std::numbers::pi * (n % 64 / 8.0 + (n >> 6) / 4.0));
   CHECK(spectral_peak(stripes, 64) == Approx(std::sqrt(33 * 32)).epsilon(0.01));
 }
 
 TEST_CASE("outliers are named by figure, and do not hide one another") {
-  std::vector<Summary> scans;
+  std::vector<Summary> scans(9);
   for (int n = 0; n < 9; ++n)
-    scans.push_back({.relative_error = 0.05 + 0.002 * n, .background = 0.02, .stripes = 10.0 + n % 3});
+    scans[n] = {.relative_error = 0.05 + 0.002 * n, .background = 0.02, .stripes = 10.0 + n % 3};
   scans[1].relative_error = scans[2].relative_error = 0.2;
   scans[2].stripes = 60;
   scans[7].constant_slices = 1;
