@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mcdrop VERSION 0.2.0 DESCRIPTION "Monte Carlo dropout for C++" LANGUAGES CXX)
+project(mcdrop VERSION 0.3.0 DESCRIPTION "Monte Carlo dropout for C++" LANGUAGES CXX)
 
 option(MCDROP_BUILD_TOOLS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(MCDROP_BUILD_TESTS "Build the tests" OFF)

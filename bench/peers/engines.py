@@ -106,7 +106,9 @@ def onnx_runtime(model: bytes, arguments: tuple[Tensor, ...], threads: int) -> C
     return lambda: session.run(None, feed)[0]
 
 
-def open_vino(model: openvino.Model, arguments: tuple[Tensor, ...], threads: int, streams: int, precision: str) -> Callable[[], object]:
+def open_vino(
+    model: openvino.Model, arguments: tuple[Tensor, ...], threads: int, streams: int, precision: str
+) -> Callable[[], object]:
     """Each call runs two batches on each stream."""
     settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": streams}
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(model, "CPU", settings), streams)

@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Callable
 
-import mcdrop
 import nncf
 import openvino
 import published
@@ -15,6 +14,8 @@ from engines import Setting, Work, deviation, exported, inference, open_vino
 from monai.inferers import sliding_window_inference
 from networks import UNet
 from torch import Tensor, nn
+
+import mcdrop
 
 
 def once(call: Callable[[], object]) -> float:
@@ -42,12 +43,22 @@ def row(title: str, ours: float, theirs: float | None = None) -> None:
 
 def calls() -> None:
     print("| Call, in ms | mcdrop | A loop in PyTorch | Ratio |\n|---|--:|--:|--:|")
-    mlp = nn.Sequential(nn.Linear(16, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 1))
+    mlp = nn.Sequential(
+        nn.Linear(16, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 1)
+    )
     rows = torch.randn(1_000_000, 16)
     small = mcdrop.from_torch(mlp, rows[:1])
-    row("MLP 16-64-64-1, one row, 20 passes", warm(lambda: small.predict(rows[:1], passes=20)), warm(torch_loop(mlp, lambda: mlp(rows[:1]), 20)))
+    row(
+        "MLP 16-64-64-1, one row, 20 passes",
+        warm(lambda: small.predict(rows[:1], passes=20)),
+        warm(torch_loop(mlp, lambda: mlp(rows[:1]), 20)),
+    )
     # PyTorch is fastest on batches that stay in cache, and is timed on one of the hundred.
-    row("The same on a million rows", once(lambda: small.predict(rows, passes=20)), 100 * warm(torch_loop(mlp, lambda: mlp(rows[:10_000]), 20)))
+    row(
+        "The same on a million rows",
+        once(lambda: small.predict(rows, passes=20)),
+        100 * warm(torch_loop(mlp, lambda: mlp(rows[:10_000]), 20)),
+    )
 
     module, x = published.DROPOUT_THROUGHOUT[0].build()
     start = time.perf_counter()
@@ -58,8 +69,14 @@ def calls() -> None:
     row("A later one", warm(lambda: net.predict(x, passes=20)), 4 * loop)
     row("5 passes", warm(lambda: net.predict(x, passes=5)), loop)
     scan, window = torch.randn(1, 1, 182, 218, 182), (96, 96, 96)
-    one_pass = once(torch_loop(module, lambda: sliding_window_inference(scan, window, 1, module, mode="gaussian").softmax(1), 1))
-    row("`classify` on 182×218×182 in 27 windows, 20 passes", once(lambda: net.classify(scan, passes=20, window=window)), 20 * one_pass)
+    one_pass = once(
+        torch_loop(module, lambda: sliding_window_inference(scan, window, 1, module, mode="gaussian").softmax(1), 1)
+    )
+    row(
+        "`classify` on 182×218×182 in 27 windows, 20 passes",
+        once(lambda: net.classify(scan, passes=20, window=window)),
+        20 * one_pass,
+    )
 
 
 def quantised(title: str, work: Work, threads: int) -> None:
@@ -72,7 +89,8 @@ def quantised(title: str, work: Work, threads: int) -> None:
     for precision in ("f32", "bf16"):
         call = open_vino(rounded, draws[0], threads, threads, precision)
         error = (torch.from_numpy(call()).float() - exact[0]).square().mean().sqrt() / exact.var(0).mean().sqrt()
-        print(f"| {title} | {precision} | {1000 * warm(call) / (2 * threads):.3g} | {error:.3f} | {deviation(call(), exact[0]):.3f} |")
+        milliseconds, largest = 1000 * warm(call) / (2 * threads), deviation(call(), exact[0])
+        print(f"| {title} | {precision} | {milliseconds:.3g} | {error:.3f} | {largest:.3f} |")
 
 
 def main() -> None:
@@ -83,7 +101,8 @@ def main() -> None:
     if parser.parse_args().part == "calls":
         return calls()
     threads, paper = len(os.sched_getaffinity(0)), UNet()
-    print("| OpenVINO in 8 bits | The rest in | ms a pass | RMS error, in SDs | Largest error, of the peak |\n|---|---|--:|--:|--:|")
+    print("| OpenVINO in 8 bits | The rest in | ms a pass | RMS error, in SDs | Largest error, of the peak |")
+    print("|---|---|--:|--:|--:|")
     masks: list[tuple[int, ...]] = [(size, 1, 1) for size in paper.mask_sizes]
     quantised("The paper's U-Net", Work(paper, torch.randn(1, 1, 320, 320), masks, 0.5, 1), threads)
     quantised("BasicUNet 3-D", published.work_of(*published.DROPOUT_THROUGHOUT[1].build()), threads)

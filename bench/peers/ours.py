@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import mcdrop
 import nibabel
 import numpy as np
 import torch
@@ -18,6 +17,8 @@ from engines import check
 from masks import mask
 from networks import UNet
 from safetensors.torch import save_file
+
+import mcdrop
 
 
 @dataclass(order=True)
@@ -79,7 +80,9 @@ class Programs:
         save_file(net.state_dict(), model)
         command = ("map", scan, "--model", model, "--out", out, "--quiet", "--force", "--threads", self.threads)
 
-        self.run("mcdrop-mri", *command, "--passes", 2, "--masks", "independent", "--slices", "0:1", "--precision", "fp32")
+        self.run(
+            "mcdrop-mri", *command, "--passes", 2, "--masks", "independent", "--slices", "0:1", "--precision", "fp32"
+        )
         image = torch.from_numpy(voxels[:, :, 0].T.copy()).float()
         with torch.no_grad():
             x = ((image - image.mean()) / image.std())[None, None]
@@ -99,6 +102,8 @@ class Programs:
 
         def timed(_: str) -> Measured:
             shutil.rmtree(results, ignore_errors=True)
-            return self.run("mcdrop-mrs", "quantify", spectra, "--out", results, "--quiet", "--threads", self.threads)[0]
+            return self.run("mcdrop-mrs", "quantify", spectra, "--out", results, "--quiet", "--threads", self.threads)[
+                0
+            ]
 
         return timed

@@ -50,7 +50,12 @@ class Published:
 
 def resseg() -> nn.Module:
     """Pérez-García's network for resection cavities, with its trained weights if MCDROP_DATA has them."""
-    options: dict[str, Any] = {"normalization": "batch", "padding": True, "padding_mode": "replicate", "initial_dilation": 1}
+    options: dict[str, Any] = {
+        "normalization": "batch",
+        "padding": True,
+        "padding_mode": "replicate",
+        "initial_dilation": 1,
+    }
     options |= {"activation": "PReLU", "upsampling_type": "linear", "monte_carlo_dropout": 0.5}
     net = unet.UNet(dimensions=3, num_encoding_blocks=3, out_channels_first_layer=8, **options)
     weights = Path(os.environ.get("MCDROP_DATA", "")) / "models/resseg.safetensors"
@@ -62,20 +67,49 @@ def resseg() -> nn.Module:
 def nnunet() -> nn.Module:
     norm = {"norm_op": nn.InstanceNorm3d, "norm_op_kwargs": {"affine": True}}
     dropout = {"dropout_op": nn.Dropout3d, "dropout_op_kwargs": {"p": 0.2}}
-    return PlainConvUNet(1, 4, [32, 64, 128, 256], nn.Conv3d, 3, [1, 2, 2, 2], 2, 2, 2, True, **norm, **dropout, nonlin=nn.LeakyReLU, nonlin_kwargs={})
+    return PlainConvUNet(
+        1,
+        4,
+        [32, 64, 128, 256],
+        nn.Conv3d,
+        3,
+        [1, 2, 2, 2],
+        2,
+        2,
+        2,
+        True,
+        **norm,
+        **dropout,
+        nonlin=nn.LeakyReLU,
+        nonlin_kwargs={},
+    )
 
 
 CUBE = (1, 64, 64, 64)
 
 # Nearly all of each of these comes after its first dropout, and so runs in every pass.
 DROPOUT_THROUGHOUT = [
-    Published("UNet 3-D", (1, 96, 96, 96), lambda: nets.UNet(3, 1, 2, [16, 32, 64, 128, 256], [2] * 4, num_res_units=2, norm="batch", dropout=0.2)),
+    Published(
+        "UNet 3-D",
+        (1, 96, 96, 96),
+        lambda: nets.UNet(3, 1, 2, [16, 32, 64, 128, 256], [2] * 4, num_res_units=2, norm="batch", dropout=0.2),
+    ),
     Published("BasicUNet 3-D", CUBE, lambda: nets.BasicUNet(3, features=[16, 16, 32, 64, 128, 16], dropout=0.2)),
     Published("BasicUNet 2-D", (1, 320, 320), lambda: nets.BasicUNet(2, dropout=0.2)),
-    Published("DynUNet 3-D", CUBE, lambda: nets.DynUNet(3, 1, 2, [3] * 4, [1, 2, 2, 2], [2] * 3, dropout=0.2, res_block=True)),
+    Published(
+        "DynUNet 3-D", CUBE, lambda: nets.DynUNet(3, 1, 2, [3] * 4, [1, 2, 2, 2], [2] * 3, dropout=0.2, res_block=True)
+    ),
     Published("nnU-Net 3-D", CUBE, nnunet),
-    Published("SegResNet 3-D", (4, 64, 64, 64), lambda: nets.SegResNet(init_filters=16, in_channels=4, out_channels=3, dropout_prob=0.2)),
-    Published("AttentionUnet 2-D", (1, 256, 256), lambda: nets.AttentionUnet(2, 1, 2, [32, 64, 128, 256], [2] * 3, dropout=0.2)),
+    Published(
+        "SegResNet 3-D",
+        (4, 64, 64, 64),
+        lambda: nets.SegResNet(init_filters=16, in_channels=4, out_channels=3, dropout_prob=0.2),
+    ),
+    Published(
+        "AttentionUnet 2-D",
+        (1, 256, 256),
+        lambda: nets.AttentionUnet(2, 1, 2, [32, 64, 128, 256], [2] * 3, dropout=0.2),
+    ),
     Published("DenseNet121 2-D", (3, 224, 224), lambda: nets.DenseNet121(2, 3, 2, dropout_prob=0.2)),
 ]
 
