@@ -62,6 +62,7 @@ struct Workplace : Scratch {
   }
 
   /// The files in a folder, without the records of a results folder.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   std::set<std::string> list(const std::filesystem::path& folder = {}) const {
     std::set<std::string> names = Scratch::list(folder);
     names.erase(".mcdrop");

@@ -79,9 +79,9 @@ std::string results_table(const std::vector<tools::Record>& records) {
   for (const tools::Record& record : records) {
     if (record.state != tools::Record::done) continue;
     CsvReader reader(std::string_view(record.payload).substr(0, record.payload.find('\0')));
-    std::vector<Index> places;
-    for (const CsvRow headings = reader.next().value(); const std::string& name : headings.fields)
-      places.push_back(place_of(name));
+    const std::vector<std::string> headings = reader.next().value().fields;
+    std::vector<Index> places(headings.size());
+    std::ranges::transform(headings, places.begin(), place_of);
     for (std::vector<std::string> fields(columns.size()); auto line = reader.next(); add(fields)) {
       for (std::size_t i = 0; i < places.size(); ++i) fields[places[i]] = std::move(line->fields.at(i));
     }

@@ -43,7 +43,7 @@ static Facts facts_of(const tools::Record& record) {
 }
 
 /// The values that the spectra have for a fact, as HTML. Many numbers are given as their range.
-static std::string values_of(const std::vector<Facts>& spectra, const std::string& name) {
+static std::string stated_values(const std::vector<Facts>& spectra, const std::string& name) {
   std::set<std::string> values;
   std::set<double> numbers;
   Index unknown = 0;
@@ -126,11 +126,12 @@ static tools::TextTable spectra_table(const std::vector<Facts>& spectra) {
                               {"SNR", "snr", 0},
                               {"Linewidth, Hz", "linewidth_hz", 1},
                               {"Residual / noise", "residual", 2}};
-  std::erase_if(columns,
-                [&](const Column& column) { return column.name != "file" && values_of(spectra, column.name).empty(); });
+  std::erase_if(columns, [&](const Column& column) {
+    return column.name != "file" && stated_values(spectra, column.name).empty();
+  });
   for (const char* name : main_signals) columns.push_back({name, text('=', name), 2});
   columns.insert(columns.begin() + 1, {"Flag", "remarks"});
-  if (!values_of(spectra, "water").empty())
+  if (!stated_values(spectra, "water").empty())
     columns.insert(columns.end(), {{"Correction", "correction"}, {"Water scan", "water"}});
   tools::TextTable table{{{}}, true};
   for (const Column& column : columns) table.rows[0].push_back(column.heading);
@@ -187,7 +188,7 @@ std::string study_page(const std::vector<tools::Record>& records, std::vector<st
   for (const char* name :
        {"tesla", "scanner", "sequence_title", "voxel_size", "tr_ms", "te_ms", "mixing_ms", "averages", "bandwidth_hz",
         "points", "water_averages", "version", "processing", "fitting", "scaling"}) {
-    slots[name] = values_of(spectra, name);
+    slots[name] = stated_values(spectra, name);
   }
   return tools::render({"Study", tools::fill(embedded::mrs_quantify_study_html, slots), embedded::mrs_page_css});
 }

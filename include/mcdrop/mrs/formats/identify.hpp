@@ -35,7 +35,7 @@ inline std::string conversion_advice(const Extension& foreign, std::string_view 
 /// its reader reports the damage.
 inline Verdict judge(const std::filesystem::path& path) try {
   const Extension found = format_of(path);
-  const Verdict use{Verdict::use}, image{Verdict::routine, "an image"};
+  static const Verdict use{Verdict::use}, image{Verdict::routine, "an image"};
   if (found.format == Format::unknown) {
     return path.extension() == ".json" ? Verdict{Verdict::routine, "a sidecar, read only with its spectrum"}
                                        : Verdict{Verdict::unknown};
