@@ -63,6 +63,12 @@ function(mcdrop_prebuilt folder)
   mcdrop_own(${target})
 endfunction()
 
+foreach(library IN ITEMS mcdrop_compiled mcdrop_cuda_compiled)
+  if(PROJECT_IS_TOP_LEVEL AND TARGET ${library})
+    mcdrop_own(${library})
+  endif()
+endforeach()
+
 if(TARGET mcdrop::mcdrop)
   mcdrop_prebuilt(stats mcdrop::core)
   mcdrop_prebuilt(io mcdrop::core)

@@ -93,7 +93,7 @@ void check_for_sm_80(std::vector<const char*> options) {
     get_size(program, &size);
     std::string characters(size, '\0');
     get(program, characters.data());
-    return std::string(characters.c_str());
+    return characters.substr(0, characters.find('\0'));
   };
   const std::string log = fetch(MCDROP_REAL(nvrtcGetProgramLogSize), MCDROP_REAL(nvrtcGetProgramLog));
   expect(status == NVRTC_SUCCESS, "a kernel that compiles for sm_80, got ", log);

@@ -91,6 +91,7 @@ class MaskedPlanes : public Planes {
     }
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): so that no kernel can overlook a mask.
   MaskedPlane operator()(Index example, Index index) const {
     const auto plane = Planes::operator()(example, index);
     if (entries_.empty() || entries_[index].first_mask < 0) return {plane};

@@ -11,6 +11,7 @@
 
 #include "mcdrop/backend/cuda/api.hpp"
 #include "mcdrop/backend/cuda/compiler.hpp"
+#include "mcdrop/io/text.hpp"
 
 namespace mcdrop::cuda {
 
@@ -31,7 +32,7 @@ T& lasting() {
 inline int local_rank() {
   for (const char* name :
        {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
-    if (const char* value = std::getenv(name)) return std::abs(std::atoi(value));
+    if (const char* value = std::getenv(name)) return std::abs(parse_number<int>(value).value_or(0));
   }
   return 0;
 }

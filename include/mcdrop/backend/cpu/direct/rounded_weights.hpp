@@ -22,8 +22,8 @@ class RoundedWeights {
         scales_(outputs),
         words_(Shape{divide_up(outputs, panel), divide_up(inputs, 4), taps, panel}) {
     const Index count = inputs * taps;
-    std::vector<Index> places;  // Where each weight of an output goes among its bytes.
-    for (Index i = 0; i < count; ++i) places.push_back((i / taps / 4 * taps + i % taps) * panel * 4 + i / taps % 4);
+    std::vector<Index> places(count);  // Where each weight of an output goes among its bytes.
+    for (Index i = 0; i < count; ++i) places[i] = (i / taps / 4 * taps + i % taps) * panel * 4 + i / taps % 4;
     for_each_plane(1, outputs, count, [&]<int W>(Index, Index output) MCDROP_INLINE {
       using F = Floats<W>;
       float* row = scratch<RoundedWeights>(count + W);
