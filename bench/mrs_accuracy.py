@@ -1,4 +1,4 @@
-"""Scores mcdrop-mrs beside LCModel: on known concentrations, three subjects and the fitting challenge."""
+"""Scores mcdrop-mrs beside LCModel: on known concentrations, real spectra and the fitting challenge."""
 
 import argparse
 import csv
@@ -17,6 +17,21 @@ SUMS = {"tNAA": ["NAA", "NAAG"], "tCho": ["GPC", "PC"], "mI": ["mI"], "Glx": ["G
 CHALLENGE = ["--mhz", "123.2617", "--bandwidth", "4000", "--te", "30"]
 TOTALS = {"tNAA": ["NAA", "NAAG"], "tCr": ["Cr", "PCr"], "tCho": ["GPC", "PC"], "Glx": ["Glu", "Gln"]}
 ALIASES = {"Ins": "mI", "PCho": "PC", "PCh": "PC"}
+BOUNDS = [("crlb", "prior_free"), ("ratio_crlb", "prior_free_ratio_tcr")]
+REAL = {
+    "Philips 1": "in-vivo/sub-01*.SDAT",
+    "Philips 2": "in-vivo/sub-02*.SDAT",
+    "Siemens": "in-vivo/SVS_30.rda",
+    "acc": "sites/siemens-acc/acc.rda",
+    "sub-01": "sites/osprey-export/*/*sub-01*",
+    "sub-02": "sites/osprey-export/*/*sub-02*",
+    "steam": "sites/cmrr-7t/steam.RAW",
+    "7 T, TE 11": "in-vivo/svs_preprocessed.nii.gz",
+    "gray": "sites/siemens-tissue/gray*",
+    "white": "sites/siemens-tissue/white*",
+    "csf": "sites/siemens-tissue/csf*",
+    "phantom": "sites/philips-phantom/phantom.dcm",
+}
 
 
 def read(path: Path) -> list[Row]:
@@ -28,7 +43,7 @@ def amounts(rows: list[Row], column: str) -> Amounts:
     """By spectrum, then by metabolite."""
     result: Amounts = defaultdict(dict)
     for row in rows:
-        result[Path(row["file"]).stem][ALIASES.get(row["metabolite"], row["metabolite"])] = float(row[column])
+        result[Path(row["file"]).stem][ALIASES.get(row["metabolite"], row["metabolite"])] = float(row[column] or "nan")
     return result
 
 
@@ -102,28 +117,29 @@ def challenge(command: list[str], data: Path) -> None:
         print(f"| {number} |", " | ".join(cells), "|")
 
 
-def in_vivo(command: list[str], data: Path) -> None:
-    lcmodel = amounts(read(data / "lcmodel" / "in-vivo.csv"), "conc")
-    print("\nRatios to tCr in vivo: mcdrop / LCModel")
-    for path in [*sorted(data.glob("in-vivo/*-act_*.SDAT")), data / "in-vivo" / "SVS_30.rda"]:
-        water = ["--water", str(path.with_name(path.name.replace("-act_", "-ref_")))] if path.suffix == ".SDAT" else []
-        rows = quantify(command, path, *water)
-        ours, theirs = amounts(rows, "concentration")[path.stem], lcmodel[path.stem]
-        pairs = {
-            name: (ours[name] / ours["tCr"], sum(theirs[part] for part in parts) / theirs["Cr+PCr"])
-            for name, parts in SUMS.items()
-        }
-        if water:
-            pairs["tCr in mM"] = (ours["tCr"], theirs["Cr+PCr"])
-        print(path.name, *(f"{key} {float(rows[0][key]):.2f}" for key in ("snr", "linewidth_hz", "residual")))
-        for name, (mine, other) in pairs.items():
-            print(f"  {name:10} {mine:6.3f} / {other:6.3f}  {100 * (mine / other - 1):+5.1f} %")
+def real(command: list[str], data: Path) -> None:
+    """Each cell is our prior-free value, and its difference from LCModel's."""
+    lcmodel = amounts(read(data / "lcmodel" / "in-vivo.csv") + read(data / "lcmodel" / "sites.csv"), "conc")
+    for theirs in lcmodel.values():
+        theirs |= {t: sum(theirs.get(m, 0) for m in parts) for t, parts in TOTALS.items() if t not in theirs}
+    print("\n| Spectrum | SNR | Residual | Flag |", " | ".join(f"{name}/tCr" for name in SUMS), "| tCr, mM | Bounds, % |")
+    for label, pattern in REAL.items():
+        rows = quantify(command, *data.glob(pattern))
+        ((file, ours),) = amounts(rows, "prior_free").items()
+        theirs = lcmodel.get(file, lcmodel.get(label, {}))
+        pairs = [(ours[name] / ours["tCr"], theirs.get(name, 0) / theirs.get("tCr", 1)) for name in SUMS]
+        pairs += [(ours["tCr"], theirs.get("tCr", 0))] if rows[0]["unit"] == "mM" else []
+        cells = [f"{a:.2f}" + (f" ({100 * (a / b - 1):+.0f})" if b else "") for a, b in pairs] + [""] * (5 - len(pairs))
+        naa = next(row for row in rows if row["metabolite"] == "tNAA")
+        bounds = (100 * float(naa[a]) / float(naa[b]) for a, b in BOUNDS)
+        quality = [f"{float(naa['snr']):.0f}", f"{float(naa['residual']):.2f}", naa["flag"]]
+        print(f"| {label} |", " | ".join(quality + cells), "|", ", ".join(f"{bound:.1f}" for bound in bounds), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", default="build/bin/mcdrop-mrs")
-    parser.add_argument("--model", help="default: the shipped one")
+    parser.add_argument("--model", help="default: the fit alone, with the shipped network beside it")
     parser.add_argument("--estimator", default="refined")
     parser.add_argument("--known-only", action="store_true", help="for a model that does not cover the subjects")
     parser.add_argument("--data", type=Path, default=os.environ.get("MCDROP_DATA"), help="default: $MCDROP_DATA")
@@ -135,7 +151,7 @@ def main() -> None:
     for name in ("gaussian", "lorentzian"):
         known_truth(command, options.data / "mrs", name)
     if not options.known_only:
-        in_vivo(command, options.data / "mrs")
+        real(command, options.data / "mrs")
         challenge(command, options.data / "mrs")
 
 

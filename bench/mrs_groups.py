@@ -27,7 +27,7 @@ class Groups:
 
     def __init__(self, tool: str, folder: Path, brains: int) -> None:
         self.tool, self.folder, self.brains = tool, folder, brains
-        self.run("basis", "--out", folder / "usual.BASIS")
+        self.run("basis", "--ideal-pulses", "--out", folder / "usual.BASIS")
         self.clean = self.simulate([], 1e6)
         self.noise = [
             [a - b for a, b in zip(noisy, clean, strict=True)]

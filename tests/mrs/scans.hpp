@@ -21,7 +21,13 @@ inline const Amounts grey_matter{{"Ala", 0.5}, {"Asp", 1.6}, {"Cr", 5},    {"GAB
 inline std::filesystem::path shipped_models() { return std::filesystem::path(MCDROP_TESTS).parent_path() / "models"; }
 
 inline const mrs::Model& shipped_model() {
-  static const mrs::Model model = mrs::load_model(shipped_models() / "press-3t-te30.safetensors");
+  static const mrs::Model model = mrs::load_model(shipped_models() / "3t-te20-45.safetensors");
+  return model;
+}
+
+/// The model for PRESS at TE 30 ms that the last release of format version 2 shipped.
+inline const mrs::Model& stored_model() {
+  static const mrs::Model model = mrs::load_model(MCDROP_TESTS "/mrs/models/version-2.safetensors");
   return model;
 }
 
@@ -32,7 +38,8 @@ inline const mrs::BasisSet& press_bases() {
 
 class Scanner {
  public:
-  explicit Scanner(const mrs::BasisOptions& options = {.points = 2048}) : basis_(mrs::simulate_basis(options)) {}
+  explicit Scanner(const mrs::BasisOptions& options = {.points = 2048})
+      : basis_(mrs::simulate_basis(options, mrs::built_in_names)) {}
 
   const mrs::Basis& basis() const { return basis_; }
   Eigen::ArrayXd seconds() const {

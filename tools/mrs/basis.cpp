@@ -1,4 +1,5 @@
 #include <string>
+#include <vector>
 
 #include "common/results_folder.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
@@ -13,12 +14,14 @@ class BasisCommand {
  public:
   explicit BasisCommand(tools::Tool& tool) {
     const tools::Command command =
-        tool.command("basis", "Simulate the 17 metabolites and write them as an LCModel basis.",
+        tool.command("basis", "Simulate the metabolites and write them as an LCModel basis.",
                      "mcdrop-mrs basis --mhz 297.2 --te 20 --sequence steam --out steam.BASIS",
                      [this](const auto&, const auto& console) { run(console); });
     command.option("--out", out_, "The basis to write").value_name("X.BASIS").required();
     add_force(command, force_);
-    command.option("--first-echo", options_.first_echo_ms, "PRESS's TE1 in ms, at most half of TE").show_default();
+    command.option("--first-echo", options_.first_echo_ms,
+                   "PRESS's TE1 in ms, at most half of TE (default: 14, or 12 with --ideal-pulses)");
+    command.flag("--ideal-pulses", ideal_, "Instantaneous pulses and the 17 metabolites, as `train` simulates them");
     command.option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms").show_default();
     add_acquisition(command, supplied_, "Acquisition (default: 127.74 MHz, 30 ms, press)");
   }
@@ -37,7 +40,16 @@ class BasisCommand {
       options_.bandwidth_hz *= 2;
       options_.points *= 2;
     }
-    const Basis basis = simulate_basis(options_);
+    if (!ideal_) {
+      const BasisOptions typical = implementations(options_).front();
+      options_.refocusing = typical.refocusing;
+      if (!options_.first_echo_ms) options_.first_echo_ms = typical.first_echo_ms;
+    }
+    // Free choline is left out: in a brain, other programs would take it for GPC and PC.
+    std::vector<std::string_view> names(
+        built_in_names.begin(), ideal_ ? built_in_names.begin() + metabolite_names.size() : built_in_names.end());
+    std::erase(names, "Cho");
+    const Basis basis = simulate_basis(options_, names);
     folder.claim(claim);
     write_basis(out_, basis);
     console.say("Wrote ", out_.string(), ": ", basis.metabolites.size(), " metabolites, ", title_of(options_.sequence),
@@ -45,7 +57,7 @@ class BasisCommand {
   }
 
   std::filesystem::path out_;
-  bool force_ = false;
+  bool force_ = false, ideal_ = false;
   Acquisition supplied_;
   BasisOptions options_;
 };

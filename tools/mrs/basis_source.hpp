@@ -15,10 +15,14 @@ namespace mcdrop::mrs::tool {
 struct BasisSource {
   std::string file;
   Acquisition supplied;
+  std::optional<double> longest_te_ms;
 
-  void add_options(const tools::Command command) {
-    command.option("--basis", file, "An LCModel basis (default: the built-in one)").value_name("X.BASIS");
+  /// It gives the option --basis.
+  tools::Option add_options(const tools::Command command) {
+    const tools::Option own =
+        command.option("--basis", file, "An LCModel basis (default: the built-in one)").value_name("X.BASIS");
     add_acquisition(command, supplied, "Acquisition (default: what the basis states, or 127.74 MHz, 30 ms, press)");
+    return own;
   }
 
   /// A guard that keeps results from replacing the basis.
@@ -31,6 +35,8 @@ struct BasisSource {
   BasisSet load(const tools::Console& console) const {
     if (file.empty()) {
       const Acquisition chosen = or_defaults(supplied);
+      validate(Acquisition{.te_ms = longest_te_ms});
+      if (longest_te_ms) return built_in_basis_set(*chosen.mhz, {*chosen.te_ms, *longest_te_ms});
       return built_in_basis_set(*chosen.mhz, *chosen.te_ms, *chosen.sequence);
     }
     const Basis basis = asking_for_settings([&] { return read_basis(file, supplied); });

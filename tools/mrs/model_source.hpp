@@ -16,10 +16,11 @@ namespace mcdrop::mrs::tool {
 /// The model that `quantify` and `evaluate` use: the user's file, or the shipped one that fits. Each is loaded once.
 class ModelSource {
  public:
-  tools::Option add_option(const tools::Command command) {
-    return command.option("--model", file_, "A model from `train` (default: the shipped one that fits)")
-        .value_name("MODEL.safetensors");
+  tools::Option add_option(const tools::Command command, const std::string& help) {
+    return command.option("--model", file_, help).value_name("MODEL.safetensors");
   }
+
+  bool is_given() const { return !file_.empty(); }
 
   /// Fails now if the user's model cannot be read, and not once for each spectrum.
   void prepare(tools::ResultPaths& paths, const tools::DeviceChoice& device) {
@@ -27,6 +28,13 @@ class ModelSource {
     if (file_.empty()) return;
     paths.protect(file_);
     load(file_);
+  }
+
+  /// The same as `model_for`, but null where no shipped model covers the acquisition.
+  const Model* find(const Acquisition& acquisition) try {
+    return &model_for(acquisition);
+  } catch (const UnsupportedAcquisition&) {
+    return nullptr;
   }
 
   /// May be called from several threads.

@@ -51,7 +51,7 @@ inline void add_count(const tools::Command command, const std::string& flag, Ind
 
 inline void add_estimator(const tools::Command command, Estimator& estimator) {
   add_choice<Estimator>(command, "--estimator", estimator, estimator_names,
-                        "The network refined by a fit (default), or alone as Lee and Kim published it");
+                        "The fit (default), or the network alone as Lee and Kim published it");
 }
 
 /// A callback for the library's `progress` options that updates `bar`.

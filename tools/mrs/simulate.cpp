@@ -42,7 +42,7 @@ class SimulateCommand {
     // A set of bases covers a range of scanners, but these spectra and their one water scan are from a single one.
     BasisSet bases = basis_.load(console);
     const double mhz = basis_.file.empty() ? *or_defaults(basis_.supplied).mhz : bases.variants.front().mhz;
-    bases.variants = bases.nearest(mhz);
+    bases.keep_nearest(mhz);
     for (GridBasis& variant : bases.variants) variant.mhz = mhz;
     const Simulator simulate(bases, options_);
 

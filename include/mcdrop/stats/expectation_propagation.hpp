@@ -28,11 +28,14 @@ struct UniformMixture {
     const double near = std::clamp(mean, std::ranges::min(components, {}, &Component::low).low - reach * sd,
                                    std::ranges::max(components, {}, &Component::high).high + reach * sd);
     const double beyond = std::abs(mean - near) / sd;
-    double mass = 1e-300, first = 0, second = 0;  // Moments of the standardised variable.
+    double mass = 1e-300, first = 0, second = 0;     // Moments of the standardised variable.
+    double edge = NAN, below_edge = 0, at_edge = 0;  // A component often starts where the last ended.
     for (const auto& [low, high, probability] : components) {
       const double a = (low - near) / sd, b = (high - near) / sd, height = probability / (high - low);
       if (a > 8 || b < -8) continue;
-      const double inside = normal_cdf(b) - normal_cdf(a), at_a = normal_density(a), at_b = normal_density(b);
+      if (a != edge) below_edge = normal_cdf(a), at_edge = normal_density(a);
+      const double below_b = normal_cdf(b), inside = below_b - below_edge, at_a = at_edge, at_b = normal_density(b);
+      edge = b, below_edge = below_b, at_edge = at_b;
       mass += height * inside;
       first += height * (at_a - at_b);
       second += height * (inside + a * at_a - b * at_b);

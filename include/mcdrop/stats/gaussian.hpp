@@ -40,6 +40,16 @@ struct GaussianLikelihood {
     const Eigen::MatrixXd covariance = inverse_of(precision);
     return {product(covariance, information), covariance};
   }
+
+  /// The logarithm of its mean under a prior.
+  double log_evidence(const Gaussian& prior) const {
+    const Eigen::MatrixXd prior_precision = inverse_of(prior.covariance);
+    const Eigen::VectorXd pull = product(prior_precision, prior.mean);
+    const GaussianLikelihood posterior{information + pull, precision + prior_precision};
+    const auto log_root = [](const Eigen::MatrixXd& m) { return cholesky_factor(m).diagonal().array().log().sum(); };
+    return (posterior.peak().mean.dot(posterior.information) - prior.mean.dot(pull)) / 2 + log_root(prior_precision) -
+           log_root(posterior.precision);
+  }
 };
 
 }  // namespace mcdrop

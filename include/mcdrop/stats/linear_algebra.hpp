@@ -11,8 +11,8 @@ namespace mcdrop {
 
 Eigen::MatrixXd product(const Eigen::MatrixXd& a, const Eigen::MatrixXd& b);
 
-/// xᵀ x, for half the work of a product.
-Eigen::MatrixXd gram(const Eigen::MatrixXd& x);
+/// xᵀ x
+inline Eigen::MatrixXd gram(const Eigen::MatrixXd& x) { return product(x.transpose(), x); }
 
 /// The lower triangular L with L Lᵀ = `matrix`. It is all NaN if the matrix is not positive definite.
 Eigen::MatrixXd cholesky_factor(const Eigen::MatrixXd& matrix);

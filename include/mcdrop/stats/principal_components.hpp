@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop {
@@ -13,12 +14,13 @@ struct PrincipalComponents {
 };
 
 /// The `rank` directions in which the columns of `draws` are largest. They are not centred first.
-inline PrincipalComponents principal_components(const Eigen::MatrixXd& draws, Index rank) {
-  if (rank < 1 || rank > draws.rows()) {
-    fail<ArgumentError>("principal components: expected a rank of 1 to ", draws.rows(), ", got ", rank);
-  }
-  const auto [vectors, values] = eigensystem(second_moment(draws));
-  return {vectors.rightCols(rank), values.tail(rank).cwiseMax(0)};
-}
+PrincipalComponents principal_components(const Eigen::MatrixXd& draws, Index rank);
+
+/// Nearly the same, and much sooner, where the variances fall steeply: by subspace iteration from evenly spaced draws.
+PrincipalComponents leading_components(const Eigen::MatrixXd& draws, Index rank);
 
 }  // namespace mcdrop
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/stats/principal_components_impl.hpp"
+#endif

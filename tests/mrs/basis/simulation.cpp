@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "mcdrop/mrs/basis/basis_set.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/signal/fourier.hpp"
 #include "mrs/formats/files.hpp"
@@ -36,16 +37,44 @@ class Textbook {
   }
 
   Signal signal(const BasisOptions& options) const {
-    const double te = options.te_ms / 1000, te1 = options.first_echo_ms / 1000;
+    const double te = options.te_ms / 1000, te1 = options.first_echo_ms.value_or(12) / 1000;
     Matrix rho = turned(total(2), total(1), pi / 2);
     if (options.sequence == Localisation::steam) {
       rho = 2 * stimulated_echo(rho, te, options.mixing_ms / 1000);
     } else {
+      const int pulses = options.sequence == Localisation::special ? 1
+                         : options.sequence == Localisation::laser ? 6
+                                                                   : 4;
       for (const double echo :
-           options.sequence == Localisation::press ? std::vector{te1, te - te1} : std::vector(4, te / 4)) {
+           options.sequence == Localisation::press ? std::vector{te1, te - te1} : std::vector(pulses, te / pulses)) {
         rho = waited(turned(waited(rho, echo / 2), total(0), pi), echo / 2);
       }
     }
+    return received(rho, options);
+  }
+
+  /// One spin echo with a shaped pulse, in small steps of the whole Hamiltonian, summed over many places in the slice.
+  /// Cycling the pulse's phase stands for the crushers.
+  Signal shaped_echo(const BasisOptions& options) const {
+    const Pulse& pulse = options.refocusing;
+    const Signal field = pulse.waveform(40);
+    const double wait = (options.te_ms - pulse.ms) / 2000;
+    const Matrix before = waited(turned(total(2), total(1), pi / 2), wait);
+    Matrix echo = 0 * before;
+    for (double hz = -1.2 * pulse.bandwidth_hz; hz < pulse.bandwidth_hz; hz += pulse.bandwidth_hz / 11) {
+      Matrix u = Matrix::Identity(h_.rows(), h_.cols());
+      for (const Complex b1 : field)
+        u = propagator(h_ + hz * total(2) + b1.real() * total(0), 2 * pi * pulse.ms / 40'000) * u;
+      for (int step = 0; step < 4; ++step) {
+        const Matrix cycled = turned(u, total(2), pi / 2 * step);
+        echo += (step % 2 == 0 ? 1.0 : -1.0) * cycled * before * cycled.adjoint();
+      }
+    }
+    return received(waited(echo, wait), options);
+  }
+
+ private:
+  Signal received(Matrix rho, const BasisOptions& options) const {
     const Matrix receiver = total(0) + Complex(0, 1) * total(1);
     Signal samples(options.points);
     for (Complex& sample : samples) {
@@ -55,19 +84,23 @@ class Textbook {
     return samples;
   }
 
- private:
   static Matrix kronecker(const Matrix& a, const Matrix& b) {
     return Matrix::NullaryExpr(a.rows() * b.rows(), a.cols() * b.cols(), [&](Index row, Index column) {
       return a(row / b.rows(), column / b.cols()) * b(row % b.rows(), column % b.cols());
     });
   }
 
-  /// exp(−i angle A) ρ exp(i angle A).
-  static Matrix turned(const Matrix& rho, const Matrix& generator, double angle) {
+  /// exp(−i angle A)
+  static Matrix propagator(const Matrix& generator, double angle) {
     constexpr int squarings = 12;
-    Matrix term = Matrix::Identity(rho.rows(), rho.cols()), u = term;
+    Matrix term = Matrix::Identity(generator.rows(), generator.cols()), u = term;
     for (int k = 1; k < 10; ++k) u += term = term * generator * Complex(0, -angle / (1 << squarings) / k);
     for (int k = 0; k < squarings; ++k) u *= u;
+    return u;
+  }
+
+  static Matrix turned(const Matrix& rho, const Matrix& generator, double angle) {
+    const Matrix u = propagator(generator, angle);
     return u * rho * u.adjoint();
   }
 
@@ -107,21 +140,68 @@ class Textbook {
 
 TEST_CASE("every sequence matches the textbook calculation on random spin systems") {
   Random random(5);
-  for (int trial = 0; trial < 6; ++trial) {
+  for (int trial = 0; trial < 10; ++trial) {
     CAPTURE(trial);
     const auto j = [&random] { return random.uniform(-16, 10); };
     const SpinSystem system{1,
                             {2.1, random.uniform(2, 2.4), random.uniform(1, 4)},
                             {{0, 1, j()}, {0, 2, j()}, {1, 2, j()}},
-                            {{trial < 3 ? 0.5 : 1, {j(), j(), 0}}}};
+                            {{trial < 5 ? 0.5 : 1, {j(), j(), 0}}}};
     const BasisOptions options{.mhz = random.uniform(60, 300),
                                .te_ms = random.uniform(25, 150),
-                               .sequence = static_cast<Localisation>(trial % 3),
+                               .sequence = static_cast<Localisation>(trial % 5),
                                .bandwidth_hz = 211,
                                .points = 16,
                                .linewidth_hz = 0};
     CHECK(relative_error(simulate_molecule({"x", {system}}, options), Textbook(system, options.mhz).signal(options)) <
           1e-4);
+  }
+}
+
+TEST_CASE("a shaped pulse over the slice matches the textbook calculation") {
+  const BasisOptions options{.te_ms = 90,
+                             .sequence = Localisation::special,
+                             .bandwidth_hz = 211,
+                             .points = 16,
+                             .linewidth_hz = 0,
+                             .refocusing = {Pulse::Shape::sinc, 6, 1300}};
+  const SpinSystem system{1, {1.3, 3.9}, {{0, 1, 7}}, {{0, {0, 0}}}}, lone{1, {3}, {}, {{0, {0}}}};
+  const Signal expected =
+      Textbook(system, options.mhz).shaped_echo(options) / Textbook(lone, options.mhz).shaped_echo(options)[0];
+  CHECK(relative_error(simulate_molecule({"x", {system}}, options), expected) < 0.02);
+  BasisOptions ideal = options;
+  ideal.refocusing = {};
+  CHECK(relative_error(simulate_molecule({"x", {system}}, ideal), expected) > 0.2);
+}
+
+TEST_CASE("adiabatic pulses keep singlets whole, and invert more of lactate at TE 144 ms than PRESS's narrow ones") {
+  const auto start = [](Localisation sequence, std::string_view name) {
+    return simulate_basis(implementations({.te_ms = 144, .sequence = sequence, .points = 1}).front(), std::array{name})
+        .at(name)[0];
+  };
+  CHECK(std::abs(start(Localisation::slaser, "Cr") - 5.0) < 0.01);
+  CHECK(start(Localisation::slaser, "Lac").real() < -3);
+  CHECK(is_within(start(Localisation::press, "Lac").real(), -2, 0));
+}
+
+TEST_CASE("shaped pulses come much closer to Philips's bases than ideal ones" * needs_data()) {
+  for (const char* file : {"3T_press_Philips_30ms_noMM", "3T_PRESS_Philips_35ms_noMM"}) {
+    const BasisSet theirs = basis_set(read_basis(data_path(text("mrs/basis/", file, ".BASIS"))));
+    const auto ways = implementations({.mhz = theirs.coverage.low_mhz, .te_ms = theirs.coverage.te_ms});
+    const auto spectrum = [&](const Signal& fid) -> Signal {
+      const Signal window = theirs.grid.window(
+          fid.cwiseProduct(theirs.grid.signal({.lorentzian = 2 * hz_at_3t, .gaussian = 4 * hz_at_3t})));
+      return (window.array() - window.mean()).matrix().normalized();
+    };
+    for (const std::string_view name : {"Asp", "GABA", "Gln", "Glu", "GSH", "Lac", "mI", "NAA"}) {
+      const Signal expected = spectrum(theirs.variants[0].signals.col(*index_of(theirs.names, name)));
+      const auto r = [&](const BasisOptions& way) {
+        return spectrum(simulate_on_grid(way, std::array{name}).signals).dot(expected).real();
+      };
+      INFO(std::string(file), " ", name, ": ", r(ways.front()), " shaped, ", r(ways.back()), " ideal");
+      CHECK(r(ways.front()) > 0.975);
+      CHECK(1 - r(ways.front()) < 0.6 * (1 - r(ways.back())));
+    }
   }
 }
 

@@ -9,7 +9,9 @@ namespace mcdrop::test::signal_model {
 using namespace mrs;
 
 TEST_CASE("the signal model's derivatives match finite differences") {
-  const SignalModel signal(shipped_model(), 127.75, usual_concentrations(shipped_model().bases.names), 500);
+  const auto model = fit_model_for({.mhz = 127.74, .te_ms = 30, .sequence = Localisation::press});
+  const Eigen::ArrayXd water = (-0.02 * Eigen::ArrayXd::LinSpaced(640, 0, 639)).exp();
+  const SignalModel signal(*model, {.amplitudes = model->amounts.typical(), .recorded = 500, .water = water});
   Random random(1);
   const Eigen::VectorXd x = Eigen::VectorXd::NullaryExpr(signal.size(), [&](Index p) {
     return random.normal(signal.parameters()[p].mean, 0.2 * signal.parameters()[p].sd);

@@ -67,7 +67,7 @@ TEST_CASE("a brief training on a user's basis beats answering mid-range") {
       own_model(),
       with_noise(philips().scan({{"NAA", 12}, {"Cr", 8}, {"GPC", 1}}, philips().macromolecules()), 4, Random(1)));
   CHECK(found.at("NAA").ratio_tcr == Approx(1.5).epsilon(0.15));
-  check_mentions(found.notes.at(0), {"not validated in vivo"});
+  check_mentions(found.notes.at(0), {"only healthy brains"});
 }
 
 TEST_CASE("a training is repeatable, and a fixed set differs from fresh spectra only after the first epoch") {
@@ -110,7 +110,7 @@ TEST_CASE("a model that is newer, damaged or of another kind is refused with the
   const auto refusal = [&](const std::string& bytes) {
     return error_of([&] { load_model(scratch.write("m.safetensors", bytes)); });
   };
-  check_mentions(refusal(edited("format_version", "2", "3")), {"m.safetensors", "newer mcdrop"});
+  check_mentions(refusal(edited("format_version", "3", "4")), {"m.safetensors", "newer mcdrop"});
   check_mentions(refusal(edited("kind", "mrs", "mri")), {"not a model from"});
   check_mentions(refusal(edited("preprocessing", "640", "512")), {"preprocessing"});
   check_mentions(refusal(edited("architecture", "[200", "[100")), {"do not fit"});
@@ -138,10 +138,9 @@ TEST_CASE("a model of format version 1 is calibrated as it is read, and gives wh
   CHECK(quantify(decode_model(encode_model(model)), spectrum).at("NAA").low95 == Approx(naa.low95).epsilon(1e-4));
 }
 
-// If this fails, users' model files have changed their meaning. Keep a file of this version here when the shipped
-// models are replaced.
+// If this fails, users' model files have changed their meaning.
 TEST_CASE("a model of format version 2 gives what it gave when it was written") {
-  const Model& model = shipped_model();
+  const Model& model = stored_model();
   REQUIRE(model.hash == "615d1a8dd833");
   const Preprocessed data =
       Preprocessor(model.bases)(with_noise(philips().scan(grey_matter, philips().macromolecules()), 3, Random(1)), {});
@@ -151,13 +150,13 @@ TEST_CASE("a model of format version 2 gives what it gave when it was written") 
   CHECK(mm(*index_of(metabolite_names, "Gln")) == Approx(3.44826).epsilon(1e-3));
 }
 
-TEST_CASE("the shipped models are what the default training makes of the built-in basis") {
-  for (const int te_ms : {30, 35}) {
-    const Model model = load_model(shipped_models() / text("press-3t-te", te_ms, ".safetensors"));
-    CHECK(model.bases.built_in);
-    CHECK(model.info == ModelInfo{{123, 128, 1.0 * te_ms, Localisation::press}, {}});
-  }
-  CHECK(shipped_model().bases.variants.at(3).signals.isApprox(press_bases().variants.at(3).signals, 1e-5));
+TEST_CASE("the shipped model is what the default training makes of the built-in basis") {
+  const BasisSet bases = built_in_basis_set(127.74, Range{20, 45});
+  CHECK(shipped_model().info == ModelInfo{bases.coverage, {}});
+  CHECK(shipped_model().bases.variants.at(9).signals.isApprox(bases.variants.at(9).signals, 1e-5));
+  CHECK(shipped_model().bases.variants.at(9).sequence == Localisation::slaser);
+  CHECK(shipped_model().bases.variants.at(9).te_ms == 35);
+  CHECK(stored_model().bases.variants.at(3).signals.isApprox(press_bases().variants.at(3).signals, 1e-5));
 }
 
 }  // namespace mcdrop::test::training

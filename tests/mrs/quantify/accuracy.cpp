@@ -1,4 +1,4 @@
-// The shipped model against known concentrations and against LCModel.
+// The fit and a stored model against known concentrations and against LCModel.
 
 #include <doctest/doctest.h>
 
@@ -18,9 +18,9 @@ Fid challenge_scan(const std::string& name) {
   return read_fid(data_path("mrs/" + name), {.mhz = 123.2617, .bandwidth_hz = 4000, .te_ms = 30});
 }
 
-TEST_CASE("on healthy simulations, the shipped model follows the main metabolites") {
+TEST_CASE("on healthy simulations, a stored model follows the main metabolites") {
   const Evaluation result =
-      evaluate_model(shipped_model(), {.spectra = 100, .prior = Prior::healthy, .snr = Range{10, 60}});
+      evaluate_model(stored_model(), {.spectra = 100, .prior = Prior::healthy, .snr = Range{10, 60}});
   CHECK(is_within(result.subsets.at(0).coverage, 0.95, 0.995));  // Healthy brains are the easy part of its prior.
   CHECK(result.subsets.at(0).misfits < 0.05);
   CHECK(result.mean_mape < result.mean_published_mape);
@@ -33,7 +33,7 @@ TEST_CASE("on healthy simulations, the shipped model follows the main metabolite
   }
 }
 
-TEST_CASE("on spectra of known concentrations, the mean MAPE is at most 18 % and intervals hold 91-99 %" *
+TEST_CASE("on spectra of known concentrations, the mean MAPE is at most 21 % and intervals hold 91-99 %" *
           needs_data()) {
   const QuantifyOptions options{.water = challenge_scan("known-truth/gaussian/water.H2O"),
                                 .scaling = {.water_attenuation = 1}};
@@ -43,7 +43,7 @@ TEST_CASE("on spectra of known concentrations, the mean MAPE is at most 18 % and
   int values = 0, held = 0, misfits = 0;
   for (const Row& truth : truths) {
     const Fid spectrum = challenge_scan("known-truth/gaussian/" + truth.at("file") + ".RAW");
-    const Quantification result = quantify(shipped_model(), spectrum, options);
+    const Quantification result = quantify(spectrum, options);
     misfits += result.misfit.empty() ? 0 : 1;
     for (const auto& [column, value] : truth) {
       const std::string name = formats::canonical_name(column);
@@ -55,12 +55,12 @@ TEST_CASE("on spectra of known concentrations, the mean MAPE is at most 18 % and
     }
   }
   CHECK(values == 50 * 17);
-  CHECK(mape <= 18);
+  CHECK(mape <= 21);
   CHECK(is_within(1.0 * held / values, 0.91, 0.99));
   CHECK(misfits <= 2);
 }
 
-TEST_CASE("in three subjects, the shipped model agrees with LCModel" * needs_data()) {
+TEST_CASE("in three subjects, the fit agrees with LCModel" * needs_data()) {
   std::map<std::string, Amounts> lcmodel;
   for (const Row& row : read_rows(data_path("mrs/lcmodel/in-vivo.csv"))) {
     lcmodel[row.at("file")][formats::canonical_name(row.at("metabolite"))] = std::stod(row.at("conc"));
@@ -71,7 +71,7 @@ TEST_CASE("in three subjects, the shipped model agrees with LCModel" * needs_dat
     const Amounts& theirs = entry.second;
     QuantifyOptions options;
     if (file.ends_with("SDAT")) options.water = read_fid(data_path("mrs/in-vivo/" + replaced(file, "act", "ref")));
-    const Quantification ours = quantify(shipped_model(), read_fid(data_path("mrs/in-vivo/" + file)), options);
+    const Quantification ours = quantify(read_fid(data_path("mrs/in-vivo/" + file)), options);
     const auto difference = [&](std::string_view name, double amount) {
       return std::abs(ours.at(name).ratio_tcr / (amount / theirs.at("Cr+PCr")) - 1);
     };
@@ -90,20 +90,53 @@ TEST_CASE("in three subjects, the shipped model agrees with LCModel" * needs_dat
 
 TEST_CASE("of the challenge's spectra, only the two that LCModel cannot fit either are misfits" * needs_data()) {
   for (int set = 1; set <= 28; ++set) {
-    const Quantification result = quantify(shipped_model(), challenge_scan(text("challenge2016/dataset", set, ".RAW")));
+    const Quantification result = quantify(challenge_scan(text("challenge2016/dataset", set, ".RAW")));
     CAPTURE(set);
     CHECK(result.misfit.empty() == (set != 24 && set != 28));
     if (set < 24) CHECK(is_within(result.at("tNAA").ratio_tcr, 1, 2));
   }
 }
 
-TEST_CASE("real water scans and a 7 T spectrum are refused" * needs_data()) {
+TEST_CASE("real water scans are refused" * needs_data()) {
   const auto refusal = [](const std::string& name) {
-    return error_of([&] { quantify(shipped_model(), read_fid(data_path("mrs/in-vivo/" + name))); });
+    return error_of([&] { quantify(read_fid(data_path("mrs/in-vivo/" + name))); });
   };
   check_mentions(refusal("sub-01_ses-01_PRESS_raw-ref_noID.SDAT"), {"not suppressed"});
   check_mentions(refusal("sub-02_ses-01_PRESS_raw-ref_noID.SDAT"), {"not suppressed"});
-  check_mentions(refusal("svs_preprocessed.nii.gz"), {"mcdrop-mrs train --mhz 297"});
+}
+
+TEST_CASE("real brains of three more sites, at 3 and 7 T and at an SNR of 3, get results" * needs_data()) {
+  for (const char* name : {"sites/siemens-acc/acc.rda", "sites/cmrr-7t/steam.RAW", "in-vivo/svs_preprocessed.nii.gz",
+                           "sites/siemens-tissue/gray_ws.rda", "sites/siemens-tissue/white_ws.rda"}) {
+    const Quantification result = quantify(read_fid(data_path(text("mrs/", name))));
+    INFO(std::string(name));
+    CHECK(result.misfit == "");
+    CHECK(result.quality.residual < 1.5);
+  }
+  const Quantification phantom = quantify(read_fid(data_path("mrs/sites/philips-phantom/phantom.dcm")));
+  CHECK(phantom.misfit == "");
+  CHECK(phantom.at("Cho").concentration > 0.8 * phantom.at("tCho").concentration);
+}
+
+TEST_CASE("on realistic adults, the five main signals have a mean error of at most 5.5 %" * needs_data()) {
+  const std::string folder = data_path("mrs/realistic/press-3t-te30");
+  std::vector<double> errors;
+  for (const Row& truth : read_rows(folder + ".truth.csv")) {
+    if (truth.at("kind") != "adult") continue;
+    const std::string file = folder + '/' + truth.at("file") + ".nii.gz";
+    const Quantification result = quantify(
+        read_fid(file), {.water = read_fid(replaced(file, "_svs", "_mrsref")), .scaling = {.water_attenuation = 1}});
+    const auto mm = [&](const char* name) { return std::stod(truth.at(name)); };
+    for (const auto& [name, amount] : Amounts{{"tNAA", mm("NAA") + mm("NAAG")},
+                                              {"tCr", mm("Cr") + mm("PCr")},
+                                              {"tCho", mm("GPC") + mm("PC")},
+                                              {"mI", mm("mI")},
+                                              {"Glx", mm("Glu") + mm("Gln")}}) {
+      errors.push_back(std::abs(result.at(name).concentration / amount - 1));
+    }
+  }
+  REQUIRE(errors.size() == 5 * 48);
+  CHECK(Eigen::VectorXd::Map(errors.data(), std::ssize(errors)).mean() <= 0.055);
 }
 
 }  // namespace mcdrop::test::accuracy

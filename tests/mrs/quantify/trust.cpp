@@ -15,7 +15,7 @@ Fid scan_of(const Amounts& amounts, const Signal& others = Signal::Zero(2048), c
 }
 
 Quantification in_mm(const Fid& spectrum, Estimator estimator = Estimator::refined) {
-  return quantify(shipped_model(), spectrum, {.water = philips().water(), .estimator = estimator});
+  return quantify(stored_model(), spectrum, {.water = philips().water(), .estimator = estimator});
 }
 
 TEST_CASE("intervals hold the truth in random healthy brains, with either estimator") {
@@ -76,7 +76,7 @@ TEST_CASE("noise alone, a wrong echo time, an unknown peak and a spurious echo a
   const Signal echo = philips().line(3.3, 2000).array() * (-((philips().seconds() - 0.2) / 0.02).square()).exp();
   for (const Fid& spectrum :
        {philips().scan({}), late, scan_of(grey_matter, philips().line(2.85, 25)), scan_of(grey_matter, echo)}) {
-    const Quantification result = quantify(shipped_model(), with_noise(spectrum, 2, Random(4)));
+    const Quantification result = quantify(stored_model(), with_noise(spectrum, 2, Random(4)));
     REQUIRE_FALSE(result.misfit.empty());
     check_mentions(result.notes.at(0), {"no result"});
     for (const Estimate& estimate : result.estimates) CHECK(estimate.flag == Flag::misfit);
@@ -90,7 +90,12 @@ TEST_CASE("line broadening, a short signal and no noise at all are not misfits")
   cut.samples.conservativeResize(512);
   padded.samples.tail(1536).setZero();
   const double expected = in_mm(noisy).at("tNAA").ratio_tcr;
-  for (const Fid& spectrum : {clean, broadened, cut, padded}) {
+  // Without noise the fit weighs the macromolecules otherwise, so that result is checked against the truth.
+  const Quantification noiseless = in_mm(clean);
+  CHECK(noiseless.misfit == "");
+  CHECK(is_within(12.0 / 9, noiseless.at("tNAA").ratio_low95, noiseless.at("tNAA").ratio_high95));
+  for (const Fid& spectrum : {broadened, cut, padded}) {
+    CAPTURE(spectrum.samples.size());
     const Quantification result = in_mm(spectrum);
     CHECK(result.misfit == "");
     CHECK(result.at("tNAA").ratio_tcr / expected == Approx(1).epsilon(0.04));

@@ -99,7 +99,7 @@ TEST_CASE("no clinical spectrum is refused or taken for its mirror image, and ne
 
 TEST_CASE("macromolecules have unit area at TE 30 ms, and decay with the echo time") {
   const auto area = [](double te_ms) {
-    const MacromoleculeFamily family({.coverage = coverage_at_3t(te_ms, Localisation::press)}, {});
+    const MacromoleculeFamily family({.variants = {{.mhz = 125, .te_ms = te_ms, .signals = {}}}}, {});
     Random random(5);
     double sum = 0;
     for (int i = 0; i < 200; ++i) sum += family.draw(0.05, random)[0].real();

@@ -27,7 +27,7 @@ TEST_CASE_FIXTURE(Workplace,
   succeed({"simulate", "--basis", "mine.BASIS", "--count", "1", "--prior", "healthy", "--out", "in"});
   succeed({"quantify", "in", "--model", "model.safetensors", "--out", "out"});
   check_mentions(trained.output, {row_of(rows("out/results.csv"), "sim0000", "<b>").at("model")});
-  check_mentions(content("out/sim0000.html"), {"<th>&lt;b&gt;</th>", "not validated in vivo"});
+  check_mentions(content("out/sim0000.html"), {"<th>&lt;b&gt;</th>"});
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "simulate gives the same spectra for the same seed, and replaces only its own files") {
@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(WithSpectra, "the table and the page give intervals and flags,
   CHECK(mrs::is_within(std::stod(naa.at("concentration")), std::stod(naa.at("low95")), std::stod(naa.at("high95"))));
   CHECK(naa.at("low95") == naa.at("ratio_low95"));
   CHECK(naa.at("concentration") != theirs.at("concentration"));
-  CHECK(naa.at("prior_free") == theirs.at("prior_free"));
+  CHECK(std::stod(naa.at("network")) == Approx(std::stod(theirs.at("concentration"))));
   CHECK(theirs.at("estimator") == "published");
   CHECK(row_of(results, "sim0000", "PE").at("flag") == "prior");
   CHECK(row_of(results, "noise", "NAA").at("flag") == "misfit");

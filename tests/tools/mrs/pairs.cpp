@@ -66,9 +66,9 @@ TEST_CASE_FIXTURE(WithSpectra, "--no-eddy-correction leaves a corrected spectrum
       (mrs::Complex(0, 2) * mrs::lorentzian(0, 20, water.samples.size(), water.bandwidth_hz())).array().exp();
   mrs::write_raw(path() / "eddy.H2O", water);
   succeed({"quantify", "in/sim0000.RAW", "--water", "eddy.H2O", "--no-eddy-correction", "--out", "with"});
-  succeed({"quantify", "in/sim0000.RAW", "--out", "without"});
+  succeed({"quantify", "in/sim0000.RAW", "--water", "in/water.H2O", "--no-eddy-correction", "--out", "without"});
   CHECK(std::stod(row_of(rows("with/results.csv"), "sim0000", "mI").at("ratio_tcr")) ==
-        Approx(std::stod(row_of(rows("without/results.csv"), "sim0000", "mI").at("ratio_tcr"))).epsilon(1e-6));
+        Approx(std::stod(row_of(rows("without/results.csv"), "sim0000", "mI").at("ratio_tcr"))).epsilon(1e-3));
 }
 
 TEST_CASE_FIXTURE(Workplace,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "mrs/formats/folder.hpp"
+#include "mrs/scans.hpp"
 #include "support/approx.hpp"
 #include "support/data.hpp"
 #include "tools/mrs/workplace.hpp"
@@ -24,7 +25,7 @@ TEST_CASE_FIXTURE(WithSpectra, "quantify finds what simulate put in, in mM, with
             .starts_with("file,metabolite,concentration,unit,correction,low95,high95,ratio_tcr,uncertainty_percent,snr,"
                          "linewidth_hz,model,flag"));
   const auto results = rows("out/results.csv"), truth = rows("in/truth.csv");
-  CHECK(results.size() == 2 * 21);
+  CHECK(results.size() == 2 * 27);
   for (const std::string file : {"sim0000", "sim0001"}) {
     const double creatine = number(results, file, "tCr");
     CHECK(creatine == Approx(number(truth, file, "Cr") + number(truth, file, "PCr")).epsilon(0.15));
@@ -62,10 +63,10 @@ TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every form
   write("all/a.SPAR", spar_file(fid.samples.size(), fid.mhz(), fid.bandwidth_hz()));
 
   const Outcome outcome = succeed({"quantify", "all", "all/a.SPAR", "--mhz", mhz, "--bandwidth",
-                                   text(fid.bandwidth_hz()), "--te", "30", "--out", "out"});
-  check_mentions(outcome.errors, {"mirrored.RAW", "conjugate", "PRESS"});
+                                   text(fid.bandwidth_hz()), "--te", "30", "--sequence", "press", "--out", "out"});
+  check_mentions(outcome.errors, {"mirrored.RAW", "conjugate"});
   const auto results = rows("out/results.csv");
-  CHECK(results.size() == 8 * 21);
+  CHECK(results.size() == 8 * 27);
   for (const Row& row : results) {
     CHECK(row.at("unit") == "/tCr");
     CHECK(std::stod(row.at("concentration")) == Approx(number(results, "a_RAW", row.at("metabolite"))).epsilon(0.001));
@@ -90,7 +91,7 @@ TEST_CASE_FIXTURE(WithSpectra, "the table keeps other spectra's rows, and never 
   succeed({"quantify", "in/sim0001.RAW", "--out", "out"});
   succeed({"quantify", "in/sim0000.RAW", "--out", "out"});
   const std::string table = content("out/results.csv");
-  CHECK(rows("out/results.csv").size() == 2 * 21);
+  CHECK(rows("out/results.csv").size() == 2 * 27);
   succeed({"quantify", "in", "--out", "out"});
   CHECK(content("out/results.csv") == table);
 
@@ -117,7 +118,7 @@ TEST_CASE_FIXTURE(Workplace, "threads and batches change neither the results nor
   const Outcome one = quantify("1"), three = quantify("3");
   CHECK(three.status == 1);
   CHECK(three.errors == one.errors);
-  CHECK(rows("3/results.csv").size() == 31 * 21);
+  CHECK(rows("3/results.csv").size() == 31 * 27);
   CHECK(content("3/results.csv") == content("1/results.csv"));
   CHECK(content("3/sim0032.html") == content("1/sim0032.html"));
 }
@@ -151,7 +152,8 @@ TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the wa
     check_fails(arguments, status, words);
   };
   write("long.RAW", replaced(content("in/sim0000.RAW"), "ECHOT = 30", "ECHOT = 144"));
-  check({"long.RAW", "--te", "30"}, 1, {"long.RAW", "states its echo time as 144 ms", "mcdrop-mrs train", "--te 144"});
+  check({"long.RAW", "--te", "30", "--estimator", "published"}, 1,
+        {"long.RAW", "states its echo time as 144 ms", "mcdrop-mrs train", "--te 144"});
   check({"in/water.H2O"}, 1, {"water.H2O"});
   check({"in/sim0000.RAW", "--water", "in/sim0000.RAW"}, 1, {"both the spectrum and its water scan"});
   check({"in/sim0000.RAW", "--water", "in/sim0001.RAW"}, 1, {"water scan"});
@@ -208,12 +210,12 @@ TEST_CASE_FIXTURE(Workplace, "real scans give the same ratios in both of their f
   const auto results = rows("out/results.csv");
   const std::map<std::string, std::string> twins{
       {"SVS_30_IMA", "SVS_30_rda"}, {"mirrored", "SVS_30_rda"}, {"dataset1_WS", "dataset1"}};
-  CHECK(results.size() == 5 * 21);
+  CHECK(results.size() == 5 * 27);
   for (const Row& row : results) {
     if (!twins.contains(row.at("file"))) continue;
     INFO(row.at("file"), ", ", row.at("metabolite"));
-    CHECK(std::abs(std::stod(row.at("ratio_tcr")) / number(results, twins.at(row.at("file")), row.at("metabolite")) -
-                   1) < 0.01);
+    CHECK(std::stod(row.at("ratio_tcr")) ==
+          Approx(number(results, twins.at(row.at("file")), row.at("metabolite"))).epsilon(0.01));
   }
 }
 
@@ -222,7 +224,23 @@ TEST_CASE_FIXTURE(Workplace, "a Philips scan and its water need no options" * ne
   succeed({"quantify", stem + "act_noID.SDAT", "--water", stem + "ref_noID.SDAT", "--out", "out"});
   const double creatine = number(rows("out/results.csv"), "sub-01_ses-01_PRESS_raw-act_noID", "tCr");
   CHECK((creatine > 4 && creatine < 12));
-  check_fails({"quantify", data_path("mrs/in-vivo/svs_preprocessed.nii.gz"), "--out", "7T"}, 1, {"--sequence steam"});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "quantify takes the user's basis and macromolecules, and needs no network") {
+  succeed({"basis", "--te", "68", "--ideal-pulses", "--out", "mine.BASIS"});
+  succeed({"simulate", "--te", "68", "--count", "1", "--prior", "healthy", "--snr", "60,70", "--out", "late"});
+  mrs::write_raw(path() / "nulled.RAW", philips().scan({}, philips().macromolecules()));
+  succeed({"quantify", "late", "--basis", "mine.BASIS", "--macromolecules", "nulled.RAW", "--out", "out"});
+  const auto results = rows("out/results.csv");
+  CHECK(results.size() == 17 + 4 + 2);
+  const Row& naa = row_of(results, "sim0000", "NAA");
+  CHECK(std::stod(naa.at("concentration")) == Approx(number(rows("late/truth.csv"), "sim0000", "NAA")).epsilon(0.2));
+  CHECK(naa.at("basis") == "own");
+  CHECK(naa.at("uncertainty_percent") == "");
+  check_mentions(content("out/sim0000.html"), {"a supplied basis", "measured macromolecules"});
+  CHECK(content("out/sim0000.html").find("Predicted") == std::string::npos);
+  check_fails({"quantify", "in", "--basis", "mine.BASIS", "--out", "other"}, 1, {"the basis is for", "TE 68"});
+  check_fails({"quantify", "late", "--macromolecules", "mine.BASIS", "--out", "other"}, 1, {"no whole macromolecule"});
 }
 
 }  // namespace mcdrop::test::quantify_command

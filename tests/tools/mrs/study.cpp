@@ -47,12 +47,11 @@ TEST_CASE_FIXTURE(WithStudy, "a study gives one table and an index, and says whi
 TEST_CASE_FIXTURE(WithStudy, "the library quantifies a study as the tool does") {
   using namespace mrs;
   const std::filesystem::path folder = path() / "study";
-  const Model& model = shipped_model();
   std::vector<Quantification> results;
   const Study study = find_study({folder});  // With its errors and notes.
   for (const StudyEntry& entry : study.entries) {
     const Measurement scans = read_measurement(entry);  // Throws for an ambiguous pairing.
-    results.push_back(quantify(model, scans.spectrum, {.water = scans.water, .scaling = {.tissue = entry.tissue}}));
+    results.push_back(quantify(scans.spectrum, {.water = scans.water, .scaling = {.tissue = entry.tissue}}));
   }
   succeed({"quantify", "study", "--out", "out"});
   CHECK(results.at(1).at("tNAA").concentration == Approx(mm("2_a")).epsilon(1e-3));
@@ -64,7 +63,7 @@ TEST_CASE_FIXTURE(WithStudy, "a spectrum whose water is ambiguous or missing is 
   check_fails({"quantify", "study", "--out", "out"}, 1,
               {"2/a.RAW: its water scan is ambiguous", "2/a.H2O or study/2/a_ref.RAW", "b.RAW: it has no water scan",
                "--no-water"});
-  CHECK(rows("out/results.csv").size() == 21);
+  CHECK(rows("out/results.csv").size() == 27);
   check_mentions(content("out/index.html"), {"could not quantify 2_a, b."});
 }
 
@@ -97,7 +96,7 @@ TEST_CASE_FIXTURE(WithStudy, "a BIDS scan with its coils and transients apart gi
   };
   write("study/1/b_svs.nii", uncombined(spectrum(), 4));
   write("study/1/b_mrsref.nii", uncombined(mrs::read_raw(path() / "in/water.H2O"), 2));
-  succeed({"quantify", "study/1", "--out", "out"});
+  succeed({"quantify", "study/1", "--sequence", "press", "--out", "out"});
   CHECK(mm("b_svs") == Approx(mm("a")).epsilon(0.01));
   check_mentions(content("out/b_svs.html"), {"Combined 2 coils", "averaged 4 transients of the spectrum"});
 }
@@ -155,7 +154,7 @@ TEST_CASE_FIXTURE(WithSpectra, "a spectrum is counted once when a namesake lengt
   write("study/b/met.RAW", content("in/sim0001.RAW"));
   succeed({"quantify", "study", "--out", "out"});
   const auto table = rows("out/results.csv");
-  CHECK(table.size() == 3 * 21);
+  CHECK(table.size() == 3 * 27);
   CHECK(row_of(table, "a_met", "NAA").at("spectrum") != row_of(table, "b_met", "NAA").at("spectrum"));
 }
 
@@ -206,7 +205,7 @@ TEST_CASE_FIXTURE(Workplace, "a folder of Philips pairs needs no options" * need
   succeed({"quantify", ".", "--out", "out"});
   CHECK(row_of(rows("out/results.csv"), "sub-02_ses-01_PRESS_raw-act_noID", "tCr").at("water") ==
         "sub-02_ses-01_PRESS_raw-ref_noID.SDAT");
-  CHECK(rows("out/results.csv").size() == 2 * 21);
+  CHECK(rows("out/results.csv").size() == 2 * 27);
 }
 
 }  // namespace mcdrop::test::study_command

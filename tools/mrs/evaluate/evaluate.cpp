@@ -23,7 +23,7 @@ class EvaluateCommand {
                      [this](const auto& common, auto& console) { run(common, console); });
     command.option("--out", out_, "The folder for the page and the tables").value_name("DIR").required();
     add_force(command, force_);
-    models_.add_option(command);
+    models_.add_option(command, "A model from `train` (default: the shipped one)");
     add_estimator(command, options_.estimator);
     add_passes(command, options_.passes);
     tools::Option degrade =
@@ -35,7 +35,7 @@ class EvaluateCommand {
         .excludes(degrade);
     add_snr(command, options_.snr).excludes(degrade);
 
-    const std::string group = "To choose a shipped model (default: 30 ms), or for files that do not state them";
+    const std::string group = "For files that do not state them";
     add_acquisition(command, supplied_, group);
     command.option("--bandwidth", supplied_.bandwidth_hz, "Spectral width in Hz").group(group).needs(degrade);
   }

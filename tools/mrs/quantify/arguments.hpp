@@ -7,6 +7,7 @@
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mrs/model_source.hpp"
+#include "mrs/quantify/own_signals.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -18,6 +19,7 @@ struct QuantifyArguments {
   StudyOptions study;
   QuantifyOptions options;
   ModelSource models;
+  OwnSignals own;
   std::vector<tools::Option> water_options;  ///< Those that mean nothing without a water scan.
   tools::Option water_mm;
 
@@ -28,7 +30,7 @@ struct QuantifyArguments {
                 "scans, or CSV lists")
         .required();
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
-    models.add_option(command);
+    own.add_options(command, models.add_option(command, "A model from `train`, with its own basis and prior"));
     add_estimator(command, options.estimator);
     add_passes(command, options.passes);
     add_force(command, force);

@@ -30,7 +30,7 @@ inline std::string describe_processing(const Measurement& scans, const Quantific
 
 inline std::string describe_measure(const Quantification& result, bool from_maps) {
   const WaterScaling& scaling = result.scaling;
-  std::string measure = "ratios to total creatine";
+  std::string measure = result.reference == "tCr" ? "ratios to total creatine" : "ratios to " + result.reference;
   if (result.millimolar) {
     measure = "mM, relative to the voxel's unsuppressed water, ";
     measure += scaling.tissue ? text("corrected for its fractions of grey matter, white matter and CSF",

@@ -83,6 +83,7 @@ class QuantifyRun {
       if (!entry.anatomy.empty()) rules.inputs.protect(entry.anatomy);
     }
     arguments_.models.prepare(rules.inputs, device);
+    arguments_.own.prepare(rules.inputs, arguments_.study.supplied);
     rules.inputs.check(arguments_.out / "results.csv");
     rules.inherit = [this] { return inherit_results(arguments_.out); };
     rules.summarise = [this](const std::vector<tools::Record>& records, const tools::ResultsFolder& folder) {
@@ -173,13 +174,16 @@ class QuantifyRun {
             millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
             "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
       }
-      const Model& model = arguments_.models.model_for(spectrum.acquisition);
-      setting = text("Model ", model.hash, " for ", describe(model.info.coverage), "; ", options.passes,
-                     " passes, seed ", options.seed, '.');
-      fitting = text("a Bayesian ResNet with Monte Carlo dropout (Lee and Kim)",
-                     options.estimator == Estimator::refined ? ", refined by a linear-combination fit" : "",
-                     ", with model ", model.hash);
-      Quantification found = quantify(model, spectrum, options);
+      arguments_.own.give(options, spectrum.acquisition);
+      options.network = arguments_.models.find(spectrum.acquisition);
+      Quantification found =
+          arguments_.models.is_given() ? quantify(*options.network, spectrum, options) : quantify(spectrum, options);
+      fitting = describe_fitting(found, options);
+      setting = "Estimated by " + fitting + '.';
+      if (const Model* model = options.network) {
+        setting += text(" The network is model ", model->hash, " for ", describe(model->info.coverage), "; ",
+                        options.passes, " passes, seed ", options.seed, '.');
+      }
       found.notes.insert(found.notes.begin(), scans.notes.begin(), scans.notes.end());
       return found;
     });
@@ -226,6 +230,19 @@ class QuantifyRun {
       (name == "subject" ? row[3] : name == "session" ? row[4] : row.emplace_back()) = {name, value};
     }
     return row;
+  }
+
+  static std::string describe_fitting(const Quantification& result, const QuantifyOptions& options) {
+    if (result.basis == "model") {
+      return text("a Bayesian ResNet with Monte Carlo dropout (Lee and Kim)",
+                  result.estimator == Estimator::refined ? ", refined by a linear-combination fit" : "",
+                  ", with model ", result.model);
+    }
+    const bool measured =
+        options.macromolecules.size() > 0 || (options.basis != nullptr && options.basis->macromolecules.size() > 0);
+    return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ",
+                options.basis != nullptr ? "a supplied basis" : "a basis simulated for the sequence", ", ",
+                measured ? "measured" : "published", " macromolecules and a prior from the literature");
   }
 
   static std::string describe_scans(const Measurement& scans) {

@@ -7,6 +7,7 @@
 #include "common/html.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "embedded/mrs/quantify/spectrum.html.hpp"
+#include "mcdrop/mrs/quantify/columns.hpp"
 #include "mrs/quantify/spectrum_figures.hpp"
 #include "mrs/quantify/voxel_figure.hpp"
 
@@ -15,15 +16,22 @@ namespace mcdrop::mrs::tool {
 using tools::TextTable;
 
 static TextTable numbers_table(const Quantification& result) {
-  using tools::decimals;
+  const auto number = [](double value, int digits) { return std::isnan(value) ? "" : tools::decimals(value, digits); };
   const int digits = result.millimolar ? 2 : 3;
-  TextTable table{{{"Metabolite", result.millimolar ? "mM" : "/tCr", "95 % interval", "%uncertainty", "Flag"}}};
-  if (result.millimolar) table.rows[0].insert(table.rows[0].begin() + 3, "/tCr");
+  const bool ratios = result.millimolar && result.reference == "tCr", network = !result.model.empty();
+  TextTable table;
+  const auto add = [&](std::vector<std::string> cells) {
+    if (!network) cells.erase(cells.begin() + 4, cells.begin() + 6);
+    if (!ratios) cells.erase(cells.begin() + 3);
+    table.rows.push_back(std::move(cells));
+  };
+  add({"Metabolite", unit_of(result), "95 % interval", "/tCr", "Network", "%uncertainty", "Flag"});
   for (const Estimate& estimate : result.estimates) {
-    table.rows.push_back({estimate.name, decimals(estimate.concentration, digits),
-                          text(decimals(estimate.low95, digits), " to ", decimals(estimate.high95, digits)),
-                          decimals(estimate.uncertainty_percent, 1), std::string(name_of(estimate.flag))});
-    if (result.millimolar) table.rows.back().insert(table.rows.back().begin() + 3, decimals(estimate.ratio_tcr, 3));
+    const int own = estimate.concentration < 100 ? digits : 0;
+    add({estimate.name, number(estimate.concentration, own),
+         text(number(estimate.low95, own), " to ", number(estimate.high95, own)), number(estimate.ratio_tcr, 3),
+         number(estimate.network, digits), number(estimate.uncertainty_percent, 1),
+         std::string(name_of(estimate.flag))});
   }
   return table;
 }
@@ -95,25 +103,26 @@ std::string spectrum_page(std::string_view name, const Quantification& result, s
   }
   using tools::decimals, tools::escape;
   const Quality& quality = result.quality;
-  const std::string body = tools::fill(embedded::mrs_quantify_spectrum_html,
-                                       {{"setting", escape(setting)},
-                                        {"scaling", escape(describe_scaling(result, water_name))},
-                                        {"voxel_figure", anatomy_figure(result, images)},
-                                        {"water", result.estimates.front().flag == Flag::water ? "yes" : ""},
-                                        {"notes", notes},
-                                        {"misfit", result.misfit},
-                                        {"flagged", escape(flagged)},
-                                        {"estimator", text(name_of(result.estimator))},
-                                        {"snr", decimals(quality.snr, 0)},
-                                        {"linewidth", decimals(quality.linewidth_hz, 1)},
-                                        {"residual", decimals(quality.residual, 2)},
-                                        {"shift", decimals(quality.shift_ppm, 3)},
-                                        {"phase", decimals(quality.phase_degrees, 0)},
-                                        {"numbers", numbers_table(result).html()},
-                                        {"prior_free", prior_free_table(result).html()},
-                                        {"fit_figure", fit_figure(result.curves)},
-                                        {"prediction_figure", prediction_figure(result.curves)},
-                                        {"shares_figure", shares_figure(result)}});
+  const std::string body =
+      tools::fill(embedded::mrs_quantify_spectrum_html,
+                  {{"setting", escape(setting)},
+                   {"scaling", escape(describe_scaling(result, water_name))},
+                   {"voxel_figure", anatomy_figure(result, images)},
+                   {"water", result.estimates.front().flag == Flag::water ? "yes" : ""},
+                   {"notes", notes},
+                   {"misfit", result.misfit},
+                   {"flagged", escape(flagged)},
+                   {"estimator", text(name_of(result.estimator))},
+                   {"snr", decimals(quality.snr, 0)},
+                   {"linewidth", decimals(quality.linewidth_hz, 1)},
+                   {"residual", decimals(quality.residual, 2)},
+                   {"shift", decimals(quality.shift_ppm, 3)},
+                   {"phase", decimals(quality.phase_degrees, 0)},
+                   {"numbers", numbers_table(result).html()},
+                   {"prior_free", prior_free_table(result).html()},
+                   {"fit_figure", fit_figure(result.curves)},
+                   {"prediction_figure", result.model.empty() ? "" : prediction_figure(result.curves)},
+                   {"shares_figure", shares_figure(result)}});
   return tools::render({.title = name, .body = body, .style = embedded::mrs_page_css});
 }
 

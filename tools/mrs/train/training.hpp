@@ -33,7 +33,11 @@ class Training {
     };
     one_of(command.parsed("--leave-out-macromolecules", leave_out, "Keep these macromolecule shapes out of training"),
            macromolecule_source_names);
-    basis_.add_options(command);
+    const tools::Option own = basis_.add_options(command);
+    command
+        .option("--longest-te", basis_.longest_te_ms,
+                "Cover every sequence, and every echo time from --te to this, with shaped pulses")
+        .excludes(own);
   }
 
   /// Fails now if the model cannot be written, and gives the bases.

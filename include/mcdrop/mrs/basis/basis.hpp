@@ -15,6 +15,14 @@ inline constexpr std::array<std::string_view, 17> metabolite_names{"Ala",  "Asp"
                                                                    "Glu",  "GPC", "GSH", "Lac",  "mI",  "NAA",
                                                                    "NAAG", "PC",  "PCr", "PE",   "Tau"};
 
+/// Those, and the four more that the fit reports where it needs no model.
+inline constexpr auto built_in_names = [] {
+  std::array<std::string_view, 21> names{"Asc", "Cho", "Gly", "sI"};
+  std::ranges::copy(metabolite_names, names.begin() + 4);
+  std::ranges::rotate(names, names.begin() + 4);
+  return names;
+}();
+
 struct BasisSignal {
   std::string name;
   Signal samples;

@@ -6,19 +6,22 @@
 #include <vector>
 
 #include "mcdrop/core/prebuilt.hpp"
-#include "mcdrop/mrs/basis/basis.hpp"
+#include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/signal/coverage.hpp"
 #include "mcdrop/mrs/signal/grid.hpp"
+#include "mcdrop/mrs/signal/range.hpp"
 
 namespace mcdrop::mrs {
 
 /// A basis on the grid, with no linewidth of its own: a column per metabolite, for 1 mM.
 struct GridBasis {
-  double mhz = 0;
+  double mhz = 0, te_ms = 0;
+  Localisation sequence = Localisation::press;
   Eigen::MatrixXcd signals;
+  double share = 1;  ///< Its prior probability among the variants that the fit blends.
 };
 
-/// The bases that one model is trained on: the same metabolites, as the scanners that it covers may give them.
+/// The same metabolites, as different scanners may give them. A network trains on all, and the fit blends them.
 struct BasisSet {
   Grid grid{};
   Coverage coverage{};
@@ -27,13 +30,15 @@ struct BasisSet {
   std::vector<GridBasis> variants{};
   Signal macromolecules{};  ///< The user's own, of unit area; empty if their basis has none.
 
-  /// The variants at the field nearest to `mhz`.
-  std::vector<GridBasis> nearest(double mhz) const {
-    const auto distance = [mhz](const GridBasis& basis) { return std::abs(basis.mhz - mhz); };
-    const double least = distance(*std::ranges::min_element(variants, {}, distance));
-    std::vector<GridBasis> found = variants;
-    std::erase_if(found, [&](const GridBasis& basis) { return distance(basis) > least; });
-    return found;
+  /// The field of the variant that is nearest to `mhz`.
+  double nearest_mhz(double mhz) const {
+    return std::ranges::min_element(variants, {}, [mhz](const GridBasis& basis) { return std::abs(basis.mhz - mhz); })
+        ->mhz;
+  }
+
+  /// Drops the variants of all other fields.
+  void keep_nearest(double mhz) {
+    std::erase_if(variants, [nearest = nearest_mhz(mhz)](const GridBasis& basis) { return basis.mhz != nearest; });
   }
 
   Index size() const { return std::ssize(names); }
@@ -55,6 +60,16 @@ BasisSet basis_set(const Basis& basis);
 /// Simulated bases for an acquisition; at 3 T, for every vendor's field. Couplings evolve less under real pulses than
 /// under ideal ones, so each field also has a variant with a shorter echo.
 BasisSet built_in_basis_set(double mhz, double te_ms, Localisation sequence);
+
+/// Simulated bases with shaped pulses for a range of echo times, in PRESS, semi-LASER and STEAM.
+BasisSet built_in_basis_set(double mhz, const Range& te_ms);
+
+/// The simulated bases of one protocol: one for each of its `implementations`, or for some of every sequence if it
+/// names none.
+BasisSet protocol_basis_set(const Acquisition& protocol, std::span<const std::string_view> names);
+
+/// One of `brain_molecules` for each name, simulated straight onto the grid.
+GridBasis simulate_on_grid(BasisOptions options, std::span<const std::string_view> names);
 
 }  // namespace mcdrop::mrs
 

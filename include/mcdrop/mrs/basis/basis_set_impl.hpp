@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <cmath>
+#include <utility>
+
 #include "mcdrop/mrs/basis/basis_set.hpp"
-#include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/signal/resample.hpp"
 
 namespace mcdrop::mrs {
@@ -18,7 +21,8 @@ inline std::vector<std::string> names_in(const Basis& basis) {
 inline GridBasis on_grid(const Basis& basis, const Grid& grid) {
   // No simulated line is narrower than what is undone here, so a measured basis's noise is not amplified.
   const Signal sharpen = grid.signal({.lorentzian = -std::min(basis.linewidth_hz / basis.mhz(), 2.5 * hz_at_3t)});
-  GridBasis result{basis.mhz(), Eigen::MatrixXcd(grid.points, std::ssize(basis.metabolites))};
+  GridBasis result{basis.mhz(), *basis.acquisition.te_ms, basis.acquisition.sequence.value_or(Localisation::press),
+                   Eigen::MatrixXcd(grid.points, std::ssize(basis.metabolites))};
   for (Index k = 0; k < result.signals.cols(); ++k) {
     result.signals.col(k) = resample({basis.metabolites[k].samples, basis.acquisition}, grid).cwiseProduct(sharpen);
   }
@@ -69,8 +73,76 @@ MCDROP_DEFINITION BasisSet built_in_basis_set(double mhz, double te_ms, Localisa
                                           .points = set.grid.points,
                                           .linewidth_hz = 0});
       set.names = detail::names_in(basis);
-      set.variants.push_back(detail::on_grid(basis, set.grid));
+      set.variants.emplace_back(detail::on_grid(basis, set.grid)).te_ms = te_ms;
     }
+  }
+  return set;
+}
+
+MCDROP_DEFINITION GridBasis simulate_on_grid(BasisOptions options, std::span<const std::string_view> names) {
+  const Grid grid;
+  options.bandwidth_hz = grid.bandwidth_hz(options.mhz);
+  options.points = grid.points;
+  options.linewidth_hz = 0;
+  const Basis basis = simulate_basis(options, names);
+  GridBasis result{options.mhz, options.te_ms, options.sequence, Eigen::MatrixXcd(grid.points, names.size())};
+  for (Index k = 0; k < result.signals.cols(); ++k) result.signals.col(k) = basis.at(names[k]);
+  return result;
+}
+
+MCDROP_DEFINITION BasisSet built_in_basis_set(double mhz, const Range& te_ms) {
+  using enum Localisation;
+  if (!(te_ms.low < te_ms.high))
+    fail<ArgumentError>("expected a rising range of echo times, got ", te_ms.low, " to ", te_ms.high);
+  BasisSet set{.coverage = coverage_at_3t(te_ms.low, press),
+               .built_in = true,
+               .names = {metabolite_names.begin(), metabolite_names.end()}};
+  std::array fields{123.25, 127.75};
+  if (!set.coverage.covers(mhz, te_ms.low, press)) fields.fill(set.coverage.low_mhz = set.coverage.high_mhz = mhz);
+  set.coverage.longest_te_ms = te_ms.high;
+  // Each has its place in the range. The first, which aligns spectra, is a middling one.
+  constexpr auto protocols = std::to_array<std::pair<Localisation, double>>({{press, 0.4},
+                                                                             {press, 0},
+                                                                             {press, 0.2},
+                                                                             {press, 0.6},
+                                                                             {press, 0.4},
+                                                                             {press, 0.8},
+                                                                             {press, 0.6},
+                                                                             {press, 1},
+                                                                             {slaser, 0.3},
+                                                                             {slaser, 0.6},
+                                                                             {slaser, 0.95},
+                                                                             {steam, 0},
+                                                                             {steam, 0.4},
+                                                                             {steam, 0.9}});
+  for (const auto& [sequence, place] : protocols) {
+    const std::size_t n = set.variants.size();
+    const auto ways = implementations(
+        {.mhz = fields[n % 2], .te_ms = std::lerp(te_ms.low, te_ms.high, place), .sequence = sequence}, false);
+    set.variants.push_back(simulate_on_grid(ways[n == 4 ? 3 : n % 3], metabolite_names));
+  }
+  return set;
+}
+
+MCDROP_DEFINITION BasisSet protocol_basis_set(const Acquisition& protocol, std::span<const std::string_view> names) {
+  using enum Localisation;
+  const double mhz = protocol.mhz.value(), te_ms = protocol.te_ms.value();
+  BasisSet set{.coverage = {mhz, mhz, te_ms, protocol.sequence.value_or(press)},
+               .built_in = true,
+               .names = {names.begin(), names.end()}};
+  const auto add = [&](Localisation sequence, std::size_t most) {
+    const auto ways =
+        implementations({.mhz = mhz, .te_ms = te_ms, .sequence = sequence, .mixing_ms = protocol.mixing_ms.value_or(0)},
+                        protocol.mixing_ms.has_value());
+    for (std::size_t n = 0; n < std::min(most, ways.size()); ++n) {
+      // No scanner has ideal refocusing pulses.
+      const bool unreal = sequence != steam && ways[n].refocusing.shape == Pulse::Shape::ideal;
+      set.variants.emplace_back(simulate_on_grid(ways[n], names)).share = unreal ? 0.35 : 1;
+    }
+  };
+  add(set.coverage.sequence, 5);
+  if (!protocol.sequence) {
+    for (const Localisation other : {steam, slaser, laser, special}) add(other, other == steam ? 2 : 1);
   }
   return set;
 }

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
 #include <numbers>
 #include <vector>
 
+#include "mcdrop/mrs/basis/pulse.hpp"
 #include "mcdrop/mrs/basis/spin_systems.hpp"
-#include "mcdrop/mrs/signal/fid.hpp"
 #include "mcdrop/stats/linear_algebra.hpp"
 
 namespace mcdrop::mrs {
@@ -18,65 +19,128 @@ struct Transition {
   Complex amplitude;
 };
 
-/// The state ρ of n coupled protons under ideal pulses. Bit i of a basis state's index is set where proton i is up.
-class DensityMatrix {
+/// The part of a density matrix that has one coherence order, in the basis of the energy levels. Crusher gradients
+/// keep one order between any two pulses, so the other parts are never needed.
+struct Coherence {
+  int order;  ///< How many more protons are up in a row's state than in a column's.
+  Eigen::MatrixXcd rho;
+};
+
+/// Coupled protons, and what time and pulses do to their density matrix. Bit i of a product state is set where proton
+/// i is up. The energy levels are grouped by how many are up, which makes a `Coherence` one diagonal of blocks.
+class CoupledProtons {
  public:
-  /// Starts as F⁻ = Σ Iᵢ⁻, the coherence that a receiver sees, scaled so that each proton gives a signal of 1.
-  DensityMatrix(const Eigen::VectorXd& offsets_hz, const std::vector<Coupling>& couplings)
-      : protons_(offsets_hz.size()),
-        states_(Index{1} << protons_),
-        levels_(eigensystem(hamiltonian(offsets_hz, couplings))),
-        rho_(lowering().cast<Complex>() * (2.0 / static_cast<double>(states_))) {}
-
-  /// Free precession: ρ ← U ρ U†, with U = exp(−2πi H t).
-  void evolve(double seconds) {
-    const Eigen::MatrixXd& v = levels_.vectors;
-    const Signal turn = (Complex(0, -2 * std::numbers::pi * seconds) * levels_.values).array().exp();
-    const Eigen::MatrixXcd turned = turn.asDiagonal() * in_eigenbasis(rho_) * turn.conjugate().asDiagonal();
-    rho_ = v * turned * v.transpose();
-  }
-
-  /// A 180° pulse about x flips every proton, which reverses the order of the states.
-  void refocus() { rho_.reverseInPlace(); }
-
-  /// A 90° pulse about x, and gradients that spoil every coherence order but one.
-  void excite(int kept_order) {
-    const Eigen::MatrixXcd pulse = Eigen::MatrixXcd::NullaryExpr(states_, states_, [&](Index row, Index column) {
-      return std::polar(1 / std::sqrt(states_), -std::numbers::pi / 2 * protons_up(row ^ column));
-    });
-    rho_ = pulse * rho_ * pulse.adjoint();
-    for (Index column = 0; column < states_; ++column) {
-      for (Index row = 0; row < states_; ++row) {
-        if (protons_up(row) - protons_up(column) != kept_order) rho_(row, column) = 0;
+  CoupledProtons(const Eigen::VectorXd& offsets_hz, const std::vector<Coupling>& couplings)
+      : offsets_hz_(offsets_hz),
+        couplings_(couplings),
+        protons_(offsets_hz.size()),
+        size_(Index{1} << protons_),
+        levels_hz_(size_) {
+    for (int up = 0; up <= protons_; ++up) {
+      starts_.push_back(std::ssize(states_));
+      for (Index state = 0; state < size_; ++state) {
+        if (std::popcount(static_cast<unsigned>(state)) == up) states_.push_back(state);
       }
     }
+    starts_.push_back(size_);
+    const Eigen::MatrixXd h = hamiltonian()(states_, states_);
+    for (int up = 0; up <= protons_; ++up) {
+      const auto [vectors, values] = eigensystem(h.block(starts_[up], starts_[up], count(up), count(up)));
+      vectors_.emplace_back(vectors.cast<Complex>());
+      levels_hz_.segment(starts_[up], count(up)) = values;
+    }
+    lowering_ = in_levels(Eigen::MatrixXcd::NullaryExpr(size_, size_, [](Index row, Index column) {
+      return row < column && std::has_single_bit(static_cast<unsigned>(row ^ column)) ? 1.0 : 0.0;
+    }));
+  }
+
+  /// Freshly excited protons, F⁻ = Σ Iᵢ⁻ or F⁺, scaled so that each gives a signal of 1.
+  Coherence excited(int order) const {
+    const Eigen::MatrixXcd rho = lowering_ * (2.0 / size_);
+    return {order, order < 0 ? rho : Eigen::MatrixXcd(rho.transpose())};
+  }
+
+  /// Free precession: ρ ← U ρ U†, with U = exp(−2πi H t).
+  Coherence evolved(const Coherence& state, double seconds) const {
+    const Signal turn =
+        levels_hz_.unaryExpr([&](double hz) { return std::polar(1.0, -2 * std::numbers::pi * hz * seconds); });
+    return {state.order, turn.asDiagonal() * state.rho * turn.conjugate().asDiagonal()};
+  }
+
+  /// The part of U ρ U† that has this order.
+  Coherence pulsed(const Coherence& state, const Eigen::MatrixXcd& u, int order) const {
+    Eigen::MatrixXcd half = Eigen::MatrixXcd::Zero(size_, size_), rho = half;
+    for_each_block(state.order, [&](Index row, Index rows, Index column, Index columns) {
+      half.middleCols(column, columns).noalias() =
+          u.middleCols(row, rows) * state.rho.block(row, column, rows, columns);
+    });
+    const Eigen::MatrixXcd adjoint = u.adjoint();
+    for_each_block(order, [&](Index row, Index rows, Index column, Index columns) {
+      rho.block(row, column, rows, columns).noalias() =
+          half.middleRows(row, rows) * adjoint.middleCols(column, columns);
+    });
+    return {order, rho};
+  }
+
+  /// The U of a pulse, where the slice's gradient adds `gradient_hz` to every offset. Each proton turns exactly, and
+  /// the couplings, which are slow, act in a few steps between the turns.
+  Eigen::MatrixXcd propagator(const Pulse& pulse, double gradient_hz) const {
+    Eigen::MatrixXcd transposed = Eigen::MatrixXcd::Identity(size_, size_);
+    if (pulse.shape == Pulse::Shape::ideal) {
+      for (Index i = 0; i < protons_; ++i) mix(transposed, 0, Index{1} << i, rotation(pulse.degrees / 360, 0, 1));
+      return in_levels(transposed.transpose());
+    }
+    const double seconds = pulse.ms / 1000;
+    double spread_hz = 0;
+    for (const auto& [i, j, hz] : couplings_)
+      spread_hz = std::max(spread_hz, std::abs(offsets_hz_[i] - offsets_hz_[j]));
+    const Index parts = 6 + std::lround(1.5 * spread_hz * seconds);
+    const Index steps = 2 * (2 + std::lround(2 * pulse.bandwidth_hz * seconds / parts));  // In each part.
+    const Signal field = pulse.waveform(parts * steps);
+    for (Index part = 0; part <= parts; ++part) {
+      const Index begin = std::max<Index>(part * steps - steps / 2, 0),
+                  end = std::min(part * steps + steps / 2, field.size());
+      for (Index i = 0; i < protons_; ++i) {
+        Eigen::Matrix2cd turn = Eigen::Matrix2cd::Identity();
+        for (Index n = begin; n < end; ++n)
+          turn = rotation(field[n], offsets_hz_[i] + gradient_hz, seconds / field.size()) * turn;
+        mix(transposed, 0, Index{1} << i, turn);
+      }
+      if (part == parts) break;
+      for (const auto& [i, j, hz] : couplings_) {
+        // But for a phase, exp(−2πi J t Iᵢ·Iⱼ) only exchanges the two states in which the protons differ.
+        const Eigen::Matrix2cd exchange =
+            rotation(hz, 0, seconds / parts) * std::polar(1.0, std::numbers::pi * hz * seconds / parts);
+        mix(transposed, Index{1} << i, Index{1} << j, exchange);
+      }
+    }
+    return in_levels(transposed.transpose());
   }
 
   /// The lines of Tr(F⁺ ρ(t)) as ρ goes on to precess.
-  std::vector<Transition> transitions() const {
+  std::vector<Transition> transitions(const Coherence& state) const {
     constexpr double negligible = 1e-6;
-    const Eigen::MatrixXcd amplitudes = in_eigenbasis(rho_).cwiseProduct(in_eigenbasis(lowering().cast<Complex>()));
-    const Eigen::VectorXd& hz = levels_.values;
     std::vector<Transition> lines;
-    for (Index upper = 0; upper < states_; ++upper) {
-      for (Index lower = 0; lower < states_; ++lower) {
-        const Complex amplitude = amplitudes(lower, upper);
-        if (std::abs(amplitude) > negligible) lines.push_back({hz[upper] - hz[lower], amplitude});
+    for (Index upper = 0; upper < size_; ++upper) {
+      for (Index lower = 0; lower < upper; ++lower) {
+        const Complex amplitude = state.rho(lower, upper) * lowering_(lower, upper).real();
+        if (std::norm(amplitude) > negligible * negligible)
+          lines.push_back({levels_hz_[upper] - levels_hz_[lower], amplitude});
       }
     }
     return lines;
   }
 
  private:
-  static int protons_up(Index state) { return std::popcount(static_cast<unsigned>(state)); }
   static double spin_z(Index state, Index proton) { return (state >> proton & 1) != 0 ? 0.5 : -0.5; }
+  Index count(int up) const { return starts_[up + 1] - starts_[up]; }
 
   /// H = Σ νᵢ Iᵢᶻ + Σ Jᵢⱼ Iᵢ·Iⱼ, in Hz.
-  Eigen::MatrixXd hamiltonian(const Eigen::VectorXd& offsets_hz, const std::vector<Coupling>& couplings) const {
-    Eigen::MatrixXd h = Eigen::MatrixXd::Zero(states_, states_);
-    for (Index state = 0; state < states_; ++state) {
-      for (Index i = 0; i < protons_; ++i) h(state, state) += offsets_hz[i] * spin_z(state, i);
-      for (const auto& [i, j, hz] : couplings) {
+  Eigen::MatrixXd hamiltonian() const {
+    Eigen::MatrixXd h = Eigen::MatrixXd::Zero(size_, size_);
+    for (Index state = 0; state < size_; ++state) {
+      for (Index i = 0; i < protons_; ++i) h(state, state) += offsets_hz_[i] * spin_z(state, i);
+      for (const auto& [i, j, hz] : couplings_) {
         h(state, state) += hz * spin_z(state, i) * spin_z(state, j);
         if (spin_z(state, i) != spin_z(state, j)) h(state ^ (1 << i) ^ (1 << j), state) += hz / 2;
       }
@@ -84,19 +148,42 @@ class DensityMatrix {
     return h;
   }
 
-  Eigen::MatrixXd lowering() const {
-    return Eigen::MatrixXd::NullaryExpr(states_, states_, [](Index row, Index column) {
-      return row < column && protons_up(row ^ column) == 1 ? 1.0 : 0.0;
-    });
+  void for_each_block(int order, const auto& visit) const {
+    for (int up = std::max(0, -order); up <= protons_ - std::max(0, order); ++up) {
+      visit(starts_[up + order], count(up + order), starts_[up], count(up));
+    }
   }
 
-  Eigen::MatrixXcd in_eigenbasis(const Eigen::MatrixXcd& matrix) const {
-    return levels_.vectors.transpose() * matrix * levels_.vectors;
+  /// Takes an operator from the product states to the energy levels.
+  Eigen::MatrixXcd in_levels(const Eigen::MatrixXcd& matrix) const {
+    Eigen::MatrixXcd result = matrix(states_, states_);
+    for (int side = 0; side < 2; ++side) {
+      for (int up = 0; up <= protons_; ++up) result.middleCols(starts_[up], count(up)) *= vectors_[up];
+      result.transposeInPlace();
+    }
+    return result;
   }
 
-  Index protons_, states_;
-  Eigensystem levels_;
-  Eigen::MatrixXcd rho_;
+  /// Applies `turn` to each pair of product states that differ only in having the bit `first` or the bit `second`.
+  void mix(Eigen::MatrixXcd& transposed, Index first, Index second, const Eigen::Matrix2cd& turn) const {
+    Signal kept(size_);
+    for (Index rest = 0; rest < size_; ++rest) {
+      if ((rest & (first | second)) != 0) continue;
+      auto a = transposed.col(rest | first), b = transposed.col(rest | second);
+      kept = a;
+      a = turn(0, 0) * kept + turn(0, 1) * b;
+      b = turn(1, 0) * kept + turn(1, 1) * b;
+    }
+  }
+
+  Eigen::VectorXd offsets_hz_;
+  std::vector<Coupling> couplings_;
+  int protons_;
+  Index size_;
+  std::vector<Index> states_, starts_;     // The product states by group, and where each group starts.
+  std::vector<Eigen::MatrixXcd> vectors_;  // Each group's levels, as mixtures of its product states.
+  Eigen::VectorXd levels_hz_;
+  Eigen::MatrixXcd lowering_;
 };
 
 }  // namespace mcdrop::mrs

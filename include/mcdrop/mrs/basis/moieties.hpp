@@ -18,13 +18,15 @@ struct Methyl {
   Range width_hz;       ///< How much wider its line is than other metabolites' lines.
   Range rest_width_hz;  ///< How much wider the rest of the molecule's lines are than the methyl's.
   Range rest_gain;      ///< The relative change of the rest's amplitude.
+  double rest_rate;     ///< By what share the rest's 1/T2 exceeds the methyl's, in the studies that Gudmundson et al.
+                        ///< collected.
 };
 
 /// NAA's methyl has the longest T2 of all. Creatine's methylene has a shorter T2 than its methyl, but a shorter T1 too,
 /// so it may come out weaker or stronger.
-inline constexpr auto methyls = std::to_array<Methyl>({{"Cr", 3.027, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}},
-                                                       {"PCr", 3.029, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}},
-                                                       {"NAA", 2.008, 1, {-1, 0}, {0, 3}, {-0.35, 0.05}}});
+inline constexpr auto methyls = std::to_array<Methyl>({{"Cr", 3.027, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}, 0.25},
+                                                       {"PCr", 3.029, 0, {0, 0.8}, {0, 2.5}, {-0.3, 0.3}, 0.25},
+                                                       {"NAA", 2.008, 1, {-1, 0}, {0, 3}, {-0.35, 0.05}, 0.25}});
 
 /// Metabolite signals, with those that have a `Methyl` split in two.
 struct Moieties {

@@ -12,7 +12,8 @@ namespace mcdrop::mrs {
 
 /// What is reported for a list of metabolites: each of them, then tNAA, tCr, tCho and Glx where a member is listed.
 struct Reported {
-  explicit Reported(const std::vector<std::string>& metabolites) : names(metabolites) {
+  /// Free choline, which phantoms hold, can count towards tCho. Trained models leave it out.
+  explicit Reported(const std::vector<std::string>& metabolites, bool with_free_choline = false) : names(metabolites) {
     constexpr auto sums = std::to_array<std::array<std::string_view, 3>>(
         {{"tNAA", "NAA", "NAAG"}, {"tCr", "Cr", "PCr"}, {"tCho", "GPC", "PC"}, {"Glx", "Glu", "Gln"}});
     const Index count = std::ssize(metabolites);
@@ -21,6 +22,8 @@ struct Reported {
       for (const std::string_view member : {first, second}) {
         if (const auto k = index_of(metabolites, member)) rows(std::ssize(names), *k) = 1;
       }
+      if (const auto k = index_of(metabolites, "Cho"); k && with_free_choline && sum == "tCho")
+        rows(std::ssize(names), *k) = 1;
       if (rows.row(std::ssize(names)).any()) names.emplace_back(sum);
     }
     weights = rows.topRows(std::ssize(names));

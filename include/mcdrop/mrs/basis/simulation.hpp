@@ -1,7 +1,12 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/basis/basis.hpp"
+#include "mcdrop/mrs/basis/pulse.hpp"
 #include "mcdrop/mrs/basis/spin_systems.hpp"
 
 namespace mcdrop::mrs {
@@ -13,20 +18,26 @@ struct BasisOptions {
   double bandwidth_hz = 2000;
   Index points = 4096;
   double linewidth_hz = 1;
-  double first_echo_ms = 12;  ///< PRESS's TE1, or half of TE if that is less.
-  double mixing_ms = 10;      ///< STEAM's TM.
+  /// How long each spin echo but the last is, at most. By default PRESS's TE1 is 12 ms, and the echoes of LASER and
+  /// semi-LASER are equal.
+  std::optional<double> first_echo_ms{};
+  double mixing_ms = 10;  ///< STEAM's TM.
+  Pulse refocusing{};     ///< It is shortened where the echo has no room for it. STEAM has none.
 
   Acquisition acquisition() const {
     return {.mhz = mhz, .bandwidth_hz = bandwidth_hz, .te_ms = te_ms, .sequence = sequence, .nucleus = "1H"};
   }
 };
 
-/// The signal of 1 mM of a molecule, on the scale of `Basis`. Pulses are instantaneous and nothing relaxes before the
-/// echo.
+/// The signal of 1 mM of a molecule, on the scale of `Basis`. Nothing relaxes before the echo.
 Signal simulate_molecule(const Molecule& molecule, const BasisOptions& options);
 
-/// The 17 metabolites under an ideal sequence.
-Basis simulate_basis(const BasisOptions& options = {});
+/// The signals of some of `brain_molecules`: by default, the 17 metabolites of Lee and Kim.
+Basis simulate_basis(const BasisOptions& options = {}, std::span<const std::string_view> names = metabolite_names);
+
+/// The pulses and timings with which scanners run a sequence, in the place of those of `options`. The first is the
+/// most typical. Headers state none of this, so the fit blends their bases.
+std::vector<BasisOptions> implementations(BasisOptions options, bool mixing_time_known = true);
 
 }  // namespace mcdrop::mrs
 

@@ -30,8 +30,9 @@ struct Molecule {
   std::vector<SpinSystem> systems;
 };
 
-/// The molecules of `metabolite_names`, in that order. The constants are those of Govindaraju, Young and Maudsley
-/// (NMR in Biomedicine 2000, and its corrigendum of 2015); GABA's are those of Near et al. (2013).
+/// The molecules of `built_in_names`, in that order. The constants are those of Govindaraju, Young and Maudsley
+/// (NMR in Biomedicine 2000, and its corrigendum of 2015); GABA's are those of Near et al. (2013), and ascorbate's as
+/// in FID-A.
 inline const std::vector<Molecule>& brain_molecules() {
   constexpr double nitrogen = 1, phosphorus = 0.5;
   static const std::vector<Molecule> molecules{
@@ -145,6 +146,15 @@ inline const std::vector<Molecule>& brain_molecules() {
        {{1,
          {3.4206, 3.4206, 3.2459, 3.2459},
          {{0, 1, -12.438}, {0, 2, 6.742}, {0, 3, 6.464}, {1, 2, 6.403}, {1, 3, 6.792}, {2, 3, -12.93}}}}},
+      {"Asc", {{1, {4.492, 4.002, 3.743, 3.716}, {{0, 1, 2.07}, {1, 2, 6}, {1, 3, 4.6}, {2, 3, -11.5}}}}},
+      {"Cho",
+       {{9, {3.185}},
+        {1,
+         {4.054, 4.054, 3.501, 3.501},
+         {{0, 1, -14.1}, {0, 2, 3.14}, {0, 3, 6.979}, {1, 2, 7.011}, {1, 3, 3.168}, {2, 3, -14.07}},
+         {{nitrogen, {2.572, 2.681, 0.57, 0.57}}}}}},
+      {"Gly", {{2, {3.548}}}},
+      {"sI", {{6, {3.34}}}},
   };
   return molecules;
 }

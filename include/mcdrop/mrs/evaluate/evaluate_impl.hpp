@@ -36,7 +36,7 @@ inline void record(Evaluation& result, Tallies& tallies, Index i, const Simulate
   for (Index k = 0; k < truth.size(); ++k) {
     const Estimate& estimate = found.estimates[k];
     result.estimate(i, k) = estimate.concentration;
-    result.uncertainty_percent(i, k) = estimate.uncertainty_percent;
+    result.uncertainty_percent(i, k) = analysis.uncertainty_percent[k];
     result.low95(i, k) = estimate.low95;
     result.high95(i, k) = estimate.high95;
     result.prior_free(i, k) = estimate.prior_free;

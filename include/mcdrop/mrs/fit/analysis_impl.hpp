@@ -4,10 +4,12 @@
 #include <cmath>
 #include <memory>
 #include <numbers>
+#include <utility>
 
 #include "mcdrop/mrs/fit/analysis.hpp"
 #include "mcdrop/mrs/fit/fit.hpp"
 #include "mcdrop/mrs/fit/misfit.hpp"
+#include "mcdrop/mrs/fit/water_lineshape.hpp"
 #include "mcdrop/mrs/signal/quality.hpp"
 
 namespace mcdrop::mrs {
@@ -44,7 +46,11 @@ inline Curves curves_of(const Fit& fit, const Signal& measured, const Eigen::Vec
                 .fit = curve(measured - grid.fid(residual)),
                 .residual = curve(grid.fid(residual)),
                 .shares = Eigen::MatrixXd(grid.fine_points(), shares.cols())};
-  for (Index k = 0; k < shares.cols(); ++k) curves.shares.col(k) = curve(shares.col(k));
+  const Signal response = Signal::NullaryExpr(grid.fine_points(), [&](Index j) {
+    return (state.response[j / 2] + state.response[std::min((j + 1) / 2, grid.window_points - 1)]) / 2.0;
+  });
+  for (Index k = 0; k < shares.cols(); ++k)
+    curves.shares.col(k) = grid.fine_window(factor * shares.col(k)).cwiseProduct(response).real();
   curves.background = curves.fit - curves.shares.rowwise().sum();
   return curves;
 }
@@ -58,26 +64,64 @@ inline Eigen::VectorXd shrinkage_of(const Gaussian& posterior, const GaussianLik
   return (1 - seen.cwiseProduct(changes).rowwise().sum().array() / changes.rowwise().sum().array()).max(0).min(1);
 }
 
+/// The fit of a spectrum that is divided by `unit`, and the SD of its noise.
+inline std::pair<std::shared_ptr<const Fit>, double> fit_at(const FitModel& model, const Preprocessed& data,
+                                                            double unit, const SignalModel::Start& start) {
+  const Grid& grid = model.bases.grid;
+  // A spectrum without noise still needs a weight. This one gives a usual brain an SNR of about 1,500.
+  const double noise = std::max(noise_sd(data.fid / unit, grid, data.recorded), 0.25);
+  return {std::make_shared<const Fit>(SignalModel(model, start), stacked(grid.window(data.fid / unit)), noise,
+                                      start.doubt > 0),
+          noise};
+}
+
 }  // namespace detail
 
-MCDROP_DEFINITION Analysis analyse(const FitModel& model, const Preprocessed& data, double mhz,
-                                   const Eigen::VectorXd& guess) {
-  const Grid& grid = model.bases.grid;
-  const Eigen::MatrixXd& weights = model.reported.weights;
-  const double unit = guess.sum() / usual_concentrations(model.bases.names).sum();
-  const Signal measured = data.fid / unit;
-  // A spectrum without noise still needs a weight. This one gives a usual brain an SNR of about 1,500.
-  const double noise = std::max(noise_sd(measured, grid, data.recorded), 0.25);
-  const auto fit = std::make_shared<const Fit>(SignalModel(model, mhz, guess / unit, data.recorded),
-                                               stacked(grid.window(measured)), noise);
+MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocessed& given, double mhz,
+                                   Eigen::VectorXd guess) {
+  const Grid& grid = model->bases.grid;
+  Preprocessed data = given;
+  std::shared_ptr<const WaterRemoval> removal;
+  if (data.recorded < grid.points) {
+    // Resampling blurs the end of a short signal, so its last samples are dropped.
+    data.recorded -= 4;
+    Signal fid = grid.shifted(data.unaligned, -data.shift_ppm, -data.phase);
+    fid.tail(grid.points - data.recorded).setZero();
+    removal = std::make_shared<WaterRemoval>(grid, grid.points - data.recorded);
+    data.fid = (*removal)(fid);
+  }
+  const Eigen::MatrixXd& weights = model->reported.weights;
+  const Eigen::VectorXd& typical = model->amounts.typical();
+  SignalModel::Start start{typical, 3, data.recorded, {}, removal};
+  if (given.water_scan.size() > 0 && 1 > 0) start.water = water_lineshape(given.water_scan);
+  if (guess.size() == 0) {
+    constexpr double usual_scale = 70;  // That of a usual brain's spectrum, as preprocessing finds it.
+    const double unit = data.scale / usual_scale;
+    guess =
+        unit * detail::fit_at(*model, data, unit, start).first->state().x.head(typical.size()).cwiseMax(1e-3 * typical);
+  }
+  const double unit = signal_size(model->bases.names, guess);
+  start.amplitudes = guess / unit;
+  start.doubt = 0;
+  const auto [fit, noise] = detail::fit_at(*model, data, unit, start);
   const GaussianLikelihood likelihood = fit->likelihood();
-  const Gaussian posterior = model.amounts.posterior(likelihood, fit->state().x.head(guess.size()));
+  const Gaussian posterior = model->amounts.posterior(likelihood, fit->state().x.head(guess.size()));
 
-  Analysis result{unit, posterior.mapped(weights), fit->prior_free().mapped(weights),
-                  detail::shrinkage_of(posterior, likelihood, weights), detail::quality_of(*fit, data, mhz, noise)};
+  Analysis result{model->reported,
+                  unit,
+                  posterior.mapped(weights),
+                  fit->prior_free().mapped(weights),
+                  detail::shrinkage_of(posterior, likelihood, weights),
+                  detail::quality_of(*fit, data, mhz, noise),
+                  fit->macromolecules(),
+                  fit->area_of(Nuisance::lipids),
+                  data.water / unit,
+                  typical.dot(likelihood.information) / std::sqrt(typical.dot(likelihood.precision * typical))};
   const Eigen::VectorXd gap = likelihood.peak().mean - posterior.mean;
   result.misfit = misfit_of(*fit, result, noise, gap.dot(likelihood.precision * gap));
-  result.curves = [fit, measured, scale = unit / data.scale](const Eigen::VectorXd& amplitudes) {
+  // The fit refers to the model, so the function holds both.
+  result.curves = [model, fit = fit, measured = Signal(data.fid / unit),
+                   scale = unit / data.scale](const Eigen::VectorXd& amplitudes) {
     return detail::curves_of(*fit, measured, amplitudes, scale);
   };
   return result;

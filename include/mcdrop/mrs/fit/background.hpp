@@ -8,7 +8,6 @@
 
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
-#include "mcdrop/stats/principal_components.hpp"
 
 namespace mcdrop::mrs {
 
@@ -29,15 +28,8 @@ struct Background {
 
   /// Signals with no lineshape yet: the centre, then the leading components, each of one SD.
   Eigen::MatrixXcd macromolecules{};
-  Eigen::MatrixXd directions{};  ///< Orthonormal stacked windows, which span every source.
-  Eigen::MatrixXd roots{};       ///< Side by side, the Cholesky factors of `covariances`. Files store these.
-
-  /// The covariance of each source at its usual strength, along `directions`.
-  std::vector<Eigen::MatrixXd> covariances = [this] {
-    std::vector<Eigen::MatrixXd> all;
-    for (Index j = 0; j < roots.cols(); j += rank) all.emplace_back(rank * second_moment(roots.middleCols(j, rank)));
-    return all;
-  }();
+  Eigen::MatrixXd directions{};                ///< Orthonormal stacked windows, which span every source.
+  std::vector<Eigen::MatrixXd> covariances{};  ///< That of each source at its usual strength, along `directions`.
 };
 
 /// The usual amplitude of `Nuisance::unfamiliar`, beside that under the clinical prior.
@@ -45,6 +37,10 @@ inline double unfamiliar_size(Prior prior) { return std::pow(worst_case(prior), 
 
 /// Draws each source from the simulator, and keeps its covariance.
 Background learn_background(const BasisSet& bases, const SimulationOptions& simulation);
+
+/// A metabolite-nulled scan as the fit takes it: on the grid, without water, on frequency, in phase and of unit area.
+/// Throws if it does not look like the brain's macromolecules.
+Signal measured_macromolecules(const Fid& scan);
 
 }  // namespace mcdrop::mrs
 

@@ -6,7 +6,9 @@
 
 #include "mcdrop/mrs/fit/background.hpp"
 #include "mcdrop/mrs/prepare/water_removal.hpp"
+#include "mcdrop/mrs/signal/resample.hpp"
 #include "mcdrop/mrs/simulate/artefacts.hpp"
+#include "mcdrop/stats/principal_components.hpp"
 
 namespace mcdrop::mrs {
 
@@ -24,7 +26,7 @@ class MacromoleculeComponents {
       const Eigen::VectorXd shape = stacked(own.head(samples)).normalized();
       centre_ = shape.dot(centre_) * shape;
     }
-    leading_ = principal_components(early.colwise() - centre_, Background::macromolecule_components);
+    leading_ = leading_components(early.colwise() - centre_, Background::macromolecule_components);
   }
 
   Eigen::MatrixXcd signals(const Grid& grid) const {
@@ -61,14 +63,15 @@ inline VoigtLine unfamiliar_line(Index number, Index count) {
 }  // namespace detail
 
 MCDROP_DEFINITION Background learn_background(const BasisSet& bases, const SimulationOptions& simulation) {
-  constexpr Index draws = 1000, rank = Background::rank;
+  constexpr Index draws = 400, rank = Background::rank;
   const Grid& grid = bases.grid;
   const double usual = worst_case(simulation.prior) / 2;
-  const MacromoleculeFamily family(bases, simulation.left_out);
+  MacromoleculeFamily family(bases, simulation.left_out);
+  family.add(macromolecules_without_echo());
   const WaterRemoval remove_water(grid);
   Random random(0);
   const auto macromolecules = [&] { return family.in_tissue(usual, random); };
-  const detail::MacromoleculeComponents components(macromolecules, draws, bases.macromolecules);
+  const detail::MacromoleculeComponents components(macromolecules, 4 * draws, bases.macromolecules);
 
   const auto draw = [&](Nuisance source, Index number) -> Signal {
     const Signal lineshape = draw_lineshape(grid, usual, random);
@@ -114,15 +117,44 @@ MCDROP_DEFINITION Background learn_background(const BasisSet& bases, const Simul
     windows.col(j) = stacked(grid.window(draw(static_cast<Nuisance>(j / draws), j % draws)));
     strongest.col(j / stride) = greatest[j / draws] * windows.col(j);
   }
-  const Eigen::MatrixXd directions = principal_components(strongest, rank).directions;
-  Eigen::MatrixXd roots(rank, Background::sources * rank);
+  Background background{components.signals(grid), leading_components(strongest, rank).directions};
+  const Eigen::MatrixXd along = product(background.directions.transpose(), windows);
   for (Index source = 0; source < Background::sources; ++source) {
-    Eigen::MatrixXd covariance =
-        second_moment(product(directions.transpose(), windows.middleCols(source * draws, draws)));
-    covariance.diagonal().array() += 1e-12 * covariance.trace();
-    roots.middleCols(source * rank, rank) = cholesky_factor(covariance);
+    background.covariances.push_back(second_moment(along.middleCols(source * draws, draws)));
   }
-  return {components.signals(grid), directions, roots};
+  return background;
+}
+
+MCDROP_DEFINITION Signal measured_macromolecules(const Fid& scan) {
+  const Grid grid;
+  Signal usual = Signal::Zero(grid.points);
+  for (const MacromoleculeTable& table : macromolecule_tables()) {
+    for (const auto& [ppm, area_percent, lorentzian_hz, gaussian_hz] : table.lines) {
+      grid.add(
+          {ppm, area_percent / 100 / macromolecule_tables().size(), lorentzian_hz * hz_at_3t, gaussian_hz * hz_at_3t},
+          usual);
+    }
+  }
+  // The match leaves out the first samples, which receivers spoil, and the late ones, which hold only noise.
+  const auto telling = Eigen::seqN(3, 60);
+  const WaterRemoval remove_water(grid);
+  const Signal as_read = resample(scan, grid);
+  Signal best;
+  double likeness = 0;
+  for (const Signal& fid : {as_read, Signal(as_read.conjugate())}) {
+    for (int step = -40; step <= 40; ++step) {
+      const Signal moved = remove_water(grid.shifted(fid, 0.005 * step));
+      const Complex match = usual(telling).dot(moved(telling));
+      const double cosine = std::abs(match) / usual(telling).norm() / moved(telling).norm();
+      if (!(cosine > likeness)) continue;
+      likeness = cosine;
+      best = moved * usual(telling).squaredNorm() / match;
+    }
+  }
+  if (likeness < 0.6)
+    fail<ArgumentError>("it does not look like a brain's macromolecules: expected a metabolite-nulled spectrum");
+  best.head(2) = usual.head(2);
+  return best;
 }
 
 }  // namespace mcdrop::mrs

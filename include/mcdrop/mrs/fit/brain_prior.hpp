@@ -9,11 +9,23 @@
 
 namespace mcdrop::mrs {
 
-/// The simulator's prior on concentrations, as a density: a mixture over the kinds of `Brain`, in each of which the
-/// metabolites are independent. It speaks only of proportions, so water scaling has no say in it.
+/// How large a brain's signal is beside that of the middles of the healthy ranges, by the lines that are best measured.
+/// The fit divides each spectrum by this, so that its priors on artefacts and macromolecules fit any gain.
+double signal_size(const std::vector<std::string>& names, const Eigen::VectorXd& amplitudes);
+
+/// A prior on the metabolites' amplitudes: a mixture of kinds of brain, in each of which they are independent. It
+/// speaks only of proportions, so water scaling has no say in it.
 class BrainPrior {
  public:
+  /// The simulator's prior, which a trained model shares.
   BrainPrior(const std::vector<std::string>& names, Prior prior);
+
+  /// The literature's prior, for what the metabolites' T2s leave at this echo time: adults, adults with wider spreads,
+  /// infants, tumours, the healthy ranges of Lee and Kim's field, and phantoms.
+  BrainPrior(const std::vector<std::string>& names, double mhz, double te_ms);
+
+  /// The amplitudes of a usual brain.
+  const Eigen::VectorXd& typical() const { return typical_; }
 
   /// The posterior of amplitudes that are concentrations times an unknown scale, which lies near 1.
   ///
@@ -30,6 +42,10 @@ class BrainPrior {
   /// Walks from a scale of 1 in both directions, in steps of 10 %, until the evidence has fallen away.
   Gaussian at_any_scale(const GaussianLikelihood& likelihood) const;
 
+  /// Nothing is impossible: a spectrum that insists may have any concentration.
+  void add_tails();
+
+  Eigen::VectorXd typical_;
   std::vector<Kind> kinds_;
 };
 

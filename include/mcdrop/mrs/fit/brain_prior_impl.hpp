@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "mcdrop/mrs/basis/basis.hpp"
+#include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/fit/brain_prior.hpp"
+#include "mcdrop/mrs/fit/literature.hpp"
 
 namespace mcdrop::mrs {
 
@@ -57,9 +59,41 @@ inline Gaussian blend(const std::vector<Propagated>& parts, double best) {
   return {sum.mean, sum.covariance / total - sum.mean * sum.mean.transpose()};
 }
 
+inline UniformMixture log_normal(double median, double log_sd) {
+  constexpr std::array edges{-3.0, -2.0, -1.3, -0.7, -0.2, 0.3, 0.8, 1.3, 1.8, 2.4, 3.2};
+  UniformMixture density;
+  for (std::size_t j = 1; j < edges.size(); ++j) {
+    density.components.push_back({median * std::exp(log_sd * edges[j - 1]), median * std::exp(log_sd * edges[j]),
+                                  normal_cdf(edges[j]) - normal_cdf(edges[j - 1])});
+  }
+  return density;
+}
+
 }  // namespace detail
 
-MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, Prior prior) {
+MCDROP_DEFINITION double signal_size(const std::vector<std::string>& names, const Eigen::VectorXd& amplitudes) {
+  constexpr auto weights = std::to_array<std::pair<std::string_view, double>>({{"NAA", 1},
+                                                                               {"NAAG", 1},
+                                                                               {"Cr", 1},
+                                                                               {"PCr", 1},
+                                                                               {"GPC", 3},
+                                                                               {"PC", 3},
+                                                                               {"Cho", 3},
+                                                                               {"mI", 0.3},
+                                                                               {"Glu", 0.3},
+                                                                               {"Gln", 0.3},
+                                                                               {"Lac", 0.3}});
+  double own = 0, usual = 0;
+  for (const auto& [name, weight] : weights) {
+    const auto k = index_of(names, name);
+    own += k ? weight * amplitudes[*k] : 0;
+    usual += k && name != "Cho" ? weight * metabolite_prior(name).healthy.middle() : 0;
+  }
+  return own / usual;
+}
+
+MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, Prior prior)
+    : typical_(usual_concentrations(names)) {
   for (const Brain brain : {Brain::healthy, Brain::varied, Brain::diseased}) {
     const double share = brain_shares(prior)[static_cast<int>(brain)];
     if (share == 0) continue;
@@ -74,7 +108,47 @@ MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, 
     if (bare.share < share) kinds_.push_back(bare);
     kinds_.push_back(usual);
   }
-  // Nothing is impossible: a spectrum that insists may have any concentration.
+  add_tails();
+}
+
+MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, double mhz, double te_ms) {
+  const Index count = std::ssize(names);
+  const auto add = [&](double share, LogNormal PublishedAmounts::*kind, double widening) {
+    Eigen::VectorXd medians(count), sds(count);
+    for (Index k = 0; k < count; ++k) {
+      const auto* found = std::ranges::find(published_amounts, names[k], &PublishedAmounts::name);
+      // What a user's basis adds may be nearly absent, or as plentiful as a minor metabolite.
+      const LogNormal amount = found != published_amounts.end() ? found->*kind : LogNormal{0.2, 1.4 / widening};
+      const double decay = te_ms / metabolite_relaxation(names[k], mhz).t2_ms;
+      medians[k] = amount.median_mm * std::exp(-decay);
+      sds[k] = std::hypot(widening * amount.log_sd, 0.18 * decay);  // Studies disagree on T2s.
+    }
+    medians /= signal_size(names, medians);
+    if (kinds_.empty()) typical_ = medians;
+    Kind& added = kinds_.emplace_back(Kind{share, {}});
+    for (Index k = 0; k < count; ++k) added.densities.push_back(detail::log_normal(medians[k], sds[k]));
+  };
+  add(0.67, &PublishedAmounts::adult, 1);
+  add(0.1, &PublishedAmounts::adult, 1.8);
+  add(0.07, &PublishedAmounts::infant, 1);
+  add(0.08, &PublishedAmounts::tumour, 1);
+  Kind& ranges = kinds_.emplace_back(Kind{0.05, {}});
+  for (const std::string& name : names) {
+    const auto [low, high] = index_of(metabolite_names, name)
+                                 ? metabolite_prior(name).healthy
+                                 : Range{0, name == "Cho" ? 0.1 : metabolite_prior(name).healthy.middle()};
+    // These ranges are used as the amplitudes at TE 30 ms.
+    const double left = std::exp(
+        (30 - te_ms) * (1 / metabolite_relaxation(name, mhz).t2_ms - 1 / metabolite_relaxation("Cr", mhz).t2_ms));
+    ranges.densities.push_back({{{left * low, left * high, 0.9}, {left * low / 1.4, left * high * 1.4, 0.1}}});
+  }
+  Kind& phantom = kinds_.emplace_back(Kind{0.03, {}});
+  for (const double usual : typical_)
+    phantom.densities.push_back({{{0, 0.02 * usual, 0.5}, {0, 2.5 * usual, 0.35}, {0, 15, 0.15}}});
+  add_tails();
+}
+
+MCDROP_DEFINITION void BrainPrior::add_tails() {
   for (Kind& kind : kinds_) {
     for (UniformMixture& density : kind.densities) density.components.push_back({0, 40, 0.003});
   }

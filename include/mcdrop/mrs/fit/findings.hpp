@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "mcdrop/mrs/basis/reported.hpp"
 #include "mcdrop/stats/gaussian.hpp"
 
 namespace mcdrop::mrs {
@@ -30,20 +31,45 @@ struct Curves {
 
 /// What the fit finds in one spectrum. Amplitudes are in mM of a usual brain, with a row per reported quantity.
 struct Analysis {
+  Reported reported;
   double unit = 1;  ///< Turns amplitudes into the input's units.
   Gaussian posterior, prior_free;
   Eigen::VectorXd shrinkage;  ///< The share of a true change that the posterior's mean would miss, from 0 to 1.
   Quality quality;
-  std::string misfit{};  ///< Why the model does not explain the spectrum, if it does not.
-  /// Lays these amplitudes of the metabolites over the measurement. The `FitModel` must still exist.
+  Gaussian macromolecules, lipids;  ///< In mM of protons.
+  double water = 0;                 ///< The amplitude of the residual water.
+  double brain_z = 0;               ///< By how many SDs the signal of a usual brain stands out in it.
+  std::string misfit{};             ///< Why the model does not explain the spectrum, if it does not.
+  /// Lays these amplitudes of the metabolites over the measurement.
   std::function<Curves(const Eigen::VectorXd&)> curves{};
 
   /// False where the fit has broken down.
   bool settled() const { return posterior.mean.allFinite() && posterior.sd().allFinite(); }
 };
 
-inline constexpr const char* creatine_not_recognised =
-    "Creatine is not recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 ppm "
+/// By how many of its Cramér-Rao bounds a quantity's prior-free amplitude exceeds zero.
+inline double significance(const Analysis& analysis, std::string_view name) {
+  const auto k = index_of(analysis.reported.names, name);
+  return k ? analysis.prior_free.mean[*k] / std::sqrt(analysis.prior_free.covariance(*k, *k)) : 0;
+}
+
+/// What ratios can be taken to: total creatine, or in a tumour without it another singlet. It is empty if none stands
+/// out from the noise.
+inline std::string_view reference_of(const Analysis& analysis) {
+  const bool clear = significance(analysis, "tCr") > 2.5;
+  const auto amount = [&](std::string_view name) {
+    return analysis.posterior.mean[*index_of(analysis.reported.names, name)];
+  };
+  // Even a significant creatine is mostly macromolecules once its line is under a tenth of the tallest.
+  for (const auto& [name, most_creatine] : {std::pair{"tCho", 1.0}, {"tNAA", 0.2}}) {
+    if (significance(analysis, name) > 4 && amount("tCr") < (clear ? 0.25 : 1) * most_creatine * amount(name))
+      return name;
+  }
+  return clear || analysis.brain_z > 5 ? "tCr" : "";
+}
+
+inline constexpr const char* nothing_recognised =
+    "No metabolite is recognised in it. It may be noise alone, be swamped by fat or an artefact, or lie over 0.3 ppm "
     "off frequency: check its frequency and bandwidth, and that water lies at 4.65 ppm.";
 
 }  // namespace mcdrop::mrs

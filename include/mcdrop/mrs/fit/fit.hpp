@@ -20,22 +20,22 @@ class Fit {
   using State = SignalModel::State;
 
  public:
-  /// `data` is a stacked window, whose noise has the SD `noise`.
-  Fit(SignalModel signal, Vector data, double noise)
+  /// `data` is a stacked window, whose noise has the SD `noise`. A rough fit moves only the coarse parameters.
+  Fit(SignalModel signal, Vector data, double noise, bool rough = false)
       : signal_(std::move(signal)),
         background_(signal_.model().background),
         data_(std::move(data)),
         prior_mean_(of_parameters([](const Parameter& prior) { return prior.mean; })),
         state_(signal_.at(prior_mean_)),
-        least_noise_(noise),
+        least_noise_(0.75 * noise),
         noise_(std::max(noise, 0.02 * state_.window.maxCoeff())) {
     invert_spread();
     find_lines();
     for (int step = 0; step < 12; ++step) {
-      if (!(improve(false) > 10)) break;
+      if (!(improve(false) > (rough ? 30 : 10))) break;
     }
-    for (int step = 0; step < 10; ++step) {
-      if (!(improve(true) > 1) && step > 0) break;
+    for (int step = 0; step < 10 && !rough; ++step) {
+      if (!(improve(true) > 2) && step > 0) break;
     }
   }
 
@@ -50,6 +50,40 @@ class Fit {
     const auto s = static_cast<Index>(source);
     const Vector along = background_.directions.transpose() * weighted(data_ - state_.window);
     return unstacked(background_.directions * (strengths_[s] * (background_.covariances[s] * along)));
+  }
+
+  /// The area under a source's real spectrum, in mM of protons.
+  Gaussian area_of(Nuisance source) const {
+    const auto s = static_cast<Index>(source);
+    const Grid& grid = signal_.model().bases.grid;
+    const Vector area = 2 * grid.step_ppm() * background_.directions.topRows(grid.window_points).colwise().sum();
+    const Vector spread = strengths_[s] * (background_.covariances[s] * area);
+    const double mean = 2 * grid.step_ppm() * explained_by(source).real().sum();
+    return {Vector{{mean}}, Matrix{{std::max(area.dot(spread) - spread.dot(freedom_ * spread), 0.0)}}};
+  }
+
+  /// The macromolecules' signal at t = 0, in mM of protons.
+  Gaussian macromolecules() const {
+    const Matrix weights = background_.macromolecules.row(0).real();
+    const auto own = Eigen::seqN(signal_.metabolites(), weights.cols());
+    return Gaussian{peak_(own), covariance_(own, own)}.mapped(weights);
+  }
+
+  /// The stacked windows of `signals` in the fitted lineshape.
+  Matrix windows(const Eigen::MatrixXcd& signals) const {
+    Matrix columns(data_.size(), signals.cols());
+    for (Index k = 0; k < signals.cols(); ++k) {
+      columns.col(k) =
+          stacked(signal_.window(signals.col(k).cwiseProduct(state_.lineshape)).cwiseProduct(state_.response));
+    }
+    return columns;
+  }
+
+  /// What the data would say of the amplitudes of these windows, if it held nothing else but the background.
+  GaussianLikelihood likelihood_of(const Matrix& windows) const {
+    const Matrix along = product(background_.directions.transpose(), windows);
+    return {windows.transpose() * weighted(data_),
+            (gram(windows) - gram(along)) / (noise_ * noise_) + product(along.transpose(), product(inverse_, along))};
   }
 
   /// What the spectrum alone says of the metabolites' amplitudes, with all else integrated out.
@@ -151,8 +185,8 @@ class Fit {
                       (slopes.transpose() * weighted(misfit) - precision.cwiseProduct(x - prior_mean_.head(x.size())));
     };
     solve();
-    const double gained = reweigh(weighted(misfit - slopes * (peak_ - x)),
-                                  inverse_ - product(product(pulled, covariance_), pulled.transpose()));
+    freedom_ = inverse_ - product(product(pulled, covariance_), pulled.transpose());
+    const double gained = reweigh(weighted(misfit - slopes * (peak_ - x)));
     solve();
     return gained + descend(peak_ - x);
   }
@@ -176,13 +210,13 @@ class Fit {
     return 0;
   }
 
-  /// Moves the strengths and the noise. `pull` is C⁻¹ r, and `freedom` is Uᵀ C⁻¹ U with the parameters integrated out.
-  double reweigh(const Vector& pull, const Matrix& freedom) {
+  /// Moves the strengths and the noise. `pull` is C⁻¹ r.
+  double reweigh(const Vector& pull) {
     Vector explains = Vector::Zero(Strengths::count + 1), takes = explains;
     const Vector along = background_.directions.transpose() * pull, precision = prior_precision();
     for (Index s = 0; s < Background::sources; ++s) {
       explains[s] = strengths_[s] * along.dot(background_.covariances[s] * along);
-      takes[s] = strengths_[s] * freedom.cwiseProduct(background_.covariances[s]).sum();
+      takes[s] = strengths_[s] * freedom_.cwiseProduct(background_.covariances[s]).sum();
     }
     for (Index p = 0; p < peak_.size(); ++p) {
       const auto group = static_cast<Index>(signal_.parameters()[p].group);
@@ -207,6 +241,7 @@ class Fit {
   double least_noise_, noise_;
   Strengths strengths_;
   Matrix inverse_;                 // (Uᵀ C U)⁻¹
+  Matrix freedom_;                 // The same with the parameters integrated out.
   Vector peak_;                    // The last linearised posterior of the parameters: its mean,
   Matrix curvature_, covariance_;  // its precision and its covariance.
 };

@@ -1,7 +1,10 @@
 #pragma once
 
-#include <utility>
+#include <memory>
+#include <optional>
+#include <vector>
 
+#include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/basis/reported.hpp"
 #include "mcdrop/mrs/fit/background.hpp"
 #include "mcdrop/mrs/fit/brain_prior.hpp"
@@ -9,16 +12,40 @@
 
 namespace mcdrop::mrs {
 
-/// All that the fit knows before it sees a spectrum.
-struct FitModel {
-  FitModel(BasisSet bases, Prior prior) : bases(std::move(bases)), prior(prior) {}
-
-  BasisSet bases;
-  Prior prior;
-  Background background{};
-  Reported reported{bases.names};
-  Preprocessor preprocess{bases};
-  BrainPrior amounts{bases.names, prior};
+/// The metabolites at an echo time other than the stated one, which may explain a spectrum better.
+struct RivalEcho {
+  GridBasis basis;
+  Eigen::VectorXd typical;
 };
 
+/// All that the fit knows of a protocol before it sees a spectrum.
+struct FitModel {
+  /// `simulation` says what artefacts and macromolecules to expect.
+  FitModel(BasisSet bases, BrainPrior amounts, const SimulationOptions& simulation = {});
+
+  double mhz() const { return bases.variants.front().mhz; }
+  double te_ms() const { return bases.variants.front().te_ms; }
+
+  BasisSet bases;  ///< The fit blends its variants.
+  BrainPrior amounts;
+  Prior prior;
+  Background background;
+  Reported reported;
+  Preprocessor preprocess;
+  std::vector<RivalEcho> rivals;
+};
+
+/// The fit's model for the protocol in a header, with the literature's prior. The basis is simulated, unless the user
+/// has one. `macromolecules` is the user's own spectrum of them. Recent models are kept, for all threads.
+std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own = nullptr,
+                                              const Signal& macromolecules = {});
+
+/// The same with the bases and the prior that a network was trained on.
+std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet& bases,
+                                              const SimulationOptions& simulation);
+
 }  // namespace mcdrop::mrs
+
+#ifndef MCDROP_PREBUILT
+#include "mcdrop/mrs/fit/fit_model_impl.hpp"
+#endif

@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <string>
 
+#include "mcdrop/mrs/fit/echo_time.hpp"
 #include "mcdrop/mrs/fit/findings.hpp"
 #include "mcdrop/mrs/fit/fit.hpp"
 #include "mcdrop/mrs/prepare/alignment.hpp"
@@ -37,15 +38,27 @@ inline std::string misfit_of(const Fit& fit, const Analysis& analysis, double no
                 " ppm: a compound that the basis lacks, an artefact, or the mark of a wrong echo time.");
   };
 
-  const Index creatine = model.reported.creatine;
-  const Gaussian& free = analysis.prior_free;
+  const auto amount = [&](std::string_view name) {
+    const auto k = index_of(model.reported.names, name);
+    return k ? analysis.posterior.mean[*k] : 0;
+  };
+  const double fat =
+      analysis.lipids.mean[0] + fit.explained_by(Nuisance::scalp).cwiseAbs().sum() * model.bases.grid.step_ppm() / 2;
+  // Strong fat never has quite the expected shape, so more is allowed beside it.
+  const bool unfamiliar = fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.prior) > 4 + std::abs(fat) / 200;
   if (!analysis.settled() || std::abs(quality.shift_ppm) >= Aligner::reach_ppm ||
-      !(free.mean[creatine] > 2.5 * free.sd()[creatine])) {
-    return creatine_not_recognised;
+      (reference_of(analysis).empty() && !unfamiliar))
+    return nothing_recognised;
+  const double creatine = amount("tCr");
+  if (fat > 12 * creatine && amount("tNAA") < 0.4 * creatine && amount("tCho") < 0.55 * creatine &&
+      amount("mI") < 0.5 * creatine) {
+    return "It has strong fat and creatine, and little of a brain's other metabolites: is it muscle?";
   }
-  if (fit.strength(Nuisance::unfamiliar) * unfamiliar_size(model.prior) > 2.8) {
-    return unknown_at_top_of(fit.explained_by(Nuisance::unfamiliar).array().abs());
+  if (const BetterEcho rival = best_rival(fit); rival.gain > 20) {
+    return text("An echo time near ", rival.te_ms, " ms explains it far better than the stated ", model.te_ms(),
+                " ms: check the echo time.");
   }
+  if (unfamiliar) return unknown_at_top_of(fit.explained_by(Nuisance::unfamiliar).array().abs());
   const Eigen::ArrayXd peaks = detail::matched(fit.residual(fit.state()), fit.state().lineshape, noise);
   if (peaks.maxCoeff() > std::max(4.2, quality.snr / 30)) return unknown_at_top_of(peaks);
   if (quality.residual > std::max(1.35, quality.snr / 100)) {

@@ -3,11 +3,14 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <numbers>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "mcdrop/mrs/basis/moieties.hpp"
+#include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/fit/fit_model.hpp"
 #include "mcdrop/mrs/fit/strengths.hpp"
 #include "mcdrop/mrs/prepare/water_removal.hpp"
@@ -41,17 +44,29 @@ class SignalModel {
     Eigen::VectorXd window{};  ///< The real parts, then the imaginary parts.
   };
 
-  /// `amplitudes` is a first guess, and only `recorded` samples of the signal are not padding.
-  SignalModel(const FitModel& model, double mhz, const Eigen::VectorXd& amplitudes, Index recorded)
-      : model_(model), grid_(model.bases.grid), seconds_(grid_.times() * hz_at_3t), recorded_(recorded) {
+  /// What is known of one spectrum before it is fitted.
+  struct Start {
+    Eigen::VectorXd amplitudes;                     ///< A first guess.
+    double doubt = 0;                               ///< How far off that may be beyond the usual, in mM.
+    Index recorded = 0;                             ///< How many samples of the signal are not padding.
+    Eigen::ArrayXd water{};                         ///< The water's lineshape, if it is known.
+    std::shared_ptr<const WaterRemoval> removal{};  ///< What the signal went through, if not the model's own.
+  };
+
+  SignalModel(const FitModel& model, const Start& start)
+      : model_(model),
+        grid_(model.bases.grid),
+        seconds_(grid_.times() * hz_at_3t),
+        recorded_(start.recorded),
+        removal_(start.removal ? start.removal : model.preprocess.water_removal()) {
     const double usual = worst_case(model.prior) / 2;
-    add_metabolites(mhz, amplitudes);
+    add_metabolites(start);
     add_others(usual);
-    add_voigt();
-    add_ripples(usual);
+    add_voigt(start.water);
+    add_ripples(usual * (start.water.size() > 0 ? 0.1 : 1));
     add_tissue(usual);
     add_response(usual);
-    echo_ = add({{0.5, 0.5}});
+    add_blend();
   }
 
   const FitModel& model() const { return model_; }
@@ -69,16 +84,16 @@ class SignalModel {
   }
 
   State at(const Eigen::VectorXd& x) const {
-    State state{x, basis_, basis_ + x[echo_] * echo_change_, mixed(others_, x, metabolites())};
+    State state{x, basis_, blended_moieties(x), mixed(others_, x, metabolites())};
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
       double width = 0;
-      for (const Index p : moiety.widths) width += x[p];
-      state.factors.col(j) = line(x[moiety.shift], width);
+      for (const auto& [p, factor] : moiety.widths) width += factor * x[p];
+      state.factors.col(j) = line(x(moiety.shifts).sum(), width);
       state.moieties.col(j).array() *= state.factors.col(j).array();
       state.sum += x[moiety.metabolite] * moiety.gain_at(x) * state.moieties.col(j);
     }
-    state.voigt = mixed(voigt_terms_, x, voigt_).array().exp();
+    state.voigt = known_shape_ * mixed(voigt_terms_, x, voigt_).array().exp();
     state.voigt.tail(grid_.points - recorded_).setZero();
     state.lineshape = state.voigt.array() * (1 + mixed(ripples_, x, fine_).array());
     state.response = 1 + mixed(responses_, x, response_).array();
@@ -96,7 +111,7 @@ class SignalModel {
     fill(metabolites(), others_, state.lineshape);
     fill(voigt_, voigt_terms_, state.sum.cwiseProduct(state.lineshape));
 
-    Signal by_echo = Signal::Zero(grid_.points);
+    Eigen::MatrixXcd by_blend = Eigen::MatrixXcd::Zero(grid_.points, std::ssize(changes_));
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
       const Signal fid = state.moieties.col(j).cwiseProduct(state.lineshape), one_mm = window(fid);
@@ -104,13 +119,14 @@ class SignalModel {
       if (!all) continue;
       const double amplitude = state.x[moiety.metabolite] * moiety.gain_at(state.x);
       const Signal by_width = -pi * amplitude * window(seconds_ * fid.array());
-      for (const Index p : moiety.widths) slopes.col(p) += by_width;
-      slopes.col(moiety.shift) -= 2.0 * i * by_width;
+      for (const auto& [p, factor] : moiety.widths) slopes.col(p) += factor * by_width;
+      for (const Index p : moiety.shifts) slopes.col(p) -= 2.0 * i * by_width;
       if (moiety.gain) slopes.col(*moiety.gain) += state.x[moiety.metabolite] * one_mm;
-      by_echo += amplitude * echo_change_.col(j).cwiseProduct(state.factors.col(j));
+      for (Index v = 0; v < by_blend.cols(); ++v)
+        by_blend.col(v) += amplitude * changes_[v].col(j).cwiseProduct(state.factors.col(j));
     }
     if (all) {
-      fill(echo_, by_echo, state.lineshape);
+      fill(blend_, by_blend, state.lineshape);
       fill(fine_, ripples_, state.sum.cwiseProduct(state.voigt));
     }
     slopes.array().colwise() *= state.response.array();
@@ -120,7 +136,17 @@ class SignalModel {
     return parts;
   }
 
-  /// Each metabolite's signal, a column each.
+  /// Water removal takes a little of the brain too. Left out, that would cost broad lines some 2 % of their area.
+  Signal window(const Signal& fid) const { return removal_->window(fid); }
+
+  /// The blend of the variants that the state has, a column for each metabolite.
+  Eigen::MatrixXcd blended_basis(const State& state) const {
+    Eigen::MatrixXcd moieties = blended_moieties(state.x);
+    for (const Moieties::Rest& rest : rests_) moieties.col(rest.metabolite) += moieties.col(rest.column);
+    return moieties.leftCols(metabolites());
+  }
+
+  /// Each metabolite's part of the signal, a column each.
   Eigen::MatrixXcd shares(const State& state) const {
     Eigen::MatrixXcd result = Eigen::MatrixXcd::Zero(grid_.points, metabolites());
     for (Index j = 0; j < basis_.cols(); ++j) {
@@ -136,15 +162,21 @@ class SignalModel {
 
   /// The places of the parameters that a column of the basis takes.
   struct Moiety {
-    Index metabolite, shift;
-    std::vector<Index> widths;  // They add up.
+    Index metabolite;
+    std::vector<Index> shifts;                     // They add up.
+    std::vector<std::pair<Index, double>> widths;  // They add up, each times its factor.
     std::optional<Index> gain{};
 
     double gain_at(const Eigen::VectorXd& x) const { return gain ? 1 + x[*gain] : 1; }
   };
 
-  /// Water removal takes a little of the brain too. Left out, that would cost broad lines some 2 % of their area.
-  Signal window(const Signal& fid) const { return model_.preprocess.water_removal().window(fid); }
+  Eigen::MatrixXcd blended_moieties(const Eigen::VectorXd& x) const {
+    Eigen::MatrixXcd moieties = basis_;
+    for (Index v = 0; v < std::ssize(changes_); ++v) {
+      if (x[blend_ + v] != 0) moieties += x[blend_ + v] * changes_[v];
+    }
+    return moieties;
+  }
 
   /// The columns of `terms`, weighted by the parameters from `first` on.
   static Signal mixed(const Eigen::MatrixXcd& terms, const Eigen::VectorXd& x, Index first) {
@@ -164,22 +196,39 @@ class SignalModel {
     parameters_.push_back(parameter);
   }
 
-  /// The basis is a blend of the two variants at this field, which differ in their effective echo time.
-  void add_metabolites(double mhz, const Eigen::VectorXd& amplitudes) {
+  /// The basis is the mean of the variants, and `changes_` are their departures from it.
+  void add_metabolites(const Start& start) {
     const std::vector<std::string>& names = model_.bases.names;
-    const std::vector<GridBasis> variants = model_.bases.nearest(mhz);
-    const Moieties first(grid_, names, variants.front().signals), last(grid_, names, variants.back().signals);
-    basis_ = first.signals;
-    echo_change_ = last.signals - first.signals;
-    rests_ = first.rests;
-    for (Index k = 0; k < metabolites(); ++k) {
-      add({{.mean = amplitudes[k], .sd = 0.3 * (metabolite_prior(names[k]).wide.high + amplitudes[k]), .guessed = 1}});
+    for (const GridBasis& variant : model_.bases.variants) {
+      const Moieties moieties(grid_, names, variant.signals);
+      rests_ = moieties.rests;
+      changes_.push_back(moieties.signals);
     }
+    basis_ = 0 * changes_.front();
+    for (std::size_t v = 0; v < changes_.size(); ++v) basis_ += model_.bases.variants[v].share * changes_[v];
+    for (Eigen::MatrixXcd& variant : changes_) variant -= basis_;
+    if (changes_.size() == 1) changes_.clear();
+    for (Index k = 0; k < metabolites(); ++k) {
+      const double guess = start.amplitudes[k];
+      if (names[k] == "Cho" && model_.bases.built_in && start.doubt == 0) {
+        // Brains have next to no free choline, and a broad line cannot tell it from GPC and PC. So even the prior-free
+        // fit lets it in only as far as the evidence asks, as it does in phantoms.
+        add({{0, 0.3, ParameterGroup::choline}});
+        continue;
+      }
+      add({{.mean = guess, .sd = 0.3 * (metabolite_prior(names[k]).wide.high + guess) + start.doubt, .guessed = 1}});
+    }
+  }
+
+  /// The scanner's own pulses and timing are not known, so the basis may vary a little more than the variants do.
+  void add_blend() {
+    blend_ = size();
+    for (std::size_t v = 0; v < changes_.size(); ++v) add({{0, 1.3 * std::sqrt(model_.bases.variants[v].share)}});
   }
 
   void add_others(double usual) {
     const Eigen::MatrixXcd& macromolecules = model_.background.macromolecules;
-    add(others_, macromolecules.col(0), {.mean = 1, .sd = 0.2, .guessed = 1});
+    add(others_, macromolecules.col(0), {.mean = 1, .sd = 0.25, .guessed = 1});
     for (Index j = 1; j < macromolecules.cols(); ++j)
       add(others_, macromolecules.col(j), {0, 1, ParameterGroup::macromolecules});
     for (const auto& [name, ppm, protons] : minor_singlets) {
@@ -190,13 +239,21 @@ class SignalModel {
     }
   }
 
-  /// The terms of the line's logarithm: phase, shift, Lorentzian width, and Gaussian rate in 1/s².
-  void add_voigt() {
+  /// The terms of the line's logarithm: phase, shift, Lorentzian width, and Gaussian rate in 1/s². Where the water's
+  /// lineshape is known they correct that, above all for water's shorter T2.
+  void add_voigt(const Eigen::ArrayXd& water) {
+    const bool known = water.size() > 0;
+    known_shape_ = known ? water : Eigen::ArrayXd::Ones(grid_.points);
     voigt_ = size();
     add(voigt_terms_, Signal::Constant(grid_.points, i), {0, 0.5});
     add(voigt_terms_, 2 * pi * i * seconds_, {0, 4});
-    add(voigt_terms_, -pi * seconds_, {.mean = 2.9, .sd = 3, .guessed = 0.8});
-    add(voigt_terms_, -seconds_.square(), {.mean = 150, .sd = 200, .guessed = 0.8});
+    const double water_t2_ms = 70 * std::pow(128 / model_.mhz(), 0.3);
+    add(voigt_terms_, -pi * seconds_,
+        {.mean = known ? width_of(metabolite_relaxation("Cr", model_.mhz()).t2_ms) - width_of(water_t2_ms) : 2.9,
+         .sd = known ? 1.5 : 3.0,
+         .guessed = 0.8});
+    add(voigt_terms_, -seconds_.square(),
+        known ? Parameter{0, 20, ParameterGroup::lineshape} : Parameter{.mean = 150, .sd = 200, .guessed = 0.8});
     fine_ = size();
   }
 
@@ -213,12 +270,19 @@ class SignalModel {
     }
   }
 
-  /// Each moiety's own width and shift, as `Mixer` draws them, but centred on the basis: a mean would bias noisy
-  /// spectra more than clean ones.
+  /// The Lorentzian width that a T2 gives.
+  double width_of(double t2_ms) const { return 1000 / (pi * t2_ms) / model_.mhz() / hz_at_3t; }
+
+  /// Each moiety's own width and shift, as `Mixer` draws them. The widths also follow the published T2s, to a degree
+  /// that the fit finds.
   void add_tissue(double usual) {
+    const Index published = add({{0.5, 0.5}});
+    const double creatine = width_of(metabolite_relaxation("Cr", model_.mhz()).t2_ms);
     for (Index k = 0; k < metabolites(); ++k) {
       const Index width = add({{0, 0.7 * usual, ParameterGroup::tissue}, {0, 0.6 * usual, ParameterGroup::tissue}});
-      moieties_.push_back({k, width + 1, {width}});
+      const double beyond_creatine =
+          width_of(metabolite_relaxation(model_.bases.names[k], model_.mhz()).t2_ms) - creatine;
+      moieties_.push_back({k, {width + 1}, {{width, 1}, {published, beyond_creatine}}});
     }
     const auto like = [&](const Range& range) {
       return Parameter{0, usual * (range.high - range.low) / 2, ParameterGroup::tissue};
@@ -226,13 +290,17 @@ class SignalModel {
     std::map<int, Index> families;
     for (const auto& [methyl, k, column] : rests_) {
       if (!families.contains(methyl.family)) {
-        families[methyl.family] = add({like(methyl.width_hz), like(methyl.rest_width_hz), like(methyl.rest_gain)});
+        const double decay = methyl.rest_rate * model_.te_ms() / metabolite_relaxation(methyl.name, model_.mhz()).t2_ms;
+        Parameter gain = like(methyl.rest_gain);
+        gain.mean = std::expm1(-decay);
+        families[methyl.family] = add({like(methyl.width_hz), like(methyl.rest_width_hz), gain, like({-1, 1})});
       }
       const Index first = families[methyl.family];
-      moieties_[k].widths.push_back(first);
+      moieties_[k].widths.emplace_back(first, 1);
       Moiety rest = moieties_[k];
-      rest.widths.push_back(first + 1);
+      rest.widths.emplace_back(first + 1, 1);
       rest.gain = first + 2;
+      rest.shifts.push_back(first + 3);
       moieties_.push_back(rest);
     }
   }
@@ -244,18 +312,24 @@ class SignalModel {
     response_ = size();
     add(responses_, i * (ppm - 3), {0, 0.1 * usual, ParameterGroup::response});
     add(responses_, ppm - 3, {0, 0.035 * usual, ParameterGroup::response});
-    add(responses_, (-((ppm - centre_ppm) / 0.5).square()).exp(), {0, 0.7 * usual, ParameterGroup::response});
+    add(responses_, (-((ppm - centre_ppm) / 0.5).square()).exp(), {0, 0.7 * usual, ParameterGroup::suppression});
+    // The edge of a water filter turns and bends the lines next to the water.
+    for (const Complex phase : {Complex(1), i})
+      add(responses_, phase * ((ppm - first) / 0.08).exp(), {0, 0.4 * usual, ParameterGroup::suppression});
   }
 
   const FitModel& model_;
   Grid grid_;
   Eigen::ArrayXd seconds_;
   Index recorded_;
+  std::shared_ptr<const WaterRemoval> removal_;
   std::vector<Parameter> parameters_;
-  Index voigt_ = 0, fine_ = 0, response_ = 0, echo_ = 0;  // Places among the parameters. The ripples are at `fine_`.
+  Index voigt_ = 0, fine_ = 0, response_ = 0, blend_ = 0;  // Places among the parameters. The ripples are at `fine_`.
   std::vector<Moieties::Rest> rests_;
   std::vector<Moiety> moieties_;
-  Eigen::MatrixXcd basis_, echo_change_;  // A column per moiety.
+  Eigen::MatrixXcd basis_;  // A column per moiety.
+  std::vector<Eigen::MatrixXcd> changes_;
+  Eigen::ArrayXd known_shape_;
   Eigen::MatrixXcd others_, voigt_terms_, ripples_, responses_;
 };
 

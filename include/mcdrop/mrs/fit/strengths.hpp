@@ -10,7 +10,15 @@
 namespace mcdrop::mrs {
 
 /// Parameters whose priors the fit widens or narrows together. The numbers follow those of `Nuisance`.
-enum class ParameterGroup { lineshape = Background::sources, tissue, response, macromolecules, none };
+enum class ParameterGroup {
+  lineshape = Background::sources,
+  tissue,
+  response,
+  macromolecules,
+  choline,
+  suppression,
+  none
+};
 
 /// A factor on the prior variance of each `Nuisance` and `ParameterGroup`, which follows the evidence (MacKay 1992).
 class Strengths {
@@ -43,8 +51,20 @@ class Strengths {
     double mean, sd;
   };
   // The priors of the logarithms, in the order of the enumerators. Fat and receivers vary the most.
-  static constexpr std::array<Normal, count> priors{
-      {{-2, 2}, {0, 1}, {0, 3}, {-1, 4}, {0, 2}, {0, 3}, {0, 3}, {0, 0.5}, {-1, 2}, {0, 1.2}, {0, 1.2}, {-3, 3}}};
+  static constexpr std::array<Normal, count> priors{{{-2, 2},
+                                                     {0, 1},
+                                                     {0, 3},
+                                                     {-1, 4},
+                                                     {0, 2},
+                                                     {0, 3},
+                                                     {0, 3},
+                                                     {0, 0.5},
+                                                     {-1, 2},
+                                                     {0, 1.2},
+                                                     {0, 1.2},
+                                                     {-3, 3},
+                                                     {-2, 4},
+                                                     {-1, 2}}};
 
   std::array<double, count> logarithms_{};
 };

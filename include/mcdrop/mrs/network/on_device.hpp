@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <memory>
 #include <utility>
 
 #include "mcdrop/backend/cpu/cpu.hpp"
@@ -22,10 +21,14 @@ namespace mcdrop::mrs {
 template <class B>
 void TrainedNetwork::run_on(const BasisSet& bases) {
   using Net = SpectrumNetwork<B>;
-  const auto network = std::make_shared<const Net>(with_weights<Net>(weights_, architecture_, bases, Random(0)));
+  const auto network = prepare(with_weights<Net>(weights_, architecture_, bases, Random(0)));
   sample_ = [network](const Tensor<float>& inputs, const Sampling& how) {
-    return sample(*network, inputs,
-                  {.passes = how.passes, .dropout = how.dropout, .seed = how.seed, .threads = how.threads});
+    return sample(network, inputs,
+                  {.passes = how.passes,
+                   .dropout = how.dropout,
+                   .seed = how.seed,
+                   .threads = how.threads,
+                   .precision = Precision::fp32});
   };
 }
 

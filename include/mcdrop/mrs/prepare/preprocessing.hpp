@@ -11,10 +11,6 @@ namespace mcdrop::mrs {
 class Aligner;
 class WaterRemoval;
 
-[[noreturn]] inline void refuse_water_scan() {
-  fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
-}
-
 struct Preprocessed {
   Signal fid;  ///< On the grid and on frequency, in phase and without water, in the input's units.
   double shift_ppm = 0;
@@ -22,8 +18,11 @@ struct Preprocessed {
   bool mirrored = false;    ///< Whether the input had the opposite sign convention.
   Eigen::VectorXf input{};  ///< For the network: the window's real part, then its imaginary part, over `scale`.
   double scale = 0;
-  double water = 0;    ///< The amplitude of the water that was removed.
-  Index recorded = 0;  ///< How many samples of `fid` were measured. The rest are padding.
+  double water = 0;        ///< The amplitude of the water that was removed.
+  Index recorded = 0;      ///< How many samples of `fid` were measured. The rest are padding.
+  Signal unaligned{};      ///< The signal on the grid as the alignment got it.
+  bool broadened = false;  ///< Whether line broadening was undone beforehand.
+  Signal water_scan{};     ///< On the grid, if there is one.
 };
 
 /// Everything between a signal and the network, for simulated and measured spectra alike.
@@ -35,9 +34,9 @@ class Preprocessor {
   Preprocessed operator()(const Signal& fid) const;
 
   /// Takes a measurement at any sampling, with its water scan if there is one.
-  Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water) const;
+  Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water, bool eddy_correction = true) const;
 
-  const WaterRemoval& water_removal() const { return *remove_water_; }
+  const std::shared_ptr<const WaterRemoval>& water_removal() const { return remove_water_; }
 
  private:
   Grid grid_;

@@ -38,6 +38,7 @@ MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Signal& fid) const
   const Signal dry = (*remove_water_)(aligned);
   const double phase = aligner_->phase(dry);
   Preprocessed result{dry * std::polar(1.0, -phase), shift_ppm, phase};
+  result.unaligned = fid;
   result.recorded = recorded_points(fid);
   result.water = std::sqrt((aligned - dry).cwiseAbs2().maxCoeff());
 
@@ -50,16 +51,17 @@ MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Signal& fid) const
   return result;
 }
 
-MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Fid& spectrum, const std::optional<Fid>& water) const {
+MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Fid& spectrum, const std::optional<Fid>& water,
+                                                        bool eddy_correction) const {
   Signal as_read = resample(spectrum, grid_);
-  if (water) as_read = correct_eddy_currents(as_read, detail::resampled_water(*water, grid_));
+  const Signal water_scan = water ? detail::resampled_water(*water, grid_) : Signal();
+  if (water && eddy_correction) as_read = correct_eddy_currents(as_read, water_scan);
   const Signal mirror = as_read.conjugate();
   const double energy = aligner_->frequency(as_read).least_energy,
                mirror_energy = aligner_->frequency(mirror).least_energy;
-  // Water alone gives the alignment nothing to hold on to. A brain under its whole water comes to about 200.
-  if (as_read.cwiseAbs().maxCoeff() > 300 * std::sqrt(std::max(energy, mirror_energy))) refuse_water_scan();
   const bool mirrored = mirror_energy > 1.5 * energy;
   Preprocessed result = (*this)(mirrored ? mirror : as_read);
+  result.water_scan = water_scan;
   result.mirrored = mirrored;
   result.recorded = recorded_points(spectrum, grid_);
   return result;

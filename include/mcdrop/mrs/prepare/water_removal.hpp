@@ -14,7 +14,8 @@ namespace mcdrop::mrs {
 /// enough for training, which an SVD per spectrum is not.
 class WaterRemoval {
  public:
-  explicit WaterRemoval(const Grid& grid) : grid_(grid), first_(grid.bin(5.5)) {
+  /// The signals end in so many zeros of `padding`. Water that is cut off there rings across the whole spectrum.
+  explicit WaterRemoval(const Grid& grid, Index padding = 0) : grid_(grid), first_(grid.bin(5.5)) {
     // Each amplitude is the line's prior SD, relative to the noise in one bin.
     std::vector<VoigtLine> lines;
     for (int i = -10; i <= 10; ++i) lines.push_back({centre_ppm + 0.015 * i, 300, 0.025});
@@ -29,7 +30,8 @@ class WaterRemoval {
     tails_.resize(grid.window_points, water_lines);
     Eigen::MatrixXd design(2 * bins, 2 * lines.size());  // Each line in absorption, then in dispersion.
     for (Index j = 0; j < std::ssize(lines); ++j) {
-      const Signal fid = grid.signal(lines[j]);
+      Signal fid = grid.signal(lines[j]);
+      fid.tail(padding).setZero();
       if (j < water_lines) {
         water_.col(j) = fid;
         tails_.col(j) = grid.window(fid);

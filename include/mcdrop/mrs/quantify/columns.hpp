@@ -15,7 +15,7 @@ namespace mcdrop::mrs {
 using Cell = std::variant<double, std::string>;
 using Columns = std::vector<std::pair<std::string, Cell>>;
 
-inline std::string unit_of(const Quantification& result) { return result.millimolar ? "mM" : "/tCr"; }
+inline std::string unit_of(const Quantification& result) { return result.millimolar ? "mM" : '/' + result.reference; }
 
 /// One estimate's row of results.csv, but for the columns that name its files and its subject.
 inline Columns columns_of(const Quantification& result, const Estimate& estimate) {
@@ -60,7 +60,10 @@ inline Columns columns_of(const Quantification& result, const Estimate& estimate
           {"metabolite_attenuation", estimate.attenuation},
           {"eddy_correction", result.eddy_correction ? "water"
                               : scan.eddy_corrected  ? "before"
-                                                     : "none"}};
+                                                     : "none"},
+          {"ratio_crlb", estimate.ratio_crlb},
+          {"network", estimate.network},
+          {"basis", result.basis}};
 }
 
 }  // namespace mcdrop::mrs

@@ -40,9 +40,11 @@ inline void correct_relaxation(Quantification& result, const Reported& reported)
   });
   for (Index k = 0; k < left.size(); ++k) {
     Estimate& e = result.estimates[k];
-    const double ratio = left[reported.creatine] / left[k], own = result.millimolar ? 1 / left[k] : ratio;
-    for (double* value : {&e.concentration, &e.low95, &e.high95, &e.prior_free, &e.crlb}) *value *= own;
-    for (double* value : {&e.ratio_tcr, &e.ratio_low95, &e.ratio_high95, &e.prior_free_ratio_tcr}) *value *= ratio;
+    const double ratio = left[reported.creatine] / left[k],
+                 own = (result.millimolar ? 1 : left[*index_of(reported.names, result.reference)]) / left[k];
+    for (double* value : {&e.concentration, &e.low95, &e.high95, &e.prior_free, &e.crlb, &e.network}) *value *= own;
+    for (double* value : {&e.ratio_tcr, &e.ratio_low95, &e.ratio_high95, &e.prior_free_ratio_tcr, &e.ratio_crlb})
+      *value *= ratio;
     e.attenuation = left[k];
   }
 }

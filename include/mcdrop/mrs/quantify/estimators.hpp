@@ -11,17 +11,31 @@ struct PointEstimates {
   Gaussian distribution;
 };
 
+/// The least relative error lies below the mean, by about variance / mean. The step is kept small beside the `usual`
+/// amplitudes, so that it never hides a raised one, and the members of a sum then share that sum's estimate.
+inline Eigen::VectorXd likeliest(const Eigen::ArrayXd& mean, const Eigen::ArrayXd& variance, const Reported& reported,
+                                 const Eigen::VectorXd& usual) {
+  const Eigen::ArrayXd typical = product(reported.weights, usual), positive = mean.max(1e-3 * typical);
+  Eigen::VectorXd result = positive - (positive * variance / (positive.square() + variance)).min(typical / 4);
+  for (Index sum = usual.size(); sum < result.size(); ++sum) {
+    const Eigen::VectorXd members = reported.weights.row(sum).transpose().cwiseProduct(result.head(usual.size()));
+    result.head(usual.size()) += (result[sum] / members.sum() - 1) * members;
+  }
+  return result;
+}
+
 /// One spectrum, as the fit and the network see it. The network's amplitudes are on the scale of the fit's.
 struct JointAnalysis : Analysis {
   /// The network's answer is column `column` of `found`. The model must outlive the analysis.
-  JointAnalysis(const Model& model, double mhz, const Preprocessed& data, const NetworkPrediction& found,
-                Index column = 0)
-      : Analysis(analyse(model, data, mhz, data.scale * found.amplitudes.col(column).head(model.bases.size()))),
+  JointAnalysis(const Model& model, const Acquisition& acquisition, const Preprocessed& data,
+                const NetworkPrediction& found, Index column = 0)
+      : Analysis(analyse(model.fit_for(acquisition), data, *acquisition.mhz,
+                         data.scale * found.amplitudes.col(column).head(model.bases.size()))),
         model(model),
         network(found.amplitudes.col(column) * data.scale / unit),
         network_sd(found.sd.col(column) * data.scale / unit),
         uncertainty_percent(found.uncertainty_percent.col(column)) {
-    if (uncertainty_percent[model.reported.creatine] > model.intervals.most_uncertain) misfit = creatine_not_recognised;
+    if (uncertainty_percent[model.reported.creatine] > model.intervals.most_uncertain) misfit = nothing_recognised;
   }
 
   PointEstimates estimates(Estimator estimator) const {
@@ -33,28 +47,14 @@ struct JointAnalysis : Analysis {
     const Eigen::ArrayXd gap = posterior.mean - network, mean = network.array() + share * gap;
     const Eigen::ArrayXd variance = share * own + (1 - share) * (other + share * gap.square());
     const Eigen::VectorXd stretch = (variance / own).sqrt();  // Only the fit knows the correlations.
-    return {estimator == Estimator::refined ? likeliest(mean, variance) : network,
+    return {estimator == Estimator::refined
+                ? likeliest(mean, variance, model.reported, usual_concentrations(model.bases.names))
+                : network,
             {mean, stretch.asDiagonal() * posterior.covariance * stretch.asDiagonal()}};
   }
 
   const Model& model;
   Eigen::VectorXd network, network_sd, uncertainty_percent;
-
- private:
-  /// The least relative error lies below the mean, by about variance / mean. The step is kept small beside the usual
-  /// concentration, so that it never hides a raised one, and the members of a sum then share that sum's estimate.
-  Eigen::VectorXd likeliest(const Eigen::ArrayXd& mean, const Eigen::ArrayXd& variance) const {
-    const Eigen::MatrixXd& weights = model.reported.weights;
-    const Eigen::ArrayXd usual = product(weights, usual_concentrations(model.bases.names));
-    const Eigen::ArrayXd positive = mean.max(1e-3 * usual);
-    Eigen::VectorXd result = positive - (positive * variance / (positive.square() + variance)).min(usual / 4);
-    const Index metabolites = weights.cols();
-    for (Index sum = metabolites; sum < result.size(); ++sum) {
-      const Eigen::VectorXd members = weights.row(sum).transpose().cwiseProduct(result.head(metabolites));
-      result.head(metabolites) += (result[sum] / members.sum() - 1) * members;
-    }
-    return result;
-  }
 };
 
 }  // namespace mcdrop::mrs

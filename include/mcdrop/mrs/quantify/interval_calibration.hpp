@@ -26,8 +26,8 @@ struct CalibrateOptions {
   ProgressCallback progress{};
 };
 
-/// Learns the background that the fit needs, and then where each interval must end, from simulations that neither
-/// training nor evaluation sees. It is a pure function of the model's basis, settings and weights.
+/// Finds where each interval must end, from simulations that neither training nor evaluation sees. It is a pure
+/// function of the model's basis, settings and weights.
 void calibrate(Model& model, const CalibrateOptions& options = {});
 
 }  // namespace mcdrop::mrs

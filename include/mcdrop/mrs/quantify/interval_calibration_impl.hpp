@@ -18,7 +18,7 @@ MCDROP_DEFINITION void analyse_simulations(
     const std::vector<SimulatedCase> cases = source.cases(split, first, std::min(chunk, count - first));
     const NetworkPrediction found = model.network.predict(inputs_of(cases), options);
     side_by_side(std::ssize(cases), [&](Index i) {
-      visit(first + i, cases[i], {model, cases[i].simulated.fid.mhz(), cases[i].data, found, i});
+      visit(first + i, cases[i], {model, cases[i].simulated.fid.acquisition, cases[i].data, found, i});
     });
     if (progress) progress(first + std::ssize(cases), count);
   }
@@ -31,7 +31,6 @@ MCDROP_DEFINITION void calibrate(Model& model, const CalibrateOptions& options) 
   }
   const cpu::ThreadLimit limit(options.threads);
   const TrainingRecipe& settings = model.info.training;
-  model.background = learn_background(model.bases, settings.simulation);
 
   const Reported& reported = model.reported;
   const Index quantities = reported.weights.rows();

@@ -16,21 +16,25 @@ struct ModelInfo {
   bool operator==(const ModelInfo&) const = default;
 };
 
-/// A trained network, with the fit that refines its answers and the limits of their intervals.
-struct Model : FitModel {
+/// A trained network, with its bases and the limits of its intervals.
+struct Model {
   /// It needs `calibrate` before it can quantify.
-  Model(const ModelInfo& info, BasisSet bases, TrainedNetwork network)
-      : FitModel(std::move(bases), info.training.simulation.prior), info(info), network(std::move(network)) {}
+  Model(ModelInfo info, BasisSet bases, TrainedNetwork network)
+      : info(std::move(info)), bases(std::move(bases)), network(std::move(network)) {}
 
   ModelInfo info;
+  BasisSet bases;
   TrainedNetwork network;
   std::string hash{};  ///< Twelve hexadecimal digits, from the file's bytes.
   IntervalLimits intervals{};
 
-  /// Whether models made this way have been compared with LCModel on real subjects.
-  bool validated_in_vivo() const {
-    return bases.built_in && info.coverage == coverage_at_3t(30, Localisation::press) &&
-           info.training.simulation == SimulationOptions{};
+  // These follow from the rest, and are not in the file.
+  Reported reported{bases.names};
+  Preprocessor preprocess{bases};
+
+  /// The fit that refines the network's answers. It has the network's own basis and prior.
+  std::shared_ptr<const FitModel> fit_for(const Acquisition& acquisition) const {
+    return fit_model_for(acquisition, bases, info.training.simulation);
   }
 };
 

@@ -30,9 +30,9 @@ inline bool covers(const Coverage& model, const Coverage& needed) {
 
 [[noreturn]] inline void refuse(const Coverage& needed, const std::string& available) {
   fail<UnsupportedAcquisition>("the spectrum is ", describe(needed), ", but ", available,
-                               ". Train a model for it, which will not be validated in vivo:\n",
-                               "  mcdrop-mrs train --mhz ", needed.low_mhz, " --te ", needed.te_ms, " --sequence ",
-                               name_of(needed.sequence), " --out model.safetensors\n",
+                               ". Quantify it without a model, or train one for it:\n", "  mcdrop-mrs train --mhz ",
+                               needed.low_mhz, " --te ", needed.te_ms, " --sequence ", name_of(needed.sequence),
+                               " --out model.safetensors\n",
                                "  mcdrop-mrs quantify INPUT --model model.safetensors --out DIR");
 }
 
@@ -48,7 +48,7 @@ inline void check_covered(const Coverage& coverage, const Acquisition& acquisiti
   if (!detail::covers(coverage, needed)) detail::refuse(needed, "the model is for " + describe(coverage));
 }
 
-/// The first model in `folder`, by name, that covers the acquisition.
+/// The first model in `folder`, by name, that covers the acquisition. Throws an `UnsupportedAcquisition` if none does.
 inline std::filesystem::path choose_model(const std::filesystem::path& folder, const Acquisition& acquisition) {
   const Coverage needed = detail::needed_for(acquisition);
   if (!is_directory(folder)) fail<FileError>(folder.string(), ": expected a folder of models");

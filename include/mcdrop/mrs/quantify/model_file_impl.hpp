@@ -16,7 +16,7 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
-inline constexpr Envelope envelope{"a model from `mcdrop-mrs train`", "mcdrop-mrs", 2};
+inline constexpr Envelope envelope{"a model from `mcdrop-mrs train`", "mcdrop-mrs", 3};
 
 /// The tensor has the shape (signals, points, 2), for real and imaginary parts.
 inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
@@ -50,20 +50,19 @@ inline BasisSet take_bases(Archive& archive) {
                  .names = basis.at("names").get<std::vector<std::string>>()};
   for (const double mhz : basis.at("mhz").get<std::vector<double>>()) {
     const std::string key = text("basis.", bases.variants.size());
-    bases.variants.push_back({mhz, take_signals(archive, key, bases.size(), bases.grid.points)});
+    GridBasis variant{mhz, bases.coverage.te_ms, bases.coverage.sequence,
+                      take_signals(archive, key, bases.size(), bases.grid.points)};
+    if (bases.coverage.longest_te_ms) {
+      variant.te_ms = basis.at("te_ms").at(bases.variants.size());
+      variant.sequence = localisation_named(basis.at("sequences").at(bases.variants.size()).get<std::string>());
+    }
+    bases.variants.push_back(std::move(variant));
   }
   if (archive.tensors.contains("basis.macromolecules")) {
     bases.macromolecules = take_signals(archive, "basis.macromolecules", 1, bases.grid.points);
   }
   validate(bases);
   return bases;
-}
-
-inline Background take_background(Archive& archive, const Grid& grid) {
-  constexpr Index rank = Background::rank;
-  return {take_signals(archive, "background.macromolecules", 1 + Background::macromolecule_components, grid.points),
-          tensor_to_columns(take(archive, "background.directions", {rank, 2 * grid.window_points})),
-          tensor_to_columns(take(archive, "background.roots", {Background::sources * rank, rank}))};
 }
 
 inline IntervalLimits take_intervals(Archive& archive, const BasisSet& bases) {
@@ -96,20 +95,19 @@ MCDROP_DEFINITION std::string encode_model(const Model& model) {
   using detail::encode;
   const BasisSet& bases = model.bases;
   Archive archive = model.network.weights();
-  std::vector<double> fields;
-  for (const auto& [mhz, signals] : bases.variants) {
-    archive.tensors[text("basis.", fields.size())] = detail::encode_signals(signals);
-    fields.push_back(mhz);
+  detail::Json basis{{"built_in", bases.built_in}, {"names", bases.names}};
+  for (const GridBasis& variant : bases.variants) {
+    archive.tensors[text("basis.", basis["mhz"].size())] = detail::encode_signals(variant.signals);
+    basis["mhz"].push_back(variant.mhz);
+    basis["te_ms"].push_back(variant.te_ms);
+    basis["sequences"].push_back(name_of(variant.sequence));
   }
   if (bases.macromolecules.size() > 0)
     archive.tensors["basis.macromolecules"] = detail::encode_signals(bases.macromolecules);
-  archive.tensors["background.macromolecules"] = detail::encode_signals(model.background.macromolecules);
-  archive.tensors["background.directions"] = columns_to_tensor(model.background.directions);
-  archive.tensors["background.roots"] = columns_to_tensor(model.background.roots);
   archive.tensors["calibration.limits"] = columns_to_tensor(model.intervals.scores);
   archive.metadata = {
       {"coverage", encode(model.info.coverage).dump()},
-      {"basis", detail::Json{{"built_in", bases.built_in}, {"names", bases.names}, {"mhz", fields}}.dump()},
+      {"basis", basis.dump()},
       {"preprocessing", encode(bases.grid).dump()},
       {"architecture", encode(model.network.architecture()).dump()},
       {"calibration",
@@ -125,12 +123,12 @@ MCDROP_DEFINITION Model decode_model(std::string_view bytes) {
   BasisSet bases = detail::take_bases(archive);
   const ModelInfo info{bases.coverage,
                        detail::decode_training(json_entry(archive, "training"), json_entry(archive, "architecture"))};
-  Background background = calibrated ? detail::take_background(archive, bases.grid) : Background{};
+  // Version 2 also stored the fit's background, which follows from the bases and is now made as it is needed.
+  std::erase_if(archive.tensors, [](const auto& entry) { return entry.first.starts_with("background."); });
   IntervalLimits intervals = calibrated ? detail::take_intervals(archive, bases) : IntervalLimits{};
   detail::check_size(info.training.architecture, bases.grid, archive);
   Model model(info, bases, {info.training.architecture, bases, Archive{std::move(archive.tensors), {}}});
   model.hash = digest(bytes);
-  model.background = std::move(background);
   model.intervals = std::move(intervals);
   if (!calibrated) {
     calibrate(model, {.spectra = 128});

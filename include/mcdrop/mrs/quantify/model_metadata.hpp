@@ -17,12 +17,15 @@ inline Json encode(const Coverage& coverage) {
   return {{"low_mhz", coverage.low_mhz},
           {"high_mhz", coverage.high_mhz},
           {"te_ms", coverage.te_ms},
+          {"longest_te_ms", coverage.longest_te_ms ? Json(*coverage.longest_te_ms) : Json()},
           {"sequence", name_of(coverage.sequence)}};
 }
 
 inline Coverage decode_coverage(const Json& json) {
+  const Json longest = json.value("longest_te_ms", Json());
   return {json.at("low_mhz"), json.at("high_mhz"), json.at("te_ms"),
-          localisation_named(json.at("sequence").get<std::string>())};
+          localisation_named(json.at("sequence").get<std::string>()),
+          longest.is_null() ? std::nullopt : std::optional(longest.get<double>())};
 }
 
 /// `method` names all that `Preprocessor` does. A change to that needs a new name, and the old one must keep working.

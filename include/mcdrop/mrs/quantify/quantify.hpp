@@ -19,14 +19,24 @@ struct QuantifyOptions {
   Estimator estimator = Estimator::refined;
   bool eddy_correction = true;  ///< Turn it off for a spectrum that has been corrected already.
 
+  // The rest is for `quantify` without a model. What they point to must outlive the call.
+  const BasisSet* basis = nullptr;  ///< The user's own, from `basis_set`, in place of a simulated one.
+  Signal macromolecules{};          ///< The user's own, from `measured_macromolecules`.
+  const Model* network = nullptr;   ///< It adds its answer if it covers the acquisition. `published` needs one.
+
   /// Whether the water scan is to correct this spectrum's eddy currents.
   bool corrects_eddy_currents(const Fid& spectrum) const {
     return water && eddy_correction && !spectrum.acquisition.eddy_corrected;
   }
 };
 
-/// Quantifies one spectrum. It throws if the model does not cover the acquisition.
-/// A spectrum that the model does not explain comes back with a `misfit`.
+/// Quantifies a spectrum of any protocol, by a fit whose basis is simulated from the acquisition and whose prior is the
+/// literature's. It needs no file, and may be called from several threads. The first spectrum of a protocol takes
+/// longer than the rest. One that the fit does not explain comes back with a `misfit`.
+Quantification quantify(const Fid& spectrum, const QuantifyOptions& options = {});
+
+/// The same with a trained model: its network, refined by a fit with the model's own basis and prior. It throws if the
+/// model does not cover the acquisition.
 Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options = {});
 
 }  // namespace mcdrop::mrs

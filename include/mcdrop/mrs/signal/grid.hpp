@@ -71,10 +71,9 @@ struct Grid {
 
   Signal window(const Signal& fid) const { return spectrum(fid).segment(bin(window_ppm), window_points); }
 
-  /// The real part of the window at twice the resolution, which is where zero filling stops adding information.
-  Eigen::VectorXd absorption(const Signal& fid) const {
-    return spectrum(fid, 2).segment(2 * bin(window_ppm), fine_points()).real();
-  }
+  /// The window at twice the resolution, which is where zero filling stops adding information to its real part.
+  Signal fine_window(const Signal& fid) const { return spectrum(fid, 2).segment(2 * bin(window_ppm), fine_points()); }
+  Eigen::VectorXd absorption(const Signal& fid) const { return fine_window(fid).real(); }
   Index fine_points() const { return 2 * window_points; }
   Eigen::VectorXd fine_ppm() const {
     return Eigen::VectorXd::LinSpaced(fine_points(), ppm(bin(window_ppm)), ppm(bin(window_ppm) + window_points - 0.5));

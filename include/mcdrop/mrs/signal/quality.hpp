@@ -9,17 +9,31 @@
 
 namespace mcdrop::mrs {
 
-/// The SD of the noise in the real spectrum, from between 8.4 and 5.4 ppm, where little else is, and from 30 ms on,
-/// when the tails of other lines have gone. If only `recorded` samples were measured, it is what a whole signal would
-/// have. Where line broadening has damped the noise, it is that of the start, where the metabolites' signal is.
+/// The variance that the real spectrum's noise would have if the whole signal were like its samples from `start` to
+/// `end`. It is taken between 8.4 and 5.6 ppm, without the few narrow lines there, such as NAA's amide.
+inline double noise_variance(const Signal& fid, const Grid& grid, Index start, Index end) {
+  // The gate opens and closes slowly, so that strong lines elsewhere do not leak into the band.
+  Eigen::ArrayXd gate = Eigen::ArrayXd::Zero(grid.points);
+  const Eigen::ArrayXd place = Eigen::ArrayXd::LinSpaced(end - start, 0, end - start);
+  gate.segment(start, end - start) = ((place.min(place.reverse()) / 24).min(1) * std::numbers::pi / 2).sin().square();
+  Eigen::ArrayXd power = grid.spectrum(gate * fid.array())(Eigen::seq(grid.bin(8.4), grid.bin(5.6))).array().abs2();
+  std::sort(power.begin(), power.end());
+  double mean = power[power.size() / 2] / std::numbers::ln2;
+  for (int round = 0; round < 3; ++round) {
+    // Powers are exponentially distributed, so those under 5 times their mean have 96.6 % of it.
+    mean = power.head(std::max<Index>((power < 5 * mean).count(), 1)).mean() / 0.966;
+  }
+  return mean / 2 * grid.points / gate.square().sum();
+}
+
+/// The SD of the noise in the real spectrum, from after the first fifth of the `recorded` samples, by when the lines
+/// have faded. If only some samples were measured, it is what a whole signal would have. Where line broadening has
+/// damped the noise, it is that of the start, where the metabolites' signal is.
 inline double noise_sd(const Signal& fid, const Grid& grid, std::optional<Index> recorded = {}) {
-  const Index first = grid.bin(8.4), count = grid.bin(5.4) - first;
-  const Eigen::ArrayXd taper = Eigen::ArrayXd::LinSpaced(count, 0, std::numbers::pi).sin().square();
-  const Eigen::ArrayXd power = inverse_fft(taper * grid.spectrum(fid).segment(first, count).array()).array().abs2();
-  const Index start = count / 16,
-              end = std::max(count * recorded.value_or(grid.points) / grid.points - start / 2, count / 4);
-  const double whole = power.segment(start, end - start).mean(), early = power.segment(start, count / 4 - start).mean();
-  return std::sqrt((early > 2 * whole ? early : whole) * count / (2 * taper.square().mean()));
+  const Index end = std::max(recorded.value_or(grid.points), grid.points / 5);
+  const bool fades = end > grid.points / 2 &&
+                     noise_variance(fid, grid, end / 4, end / 2) > 3 * noise_variance(fid, grid, 3 * end / 4, end);
+  return std::sqrt(fades ? noise_variance(fid, grid, 16, grid.points / 4) : noise_variance(fid, grid, end / 5, end));
 }
 
 /// The full width at half maximum, in ppm, of the tallest line in the real spectrum.

@@ -69,4 +69,15 @@ inline const std::vector<MacromoleculeTable>& macromolecule_tables() {
   return tables;
 }
 
+/// The macromolecules at 7 T before any echo, as published by Bell et al. (MRM 2024) from Považan et al.'s scans. All
+/// lines are moved by 0.04 ppm, which puts the first where the other tables have it. Only the fit uses this table.
+inline MacromoleculeTable macromolecules_without_echo() {
+  // clang-format off
+  return {{}, 2, {
+      {0.910, 11.51, 0, 13.5}, {1.195, 4.72, 0, 9.7}, {1.387, 11.28, 0, 10.9}, {1.665, 9.09, 0, 13.0},
+      {2.030, 19.42, 0, 16.0}, {2.255, 15.35, 0, 13.5}, {2.990, 9.98, 0, 10.9}, {3.200, 0.77, 0, 20.2},
+      {3.940, 17.88, 0, 45.9}}};
+  // clang-format on
+}
+
 }  // namespace mcdrop::mrs

@@ -44,17 +44,16 @@ class Simulator {
 
  private:
   Simulated scan(const Voxel& voxel, Random& random) const;
-  Acquisition acquisition(double mhz) const;
   /// All that comes from the head and is not reported.
-  Signal background(const Voxel& voxel, double variety, double severity, Random& random) const;
+  Signal background(const Voxel& voxel, Index variant, double variety, double severity, Random& random) const;
   /// Adds noise with this SD in the spectrum, spoils the first points as receivers do, and at times stops early.
   void record(Signal& fid, double spectrum_sd, double severity, Random& random) const;
 
   BasisSet bases_;
   SimulationOptions options_;
   Mixer mix_;
-  MacromoleculeFamily macromolecules_;
-  std::vector<std::string> compounds_;  // The basis's names, then the minor singlets that it lacks.
+  std::vector<MacromoleculeFamily> macromolecules_;  // For each variant.
+  std::vector<std::string> compounds_;               // The basis's names, then the minor singlets that it lacks.
 };
 
 }  // namespace mcdrop::mrs

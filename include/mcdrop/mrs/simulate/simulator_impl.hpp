@@ -10,15 +10,12 @@
 namespace mcdrop::mrs {
 
 MCDROP_DEFINITION Simulator::Simulator(BasisSet bases, const SimulationOptions& options)
-    : bases_(std::move(bases)),
-      options_(options),
-      mix_(bases_),
-      macromolecules_(bases_, options.left_out),
-      compounds_(names()) {
+    : bases_(std::move(bases)), options_(options), mix_(bases_), compounds_(names()) {
   if (options.snr && !(options.snr->low > 0 && options.snr->low <= options.snr->high && options.snr->high < 1e9)) {
     fail<ArgumentError>("simulation: expected an SNR range with 0 < low <= high, got ", options.snr->low, " to ",
                         options.snr->high);
   }
+  for (Index n = 0; n < std::ssize(bases_.variants); ++n) macromolecules_.emplace_back(bases_, options.left_out, n);
   for (const MinorSinglet& singlet : minor_singlets) {
     if (!index_of(compounds_, singlet.name)) compounds_.emplace_back(singlet.name);
   }
@@ -30,9 +27,15 @@ MCDROP_DEFINITION Simulated Simulator::scan(const Voxel& voxel, Random& random) 
   const double variety = random.uniform(0, worst);   // How far the tissue departs from the basis and the tables.
   const double severity = random.uniform(0, worst);  // How poor the scan is.
   const Index variant = random.below(std::ssize(bases_.variants));
+  const GridBasis& basis = bases_.variants[variant];
   const Signal lineshape = draw_lineshape(grid, severity, random);
 
-  Simulated result{.fid = {{}, acquisition(bases_.variants[variant].mhz)},
+  Simulated result{.fid = {{},
+                           {.mhz = basis.mhz,
+                            .bandwidth_hz = grid.bandwidth_hz(basis.mhz),
+                            .te_ms = basis.te_ms,
+                            .sequence = basis.sequence,
+                            .nucleus = "1H"}},
                    .concentrations = Eigen::VectorXd::Map(voxel.concentrations.data(), bases_.size()),
                    .snr = options_.snr ? options_.snr->uniform(random) : default_snr.log_uniform(random),
                    .shift_ppm = random.uniform() < 0.3 ? random.uniform(-0.3, 0.3) : random.normal(0, 0.03),
@@ -41,7 +44,8 @@ MCDROP_DEFINITION Simulated Simulator::scan(const Voxel& voxel, Random& random) 
 
   Signal spectrum = grid.spectrum(mix_(variant, result.concentrations, variety, random).cwiseProduct(lineshape));
   const double peak = spectrum.segment(grid.bin(grid.window_ppm), grid.window_points).real().maxCoeff();
-  if (voxel.tissue) spectrum += grid.spectrum(background(voxel, variety, severity, random).cwiseProduct(lineshape));
+  if (voxel.tissue)
+    spectrum += grid.spectrum(background(voxel, variant, variety, severity, random).cwiseProduct(lineshape));
 
   Signal water = Signal::Zero(grid.points);
   add_residual_water(grid, random, water);
@@ -51,18 +55,10 @@ MCDROP_DEFINITION Simulated Simulator::scan(const Voxel& voxel, Random& random) 
   return result;
 }
 
-MCDROP_DEFINITION Acquisition Simulator::acquisition(double mhz) const {
-  return {.mhz = mhz,
-          .bandwidth_hz = bases_.grid.bandwidth_hz(mhz),
-          .te_ms = bases_.coverage.te_ms,
-          .sequence = bases_.coverage.sequence,
-          .nucleus = "1H"};
-}
-
-MCDROP_DEFINITION Signal Simulator::background(const Voxel& voxel, double variety, double severity,
+MCDROP_DEFINITION Signal Simulator::background(const Voxel& voxel, Index variant, double variety, double severity,
                                                Random& random) const {
   const Grid& grid = bases_.grid;
-  Signal fid = macromolecules_.in_tissue(variety, random);
+  Signal fid = macromolecules_[variant].in_tissue(variety, random);
   for (const auto& [name, ppm, protons] : minor_singlets) {
     const Index k = *index_of(compounds_, name);
     if (k >= bases_.size()) grid.add({ppm, protons * voxel.concentrations[k] * variety}, fid);
@@ -70,7 +66,7 @@ MCDROP_DEFINITION Signal Simulator::background(const Voxel& voxel, double variet
 
   const bool necrotic = voxel.diseased && random.uniform() < 0.6;
   const double lipids = necrotic ? Range{20, 1500}.log_uniform(random) : 40 * severity * std::pow(random.uniform(), 2);
-  const double lipid_decay = std::exp((30 - bases_.coverage.te_ms) / 80);
+  const double lipid_decay = std::exp((30 - bases_.variants[variant].te_ms) / 80);
   add_tissue_lipids(grid, lipids * lipid_decay, random, fid);
   add_outer_lipids(grid, severity, random, fid);
   add_baseline(grid, severity, random, fid);
