@@ -313,9 +313,13 @@ class SignalModel {
     add(responses_, i * (ppm - 3), {0, 0.1 * usual, ParameterGroup::response});
     add(responses_, ppm - 3, {0, 0.035 * usual, ParameterGroup::response});
     add(responses_, (-((ppm - centre_ppm) / 0.5).square()).exp(), {0, 0.7 * usual, ParameterGroup::suppression});
-    // The edge of a water filter turns and bends the lines next to the water.
-    for (const Complex phase : {Complex(1), i})
-      add(responses_, phase * ((ppm - first) / 0.08).exp(), {0, 0.4 * usual, ParameterGroup::suppression});
+    // The edge of a water filter turns and bends the lines next to the water, the more so at low fields.
+    for (const double centre : {4.17, 4.11, 4.05}) {
+      const Eigen::ArrayXd bump = (-((ppm - centre) / 0.035).square()).exp();
+      for (const Complex phase : {Complex(1), i}) {
+        add(responses_, phase * bump, {0, 0.3 * usual * 128 / model_.mhz(), ParameterGroup::suppression});
+      }
+    }
   }
 
   const FitModel& model_;
