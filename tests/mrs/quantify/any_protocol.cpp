@@ -199,7 +199,7 @@ TEST_CASE("the user's own basis and macromolecules are used, and a basis of anot
       in_mm(scanner, spectrum, {.basis = &basis, .macromolecules = measured_macromolecules(nulled)});
   CHECK(result.misfit == "");
   CHECK(result.at("Suc").concentration == Approx(6).epsilon(0.1));
-  CHECK(result.at("tCr").concentration == Approx(9).epsilon(0.05));
+  CHECK(holds(result.at("tCr"), 9));
   CHECK(result.at("tCr").crlb < usual.at("tCr").crlb);
   check_mentions(error_of([&] { measured_macromolecules(with_noise(scanner.scan({}), 1, Random(8))); }),
                  {"metabolite-nulled"});
