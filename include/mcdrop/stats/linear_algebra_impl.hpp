@@ -29,7 +29,7 @@ MCDROP_DEFINITION Eigen::MatrixXd product(const Eigen::MatrixXd& a, const Eigen:
       for (Index column = 0; column < columns; column += tile_columns) {
         Doubles sums[tile_columns][2] = {};
         for (Index k = 0; k < depth; ++k) {
-          const auto* pair = reinterpret_cast<const Doubles*>(left + k * W);
+          const Doubles* pair = reinterpret_cast<const Doubles*>(left + k * W);
           MCDROP_UNROLL
           for (Index j = 0; j < tile_columns; ++j) {
             const double factor = right[std::min(column + j, columns - 1) * depth + k];
@@ -39,7 +39,7 @@ MCDROP_DEFINITION Eigen::MatrixXd product(const Eigen::MatrixXd& a, const Eigen:
         }
         MCDROP_UNROLL
         for (Index j = 0; j < tile_columns; ++j) {
-          auto* pair = reinterpret_cast<Doubles*>(out + std::min(column + j, columns - 1) * W);
+          Doubles* pair = reinterpret_cast<Doubles*>(out + std::min(column + j, columns - 1) * W);
           pair[0] = sums[j][0];
           pair[1] = sums[j][1];
         }
