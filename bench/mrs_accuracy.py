@@ -122,7 +122,8 @@ def real(command: list[str], data: Path) -> None:
     lcmodel = amounts(read(data / "lcmodel" / "in-vivo.csv") + read(data / "lcmodel" / "sites.csv"), "conc")
     for theirs in lcmodel.values():
         theirs |= {t: sum(theirs.get(m, 0) for m in parts) for t, parts in TOTALS.items() if t not in theirs}
-    print("\n| Spectrum | SNR | Residual | Flag |", " | ".join(f"{name}/tCr" for name in SUMS), "| tCr, mM | Bounds, % |")
+    ratios = " | ".join(f"{name}/tCr" for name in SUMS)
+    print(f"\n| Spectrum | SNR | Residual | Flag | {ratios} | tCr, mM | Bounds, % |")
     for label, pattern in REAL.items():
         rows = quantify(command, *data.glob(pattern))
         ((file, ours),) = amounts(rows, "prior_free").items()

@@ -21,17 +21,17 @@ static TextTable numbers_table(const Quantification& result) {
   const bool ratios = result.millimolar && result.reference == "tCr", network = !result.model.empty();
   TextTable table;
   const auto add = [&](std::vector<std::string> cells) {
-    if (!network) cells.erase(cells.begin() + 4, cells.begin() + 6);
+    if (!network) cells.resize(5);
     if (!ratios) cells.erase(cells.begin() + 3);
     table.rows.push_back(std::move(cells));
   };
-  add({"Metabolite", unit_of(result), "95 % interval", "/tCr", "Network", "%uncertainty", "Flag"});
+  add({"Metabolite", unit_of(result), "95 % interval", "/tCr", "Flag", "Network", "%uncertainty"});
   for (const Estimate& estimate : result.estimates) {
     const int own = estimate.concentration < 100 ? digits : 0;
     add({estimate.name, number(estimate.concentration, own),
          text(number(estimate.low95, own), " to ", number(estimate.high95, own)), number(estimate.ratio_tcr, 3),
-         number(estimate.network, digits), number(estimate.uncertainty_percent, 1),
-         std::string(name_of(estimate.flag))});
+         std::string(name_of(estimate.flag)), number(estimate.network, digits),
+         number(estimate.uncertainty_percent, 1)});
   }
   return table;
 }
