@@ -49,7 +49,7 @@ def train(model: torch.nn.Module, scans: list[tuple[Volume, Region]]) -> None:
         for scan, truth, places in sources:
             corner = places[random.integers(len(places))] - random.integers(4, PATCH - 4, 3)
             box = tuple(slice(start, start + PATCH) for start in np.clip(corner, 0, np.array(scan.shape) - PATCH))
-            patches.append(np.flip([scan[box], truth[box]], 1 + np.flatnonzero(random.integers(2, size=3))))
+            patches.append(np.flip([scan[box], truth[box]], tuple(1 + np.flatnonzero(random.integers(2, size=3)))))
         batch = torch.tensor(np.array(patches), dtype=torch.float32)
         optimiser.zero_grad()
         loss(model(batch[:, :1]), batch[:, 1:]).backward()
