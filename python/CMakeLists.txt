@@ -4,6 +4,7 @@
 if(NOT TARGET mcdrop::mcdrop)
   message(FATAL_ERROR "The package needs oneDNN and OpenMP (Debian and Ubuntu: libdnnl-dev)")
 endif()
+find_package(ZLIB REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -12,7 +13,8 @@ find_package(nanobind CONFIG REQUIRED)
 # The module holds loops over whole results, which nanobind's usual -Os would leave without vectors.
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN mcdrop ${sources})
-target_link_libraries(_core PRIVATE mcdrop_prebuilt mcdrop_prebuilt_import)
+# It takes the MRS fit from the headers, since the tools' prebuilt library also holds the readers, which need NIfTI.
+target_link_libraries(_core PRIVATE mcdrop::compiled ZLIB::ZLIB)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 mcdrop_own(_core)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mcdrop)

@@ -32,6 +32,7 @@ inline nb::object to_numpy(Tensor<float>&& tensor) {
   return nb::cast(nb::ndarray<nb::numpy, float>(kept->data(), dims.size(), dims.data(), owner));
 }
 
+void bind_mrs(nb::module_& module);
 void bind_networks(nb::module_& module);
 void bind_prediction(nb::module_& module);
 

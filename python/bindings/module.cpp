@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   bind_error<FileError>(module, "FileError", nb::make_tuple(error, os_error),
                         "A file that cannot be read or written, or that does not hold what it should.");
   module.attr("__version__") = MCDROP_VERSION;
+  python::bind_mrs(module);
   python::bind_networks(module);
   python::bind_prediction(module);
 }

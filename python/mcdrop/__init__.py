@@ -4,6 +4,7 @@ net = mcdrop.from_torch(module, example)
 result = net.predict(x, passes=50)  # result.mean, result.variance
 """
 
+from . import mrs
 from ._arguments import Options
 from ._core import ArgumentError, Error, FileError, ShapeError, __version__
 from ._importing import UnsupportedError, from_torch
@@ -25,4 +26,5 @@ __all__ = [
     "ensemble",
     "from_torch",
     "load",
+    "mrs",
 ]

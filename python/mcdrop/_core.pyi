@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Array = NDArray[np.float32]
+_Signal = NDArray[np.complex128]
 _Progress = Callable[[float], object] | None
 
 __version__: str
@@ -50,6 +51,25 @@ class Network:
     def mixing_nodes(self) -> list[str]: ...
     def takes_batches(self) -> bool: ...
 
+class Acquisition:
+    def __init__(
+        self, mhz: float, bandwidth: float, te: float, tr: float | None, mixing: float | None, sequence: str | None, /
+    ) -> None: ...
+
+class WaterScaling:
+    def __init__(
+        self,
+        water_mm: float | None,
+        water_attenuation: float | None,
+        metabolite_attenuation: float | None,
+        tissue: Sequence[float] | None,
+        relaxation: str | None,
+        /,
+    ) -> None: ...
+
+def quantify(
+    fid: _Signal, water: _Signal | None, acquisition: Acquisition, scaling: WaterScaling, eddy_correction: bool, /
+) -> dict[str, Any]: ...
 def load(path: str | os.PathLike[str], /) -> Network: ...
 def from_bytes(file: bytes, /) -> Network: ...
 def from_graph(graph: str, tensors: Mapping[str, _Array], /) -> Network: ...

@@ -1,0 +1,67 @@
+"""mcdrop.mrs against the tool in build/bin."""
+
+import csv
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mcdrop
+
+TOOL = Path(__file__).parents[2] / "build/bin/mcdrop-mrs"
+PROTOCOL = {"mhz": 123.2617, "bandwidth": 4000, "te": 30, "sequence": "press"}
+NOISE = np.random.default_rng(0).normal(size=(2048, 2)) @ [1, 1j]
+# The others name files or come from the tool's shipped networks.
+LEFT_OUT = {"file", "spectrum", "water", "subject", "session", "model", "network", "uncertainty_percent"}
+
+
+def test_a_misfit_gives_a_warning():
+    with pytest.warns(UserWarning, match="no result"):
+        assert mcdrop.mrs.quantify(NOISE, **PROTOCOL)["tNAA"].flag == "misfit"
+
+
+def samples_in(raw):
+    return np.array(raw.read_text().split("$END")[-1].split(), float).view(complex)
+
+
+@pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
+@pytest.mark.parametrize("scaling", [None, {}, {"tissue": (0.5, 0.4, 0.1), "tr": 2000}])
+def test_gives_what_the_tool_gives(scaling, tmp_path):
+    folder = Path(os.environ["MCDROP_DATA"]) / "mrs/known-truth/gaussian"
+    settings, water = PROTOCOL | (scaling or {}), folder / "water.H2O"
+    options = [f"--{key}={','.join(map(str, np.atleast_1d(value)))}" for key, value in settings.items()]
+    options.append("--no-water" if scaling is None else f"--water={water}")
+    subprocess.run([TOOL, "quantify", folder / "syn03.RAW", "--out", tmp_path, "--quiet", *options], check=True)
+    expected = list(csv.DictReader((tmp_path / "results.csv").read_text(encoding="utf-8-sig").splitlines()))
+
+    fid = samples_in(folder / "syn03.RAW").reshape(1, 1, 1, -1)
+    result = mcdrop.mrs.quantify(fid, water=None if scaling is None else samples_in(water), **settings)
+    assert list(result) == [row["metabolite"] for row in expected] and "tNAA" in repr(result)
+    for row in expected:
+        for column in row.keys() - LEFT_OUT:
+            value = getattr(result[row["metabolite"]], column)
+            if isinstance(value, str):
+                assert value == row[column], column
+            else:
+                assert value == pytest.approx(float(row[column] or "nan"), rel=1e-4, abs=1e-6, nan_ok=True), column
+    assert np.std(result.spectrum - result.fit) < 0.3 * np.std(result.spectrum) and result.ppm.shape == result.fit.shape
+
+
+@pytest.mark.parametrize(
+    "fid, changes, message",
+    [
+        (NOISE.real, {}, "one complex signal"),
+        (NOISE.reshape(-1, 2), {}, "transients combined"),
+        (NOISE[:9], {}, "64 to"),
+        (NOISE * np.nan, {}, "NaN"),
+        (NOISE, {"te": 0.03}, "a wrong unit"),
+        (NOISE, {"mhz": "3T"}, "expected numbers"),
+        (NOISE, {"sequence": "mega"}, "steam"),
+        (NOISE, {"tissue": (0.5, 0.5, 0)}, "need a water scan"),
+    ],
+)
+def test_refusals(fid, changes, message):
+    with pytest.raises(mcdrop.Error, match=message):
+        mcdrop.mrs.quantify(fid, **PROTOCOL | changes)
