@@ -42,8 +42,11 @@ TEST_CASE("intervals hold the truth in random healthy brains, with either estima
 }
 
 TEST_CASE("noise widens intervals and bounds, and leaves the weak metabolites to the prior") {
-  const Quantification good = in_mm(with_noise(scan_of(grey_matter), 0.7, Random(1)));
-  const Quantification poor = in_mm(with_noise(scan_of(grey_matter), 15, Random(1)));
+  // This model's prior ends at 2 mM of taurine, and near such an edge it hides changes whatever the noise.
+  Amounts brain = grey_matter;
+  brain["Tau"] = 3;
+  const Quantification good = in_mm(with_noise(scan_of(brain), 0.7, Random(1)));
+  const Quantification poor = in_mm(with_noise(scan_of(brain), 15, Random(1)));
   for (const char* name : {"Glu", "Tau", "GABA"}) {
     CHECK(poor.at(name).high95 - poor.at(name).low95 > good.at(name).high95 - good.at(name).low95);
     CHECK(poor.at(name).crlb > 1.5 * good.at(name).crlb);

@@ -100,8 +100,7 @@ struct Normalise {
   Statistics<T> statistics(const Forward<T, B>& step) const {
     const Value<T>& x = step.input(0);
     if (!scope) return {Scope::batch, x.shape.channels(), step.array(3), step.array(4)};
-    auto own =
-        x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
+    auto own = x.statistics && x.statistics->scope == *scope ? *x.statistics : measured(step, without_gain(x), *scope);
     if (group_size == 1) return own;
 
     // A group's variance is the mean of its channels' variances plus the variance of their means.

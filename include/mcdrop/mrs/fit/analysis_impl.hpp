@@ -93,7 +93,7 @@ MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model,
   const Eigen::MatrixXd& weights = model->reported.weights;
   const Eigen::VectorXd& typical = model->amounts.typical();
   SignalModel::Start start{typical, 3, data.recorded, {}, removal};
-  if (given.water_scan.size() > 0 && 1 > 0) start.water = water_lineshape(given.water_scan);
+  if (given.water_scan.size() > 0) start.water = water_lineshape(given.water_scan);
   if (guess.size() == 0) {
     constexpr double usual_scale = 70;  // That of a usual brain's spectrum, as preprocessing finds it.
     const double unit = data.scale / usual_scale;
