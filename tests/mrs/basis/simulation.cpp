@@ -61,7 +61,8 @@ class Textbook {
     const double wait = (options.te_ms - pulse.ms) / 2000;
     const Matrix before = waited(turned(total(2), total(1), pi / 2), wait);
     Matrix echo = 0 * before;
-    for (double hz = -1.2 * pulse.bandwidth_hz; hz < pulse.bandwidth_hz; hz += pulse.bandwidth_hz / 11) {
+    for (int place = 0; place < 25; ++place) {
+      const double hz = (place / 11.0 - 1.2) * pulse.bandwidth_hz;
       Matrix u = Matrix::Identity(h_.rows(), h_.cols());
       for (const Complex b1 : field)
         u = propagator(h_ + hz * total(2) + b1.real() * total(0), 2 * pi * pulse.ms / 40'000) * u;

@@ -48,7 +48,7 @@ class Reducer {
   }
 
   /// How many elements go into each result.
-  double terms() const { return static_cast<double>(x.shape().size() / without_axes(x.shape(), axes_).size()); }
+  double terms() const { return static_cast<double>(x.shape().size()) / without_axes(x.shape(), axes_).size(); }
 
   V mean(const V& values) const { return reduce_axes(values, Reduction::average, axes_); }
   V sum(const V& values) const { return mean(values) * terms(); }

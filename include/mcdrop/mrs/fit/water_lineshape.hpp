@@ -26,7 +26,8 @@ inline Eigen::ArrayXd water_lineshape(const Signal& water) {
                                                (weights.array() * weights.array().log()).matrix(), 1e-12);
   Eigen::ArrayXd logarithm(magnitude.size());
   logarithm.head(end) = product(chebyshev, coefficients);
-  const double late_slope = (logarithm[end - 1] - logarithm[end / 2]) / (end - 1 - end / 2);
+  const Index middle = end / 2;
+  const double late_slope = (logarithm[end - 1] - logarithm[middle]) / (end - 1 - middle);
   const double slope = std::min(late_slope, (logarithm[end - 1] - logarithm[0]) / end);
   for (Index n = end; n < logarithm.size(); ++n) logarithm[n] = logarithm[n - 1] + slope;
   return (logarithm - logarithm[0]).exp();
