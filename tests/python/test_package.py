@@ -144,6 +144,7 @@ def test_progress(net, capsys):
 
 def test_ctrl_c_from_another_thread_stops_a_prediction(net):
     """The timer's thread can only run if the prediction has released the GIL."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts its background jobs with SIGINT ignored.
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         net.predict(X, **ENDLESS)
