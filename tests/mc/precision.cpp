@@ -44,6 +44,8 @@ void check_rounded_like_exact(const auto& net, const Tensor<float>& x, PredictOp
   CHECK(exact.precision == Precision::fp32);
   CHECK(sd_change(rounded.variance, exact.variance) < limit);
   CHECK(sd_change(rounded.variance, exact.variance) > 0);
+  const double mean_shift = (as_matrix(rounded.mean) - as_matrix(exact.mean)).norm();
+  CHECK(mean_shift < 0.1 * std::sqrt(as_matrix(exact.variance).sum()));
 }
 
 TEST_CASE("8 bits move an SD map far less than its sampling noise" * needs_vnni()) {
@@ -73,17 +75,21 @@ TEST_CASE("in 8 bits too, a result depends neither on the threads nor on the res
   check(ElementNet{}, noise({2, 1, 14, 16, 18}));
 }
 
-TEST_CASE("a pass that keeps an outlying channel is not rounded, though the checked pass dropped it") {
+TEST_CASE("a pass that keeps an outlying channel is not rounded, though the checked pass dropped it" * needs_vnni()) {
   Random random(3);
   Conv2d<> first(1, 32, {.kernel = 3, .padding = 1}, random), second(32, 32, {.kernel = 3, .padding = 1}, random);
   first.bias[0] = 1000;
   for (Index k = 0; k < 32; ++k) std::fill_n(second.weight.example(k).begin(), 9, 0.0F);
   const Sequential<> net{first, Relu{}, ChannelDropout{}, second, Relu{}, Conv2d<>(32, 1, random)};
   const auto x = noise({1, 1, 96, 96});
+  int rounded_seeds = 0;
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     const auto exact = predict(net, x, {.passes = 12, .seed = seed, .precision = Precision::fp32});
-    CHECK(sd_change(predict(net, x, {.passes = 12, .seed = seed}).variance, exact.variance) < 0.02);
+    const auto chosen = predict(net, x, {.passes = 12, .seed = seed});
+    CHECK(sd_change(chosen.variance, exact.variance) < 0.02);
+    rounded_seeds += chosen.precision == Precision::int8;
   }
+  CHECK(rounded_seeds > 0);
 }
 
 TEST_CASE("an output with a large spread does not hide that the others are rounded away") {
