@@ -4,10 +4,10 @@
 
 namespace mcdrop::detail {
 
-template Prediction<float> predict(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+template Prediction<float> predict(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                    const SampleObserver<float>&);
-template Samples<float> sample(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&);
-template Classification<float> classify(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+template Samples<float> sample(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&);
+template Classification<float> classify(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                         Activation);
 
 }  // namespace mcdrop::detail

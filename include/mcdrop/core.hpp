@@ -12,6 +12,7 @@
 #include "mcdrop/models/unet.hpp"
 #include "mcdrop/nn/attention.hpp"
 #include "mcdrop/nn/blocks.hpp"
+#include "mcdrop/nn/embedding.hpp"
 #include "mcdrop/nn/prelu.hpp"
 #include "mcdrop/nn/weights.hpp"
 #include "mcdrop/stats/information.hpp"

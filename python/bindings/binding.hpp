@@ -32,6 +32,9 @@ inline nb::object to_numpy(Tensor<float>&& tensor) {
   return nb::cast(nb::ndarray<nb::numpy, float>(kept->data(), dims.size(), dims.data(), owner));
 }
 
+/// A shape as Python shows it.
+inline std::vector<Index> dims_of(const Shape& shape) { return {shape.dims().begin(), shape.dims().end()}; }
+
 void bind_mrs(nb::module_& module);
 void bind_networks(nb::module_& module);
 void bind_prediction(nb::module_& module);

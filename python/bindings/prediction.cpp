@@ -1,5 +1,7 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
@@ -15,6 +17,13 @@ namespace mcdrop::python {
 namespace {
 
 using Net = PreparedNetwork<>;
+using Arrays = std::vector<std::tuple<std::string, Array, Element>>;
+
+Inputs<> borrowed_inputs(const Arrays& arrays) {
+  Inputs<> inputs;
+  for (const auto& [name, array, element] : arrays) inputs.add(name, {borrowed_tensor(array), element});
+  return inputs;
+}
 
 /// Gives work(options), which runs without the GIL. The calling thread takes passes too, and between them it lets
 /// Python handle signals and calls `progress`, unless that is None. If either raises, all threads stop.
@@ -77,16 +86,16 @@ template <class Nets>
 void bind_moments(nb::module_& module) {
   module.def(
       "predict",
-      [](const Nets& nets, const Array& x, const PredictOptions& options, nb::handle progress) {
-        const Tensor<float> inputs = borrowed_tensor(x);
+      [](const Nets& nets, const Arrays& x, const PredictOptions& options, nb::handle progress) {
+        const Inputs<> inputs = borrowed_inputs(x);
         return members_of(
             interruptible(options, progress, [&](const auto& all) { return predict(nets, inputs, all); }));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def(
       "classify",
-      [](const Nets& nets, const Array& x, const PredictOptions& options, nb::handle progress, Activation activation) {
-        const Tensor<float> inputs = borrowed_tensor(x);
+      [](const Nets& nets, const Arrays& x, const PredictOptions& options, nb::handle progress, Activation activation) {
+        const Inputs<> inputs = borrowed_inputs(x);
         return members_of(
             interruptible(options, progress, [&](const auto& all) { return classify(nets, inputs, all, activation); }));
       },
@@ -94,8 +103,8 @@ void bind_moments(nb::module_& module) {
 }
 
 template <bool Sampled>
-nb::object outputs_of(const Net& net, const Array& x, const PredictOptions& options, nb::handle progress) {
-  const Tensor<float> inputs = borrowed_tensor(x);
+nb::object outputs_of(const Net& net, const Arrays& x, const PredictOptions& options, nb::handle progress) {
+  const Inputs<> inputs = borrowed_inputs(x);
   return to_numpy(interruptible(options, progress, [&](const PredictOptions& all) {
     return Sampled ? sample(net, inputs, all) : evaluate(net, inputs, all);
   }));
@@ -120,6 +129,8 @@ void bind_prediction(nb::module_& module) {
       .def_rw("masks", &PredictOptions::masks)
       .def_rw("precision", &PredictOptions::precision)
       .def_rw("window", &PredictOptions::window)
+      .def_rw("output", &PredictOptions::output)
+      .def_rw("axis", &PredictOptions::axis)
       .def_rw("overlap", &PredictOptions::overlap);
 
   bind_moments<Net>(module);

@@ -7,7 +7,8 @@ result = net.predict(x, passes=50)  # result.mean, result.variance
 from . import mrs
 from ._arguments import Options
 from ._core import ArgumentError, Error, FileError, ShapeError, __version__
-from ._importing import UnsupportedError, from_torch
+from ._errors import UnsupportedError
+from ._importing import from_torch
 from ._network import Ensemble, Network, ensemble, load
 from ._results import Classification, Prediction
 

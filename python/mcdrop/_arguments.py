@@ -1,14 +1,10 @@
-"""Callers' arrays and options, as the compiled module takes them."""
+"""Callers' options, as the compiled module takes them."""
 
 import enum
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from . import _core
-from ._results import Array
 
 Choice = TypeVar("Choice", bound=enum.Enum)
 
@@ -73,19 +69,3 @@ def core_options(given: Mapping[str, Any], known: Collection[str]) -> _core.Opti
             wanted = wanted or ("a number" if name in ("dropout", "overlap") else "a whole number from 0 up")
             raise _core.ArgumentError(f"{name}: expected {wanted}, got {value!r}") from None
     return options
-
-
-def as_array(x: ArrayLike) -> Array:
-    """The elements as float32 in row-major order. If they already lie so, they are not copied."""
-    given: Any = x
-    try:
-        array = np.asarray(given.detach().cpu().float() if _is_real_tensor(given) else given)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise _core.ArgumentError(f"expected an array or a tensor: {error}") from None
-    if array.dtype.kind not in "buif":
-        raise _core.ArgumentError(f"expected an array of real numbers, got a {type(x).__name__} of {array.dtype}")
-    return np.require(array, np.float32, ["C_CONTIGUOUS", "ALIGNED"])
-
-
-def _is_real_tensor(x: Any) -> bool:
-    return hasattr(x, "detach") and not x.is_complex()

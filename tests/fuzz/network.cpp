@@ -22,14 +22,17 @@ void parse(std::string_view bytes) try {
   largest_block = 4 << 20;
   const std::shared_ptr<void> restore(nullptr, [](void*) { largest_block = SIZE_MAX; });
   static const Archive stored =
-      read_safetensors(std::filesystem::path(__FILE__).parent_path() / "../import/version-1/operators.safetensors");
+      read_safetensors(std::filesystem::path(__FILE__).parent_path() / "../import/version-2/operators.safetensors");
   const ImportedNetwork<float, Reference> net(imported::network_archive(std::string(bytes), stored.tensors));
   net.interpreter().mixing_nodes();
-  const auto planned = net.planned({net.example_shape()});
-  for (Index i = 0; i < planned->plan.size(); ++i) {
-    if (planned->plan.node(i).shape.size() > 5000) return;
-  }
-  sample(net, Tensor<float>(net.example_shape().with_batch(2)), {.passes = 1});
+  PlanRequest request{net.input_types()};
+  for (const auto& [name, type] : net.output_types()) request.outputs.push_back(name);
+  const auto planned = net.planned(request);
+  if (std::ranges::any_of(planned->plan.graph(), [](const auto& node) { return node.shape.size() > 5000; })) return;
+  Inputs<> inputs;
+  for (const auto& [name, type] : net.input_types())
+    inputs.add(name, {Tensor<float>(type.shape.with_batch(2)), type.element});
+  for (const std::string& name : request.outputs) sample(net, inputs, {.passes = 2, .output = name});
 } catch (const std::bad_alloc&) {
   return;
 }
@@ -60,6 +63,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std
                               "\"same\"",
                               "{\"node\":0}",
                               "{\"node\":1}",
+                              "{\"nan\":1}",
                               "{\"infinity\":1}"};
   std::minstd_rand random(seed);
   std::string graph(data, size);

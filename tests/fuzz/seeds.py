@@ -29,7 +29,7 @@ def safetensors() -> Iterator[bytes]:
 
 def network() -> Iterator[bytes]:
     """For each module of the stored network of all operators, the graph up to that module's last node."""
-    file = (Path(__file__).parents[1] / "import/version-1/operators.safetensors").read_bytes()
+    file = (Path(__file__).parents[1] / "import/version-2/operators.safetensors").read_bytes()
     graph = json.loads(json.loads(file[8 : 8 + struct.unpack_from("<Q", file)[0]])["__metadata__"]["graph"])
     texts, reference = [json.dumps(node, separators=(",", ":")) for node in graph["nodes"]], r'(?<="node":)\d+'
     for last in {node.get("module"): number for number, node in enumerate(graph["nodes"])}.values():
@@ -38,7 +38,8 @@ def network() -> Iterator[bytes]:
             needed.update(map(int, re.findall(reference, texts[number]) if number in needed else []))
         order = sorted(needed)
         nodes = ",".join(texts[number] for number in order)
-        text = f'{{"input":{graph["input"]},"nodes":[{nodes}],"output":{{"node":{last}}}}}'
+        inputs, outputs = json.dumps(graph["inputs"]), f'[{{"name":"y","value":{{"node":{last}}}}}]'
+        text = f'{{"inputs":{inputs},"nodes":[{nodes}],"outputs":{outputs}}}'
         yield re.sub(reference, lambda found, order=order: str(order.index(int(found[0]))), text).encode()
 
 

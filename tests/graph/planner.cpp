@@ -27,14 +27,16 @@ struct Tangle {
 };
 
 template <class Net>
-Tensor<ScalarOf<Net>> run_pass(const Net& net, const Shape& shape, double rate, Index draw,
-                               const PlanOptions& options) {
+Tensor<ScalarOf<Net>> run_pass(const Net& net, const Shape& shape, double rate, Index draw, bool skips) {
   using T = ScalarOf<Net>;
   using B = BackendOf<Net>;
   Graph<T, B> graph;
-  const Plan<T, B> plan(net(graph.constant(noise<T>(shape)), {.dropout = rate}), options);
+  graph.output("y", net(graph.input("x", {shape}), {.dropout = rate}));
+  const Plan<T, B> plan = prediction_plan(lower(graph), true, skips);
   Workspace<T, Host> workspace;
   Run<T, B> run(plan, workspace);
+  const Tensor<T> x = noise<T>(shape);
+  run.feed({x.data()});
   run.hoist();
   return download<B>(run.pass({.seed = 5, .first = draw, .examples_per_draw = shape.batch()}));
 }
@@ -44,11 +46,9 @@ void check_skipping(const auto& exact, const auto& fast, const Shape& shape) {
   for (const double rate : {1e-9, 0.3, 0.5, 0.8, 1 - 1e-9}) {
     for (Index draw = 0; draw < 3; ++draw) {
       INFO("rate ", rate, ", draw ", draw);
-      const auto masked = run_pass(exact, shape, rate, draw, {});
-      CHECK(relative_error(run_pass(exact, shape, rate, draw, {.fuse = true, .skip = true}), masked) < 1e-10);
-      for_each_width([&](int) {
-        CHECK(relative_error(run_pass(fast, shape, rate, draw, {.fuse = true, .skip = true}), masked) < 1e-4);
-      });
+      const auto masked = run_pass(exact, shape, rate, draw, false);
+      CHECK(relative_error(run_pass(exact, shape, rate, draw, true), masked) < 1e-10);
+      for_each_width([&](int) { CHECK(relative_error(run_pass(fast, shape, rate, draw, true), masked) < 1e-4); });
     }
   }
 }
@@ -69,15 +69,15 @@ TEST_CASE("skipping channels agrees with multiplying by the mask") {
 TEST_CASE("the plan of a U-Net copies nothing, merges the head, and computes only kept channels after the first") {
   Random random(0);
   const UNet<> net({.channels = 8, .depth = 2}, random);
-  Graph<float, Cpu> graph;
-  const Plan<float, Cpu> plan(net(graph.constant(Tensor<float>({1, 1, 32, 32})), {}), {.fuse = true, .skip = true});
+  const auto planned = prepare(net).planned({{{"x", {{1, 1, 32, 32}}}}});
   Index copies = 0, per_pass = 0, narrowed = 0, measuring = 0;
-  for (Index i = 0; i < plan.size(); ++i) {
-    copies += plan.node(i).as<ops::Sum>() != nullptr;
-    if (!plan.node(i).as<ops::Convolution>() || !plan.step(i).varies) continue;
+  for (const auto& node : planned->plan.graph()) {
+    copies += node.as<ops::Sum>() != nullptr;
+    const auto convolution = ops::PassConvolution::of(node);
+    if (!convolution) continue;
     ++per_pass;
-    narrowed += plan.step(i).decisions.wanted_by.has_value();
-    measuring += plan.step(i).decisions.statistics.has_value();
+    narrowed += convolution->wanted_by.has_value();
+    measuring += node.summaries.statistics.has_value();
   }
   CHECK(copies == 0);
   CHECK(per_pass == 9 + 1);  // Of ten in the blocks, the first is hoisted; the head's three are one.
@@ -123,7 +123,7 @@ TEST_CASE("a tensor that was borrowed first still gets its gradient as a paramet
   const Tensor<float> tensor({1, 2}, {3, 5});
   Graph<float, Cpu> graph;
   const auto fixed = graph.borrow(tensor);
-  const Plan<float, Cpu> plan(mean(fixed * graph.parameter(tensor)), {});
+  const Plan<float, Cpu> plan = training_plan(mean(fixed * graph.parameter(tensor)));
   Workspace<float, Host> workspace;
   Run<float, Cpu> run(plan, workspace);
   run.forward({});

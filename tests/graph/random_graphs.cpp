@@ -79,14 +79,13 @@ TEST_CASE("random graphs in 8 bits give nearly the passes of fp32" * doctest::sk
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     const auto x = noise(random_graph_inputs[seed % random_graph_inputs.size()].with_batch(1));
     INFO("graph ", seed, " on shape ", x.shape());
-    const auto planned = prepare(RandomGraph<float, Cpu>{seed}).planned({x.shape()});
-    if (planned->plan.rounded_products() == 0) continue;
+    const auto planned = prepare(RandomGraph<float, Cpu>{seed}).planned({{{"x", {x.shape()}}}});
+    if (rounded_products(planned->rounded->graph()) == 0) continue;
     ++rounded_graphs;
     Workspace<float, Host> workspace;
     const auto pass = [&](bool rounds) {
-      Run<float, Cpu> run(planned->plan, workspace);
-      run.feed(x.data());
-      run.state().rounds = rounds;
+      Run<float, Cpu> run(rounds ? *planned->rounded : planned->plan, workspace);
+      run.feed({x.data()});
       run.hoist();
       return download<Cpu>(run.pass({.seed = seed}));
     };
@@ -133,7 +132,7 @@ TEST_CASE("after random tails, the closed form has the moments that sampling fin
     INFO("tail ", seed);
     const auto net = prepare([seed](const Var<>& x, const Pass& pass) { return random_tail(x, pass, seed); });
     const auto x = noise(seed % 4 < 2 ? Shape{2, 3, 6} : Shape{2, 3, 4, 3});
-    if (!net.planned({.input = x.shape().with_batch(1), .closed_form = true})->closed_form) continue;
+    if (!net.planned({.inputs = {{"x", {x.shape().with_batch(1)}}}, .closed_form = true})->closed_form) continue;
     ++closed_forms;
     const auto closed = predict(net, x, {.passes = 2});
     const auto sampled = predict(net, x, {.passes = 8000, .masks = Masks::independent, .threads = 1});

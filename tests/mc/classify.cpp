@@ -88,4 +88,36 @@ TEST_CASE("the calibration error is the binned gap between confidence and accura
   CHECK_THROWS_AS(calibration_error(p, Tensor<float>(Shape{5})), ShapeError);
 }
 
+TEST_CASE("the classes lie along the axis that the last layer made, and a softmax is not applied twice") {
+  Random random(0);
+  const Linear<> head(6, 4, random);
+  const auto logits = [&](const Var<>& x, const Pass& pass) { return head(dropout(x * 5.0, 0.3, pass)); };
+  const auto x = noise({2, 5, 6});
+  const auto expected = classify([&](const Var<>& v, const Pass& pass) { return transpose(logits(v, pass), 1, 2); }, x);
+  REQUIRE(expected.probabilities.shape() == Shape{2, 4, 5});
+  const auto check = [&](const Classification<float>& result) {
+    const auto moved = [](const Tensor<float>& y) {
+      return evaluate([](const Var<>& v) { return transpose(v, 1, 2); }, y);
+    };
+    CHECK(relative_error(moved(result.probabilities), expected.probabilities) < 1e-5);
+    CHECK(relative_error(moved(result.mutual_information), expected.mutual_information) < 1e-4);
+    CHECK(relative_error(result.volumes, expected.volumes) == 0);
+  };
+  check(classify(logits, x));
+  check(classify(logits, x, {.axis = -1}));
+  check(classify([&](const Var<>& v, const Pass& pass) { return softmax(logits(v, pass), -1); }, x));
+  check(classify([&](const Var<>& v, const Pass& pass) { return exp(log_softmax(logits(v, pass), -1)); }, x));
+  CHECK(classify(logits, x, {.axis = 1}).mutual_information.shape() == Shape{2, 1, 4});
+}
+
+TEST_CASE("NaN never reads as certain") {
+  auto x = noise({1, 3, 4});
+  x[5] = NAN;
+  const auto result = classify(Sequential<>{Softplus{}, Dropout{0.01}}, x, {.passes = 4});
+  for (const auto* entropy : {&result.predictive_entropy, &result.expected_entropy, &result.mutual_information}) {
+    CHECK(std::isnan((*entropy)[1]));
+    CHECK(std::isfinite((*entropy)[0]));
+  }
+}
+
 }  // namespace mcdrop::test

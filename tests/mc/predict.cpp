@@ -91,14 +91,11 @@ TEST_CASE("at rate 0 every pass is the network with dropout off") {
   CHECK(relative_error(result.variance, Tensor<float>(x.shape())) == 0);
 }
 
-TEST_CASE("the dropout function follows the pass, and is refused on weights") {
+TEST_CASE("the dropout function follows the pass, and is refused on integers") {
   const auto x = noise({3, 3});
   const auto on_input = [](const Var<>& input, const Pass& pass) { return dropout(input, 0.5, pass); };
-  const auto on_weight = [&](const Var<>& input, const Pass& pass) {
-    return linear(input, dropout(input.parameter(x), 0.5, pass));
-  };
   CHECK(relative_error(evaluate(on_input, x), x) == 0);
-  CHECK_THROWS_AS(predict(on_weight, x), ArgumentError);
+  CHECK_THROWS_AS(predict(on_input, Tensor<int>({3, 3})), ArgumentError);
 }
 
 TEST_CASE("prediction refuses settings that give no variance") {

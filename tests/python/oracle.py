@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -69,22 +70,31 @@ def first(outputs):
     )
 
 
-def evaluated(module, x):
+def called(module, x, output=None, rows=slice(None)):
+    """The module's output for these rows of a tensor, a tuple of arguments or a mapping of keywords."""
+    if isinstance(x, Mapping):
+        outputs = module(**{name: each[rows].clone() for name, each in x.items()})
+    else:
+        outputs = module(*(each[rows].clone() for each in (x if isinstance(x, tuple) else (x,))))
+    return first(outputs if output is None else outputs[output]).resolve_conj().numpy()
+
+
+def evaluated(module, x, output=None):
     with torch.no_grad():
-        return first(copy.deepcopy(module).eval()(x.clone())).numpy()
+        return called(copy.deepcopy(module).eval(), x, output)
 
 
-def sampled(module, x, seed, passes, training=()):
+def sampled(module, x, seed, passes, training=(), output=None):
     """(examples, passes, ...), with dropout layers, attention and the types in `training` in training mode."""
     module = copy.deepcopy(module).eval()
     for part in module.modules():
         part.training = isinstance(part, (nn.modules.dropout._DropoutNd, nn.MultiheadAttention, *training))
 
-    def one(example, draw):
+    def one(n, draw):
         with torch.inference_mode(), BaseTorchFunctionMode(), Masked(seed, draw):
-            return first(module(example[None].clone()))[0].numpy()
+            return called(module, x, output, slice(n, n + 1))[0]
 
-    return np.array([[one(example, draw) for draw in range(passes)] for example in x])
+    return np.array([[one(n, draw) for draw in range(passes)] for n in range(len(first(x)))])
 
 
 def distance(actual, expected):
@@ -108,8 +118,8 @@ def stirred(module, shape):
     return module.eval()
 
 
-def check_passes(net, module, x, training=()):
-    assert distance(net.evaluate(x), evaluated(module, x)) < 1e-4
-    passes = net.sample(x, passes=2, seed=5, masks="independent", precision="fp32")
-    assert distance(passes, sampled(module, x, 5, 2, training)) < 1e-4
+def check_passes(net, module, x, training=(), output=None):
+    assert distance(net.evaluate(x, output=output), evaluated(module, x, output)) < 1e-4
+    passes = net.sample(x, output=output, passes=2, seed=5, masks="independent", precision="fp32")
+    assert distance(passes, sampled(module, x, 5, 2, training, output)) < 1e-4
     assert not np.allclose(passes[:, 0], passes[:, 1])

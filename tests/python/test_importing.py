@@ -1,6 +1,9 @@
 """What from_torch does about modes, sizes and outputs, and what it refuses."""
 
 import copy
+import subprocess
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -53,6 +56,55 @@ def test_a_module_that_does_more_in_training_stays_in_eval_mode_with_its_dropout
     assert distance(net.evaluate(x), evaluated(module, x)) < 1e-5
 
 
+class WithAuxiliaryHead(nn.Module):
+    def __init__(self, dropout):
+        super().__init__()
+        self.dropout, self.first, self.head, self.helper = dropout, nn.Linear(4, 9), nn.Linear(9, 2), nn.Linear(9, 2)
+
+    def forward(self, x):
+        hidden = self.dropout(self.first(x), self.training)
+        return (self.head(hidden), self.helper(F.dropout(hidden))) if self.training else self.head(hidden)
+
+
+def test_a_module_in_eval_mode_takes_its_rates_from_training():
+    def rates(dropout):
+        return mcdrop.from_torch(WithAuxiliaryHead(dropout), torch.randn(1, 4)).dropout_rates
+
+    assert rates(lambda x, training: F.dropout(x, 0.4 if training else 0.0)) == [0.4]
+    assert rates(lambda x, training: F.dropout(x, 0.4, training and False)) == [0]
+    with pytest.raises(mcdrop.UnsupportedError, match="only along with other work of training, so with dropout on"):
+        rates(lambda x, training: F.dropout(x, 0.4) if training else x)
+
+
+def test_a_dropout_that_is_off_returns_its_input_itself():
+    def aliased(x, layer, off):
+        hidden = layer(x)
+        return layer(off(hidden).relu_()) + hidden
+
+    module, x = Function(aliased, nn.Linear(6, 6), nn.Dropout(0)), torch.randn(2, 6)
+    assert distance(mcdrop.from_torch(module, x)(x), evaluated(module, x)) < 1e-5
+
+
+def test_locks_compiled_parts_and_weights_that_change_themselves():
+    module = nn.Sequential(nn.Embedding(5, 3), torch.compile(nn.Linear(3, 3), backend="eager"))
+    module.lock, ids, before = threading.Lock(), torch.tensor([[1, 4]]), module[0].weight.clone()
+    module[0].register_forward_pre_hook(lambda part, _: part.weight.data.clamp_(-0.1, 0.1) is None or None)
+    net = mcdrop.from_torch(module, ids)
+    assert torch.equal(module[0].weight, before)
+    assert distance(net(ids), module(ids).detach().numpy()) < 1e-5
+
+
+def test_the_import_takes_one_copy_of_the_weights():
+    program = """import torch, mcdrop
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+mcdrop.from_torch(torch.nn.Linear(3, 3), torch.randn(1, 3))
+module = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(8)), torch.nn.Dropout())
+before = peak()
+mcdrop.from_torch(module, torch.randn(1, 2048))
+assert peak() - before < 1.25 * 8 * 2048 * 2048 * 4, peak() - before"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_other_noise_is_left_off_with_a_warning():
     class Gaussian(nn.Module):
         def forward(self, x):
@@ -76,6 +128,14 @@ DROPOUTS = {
     "tokens in the batch": lambda: Function(lambda x, d: d(x.flatten(0, 1)).view_as(x), nn.Dropout()),
     "transposed": lambda: Function(lambda x, d: d(x.transpose(0, 1)).transpose(0, 1), nn.Dropout()),
     "unused": lambda: Function(lambda x, d: (d(x).sort(), d(x))[1], nn.Dropout()),
+    "learned queries": lambda: Function(
+        lambda x, decoder, queries: decoder(queries.expand(x.size(0), -1, -1), x),
+        nn.TransformerDecoderLayer(8, 2, 16, 0.3, batch_first=True),
+        torch.randn(1, 3, 8),
+    ),
+    "weights": lambda: Function(lambda x, d, w: F.linear(x, d(w)).tanh(), nn.Dropout(), torch.randn(4, 8)),
+    "a mask made of ones": lambda: Function(lambda x, d: x * d(torch.ones_like(x[:, :1])), nn.Dropout()),
+    "alpha on folded rows": lambda: Function(lambda x, d: d(x.flatten(0, 1)).view_as(x), nn.AlphaDropout(0.25)),
     "transformer": lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 2),
     "attention with weights": lambda: Function(
         lambda x, a: a(x, x, x), nn.MultiheadAttention(8, 2, 0.3, batch_first=True)
@@ -95,7 +155,8 @@ def test_dropout_between_recurrent_layers_is_on():
     stacked, first, second = (nn.LSTM(3, 3, n, batch_first=True, dropout=0.4 * (n - 1)) for n in (2, 1, 1))
     for layer, single in enumerate((first, second)):
         single.load_state_dict({key: getattr(stacked, f"{key[:-1]}{layer}") for key in single.state_dict()})
-    net = mcdrop.from_torch(stacked, torch.randn(1, 5, 3))
+    with pytest.warns(UserWarning, match="is left out, since its first axis is not the batch"):
+        net = mcdrop.from_torch(stacked, torch.randn(1, 5, 3))
     check_passes(net, Function(lambda x, a, d, b: b(d(a(x)[0])), first, nn.Dropout(0.4), second), torch.randn(2, 7, 3))
 
 
@@ -157,11 +218,15 @@ def test_a_table_of_positions_serves_shorter_inputs():
 
 def test_every_unsupported_op_is_named_with_its_module():
     module = nn.Sequential(
-        Function(lambda x: x.sort(1)[0]), nn.ReLU(), Function(lambda x: torch.fft.fft(x).real.floor())
+        Function(lambda x: x.cummax(1)[0]), nn.ReLU(), Function(lambda x: x.lgamma().kthvalue(1, 1)[0])
     )
     with pytest.raises(mcdrop.UnsupportedError) as refusal:
         mcdrop.from_torch(module, torch.randn(1, 4))
-    for line in ("sort is not supported, in '0'", "fft_fft is not supported, in '2'", "floor is not supported, in '2'"):
+    for line in (
+        "cummax is not supported, in '0'",
+        "lgamma is not supported, in '2'",
+        "kthvalue is not supported, in '2'",
+    ):
         assert line in str(refusal.value)
 
 
@@ -169,9 +234,11 @@ REFUSED = {
     "Python reads values .* in module '0'": Function(lambda x: x if x.sum() > 0 else -x),
     r"Python reads values .*\(numpy\)": Function(lambda x: x + torch.from_numpy(x.numpy() * 2)),
     "randn_like, which is random": Function(lambda x: x + torch.randn_like(x)),
-    "dropout of a weight": Function(lambda x, w: x * F.dropout(w), torch.ones(3)),
-    "result 1 of max": Function(lambda x: x.max(1)[1]),
-    "to with a result of torch.int64": Function(lambda x: (x * 9).long()),
+    "result 1 of max_pool": Function(lambda x: F.max_pool1d(x, 2, return_indices=True)[1]),
+    "a size that depends on the data, through nonzero": Function(lambda x: x * (x > -9).nonzero().numel()),
+    "a size that depends on the data, through indexing by a mask": Function(lambda x: x / len(x[x > -9])),
+    "masked_select, whose size depends on the data": Function(lambda x: x + x.masked_select(x > -9).sum()),
+    r"first axis is not the batch: it has shape \(3, 2, 3\)": Function(lambda x: x.repeat(3, 1, 1)),
     "mean in module '0' mixes": Function(lambda x: x - x.mean()),
     "softmax in module '0' mixes": Function(lambda x: x.softmax(0)),
     "div in module '0' mixes": Function(lambda x: x / x.size(0)),

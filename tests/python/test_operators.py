@@ -1,5 +1,8 @@
 """Every operator of the table against PyTorch, on the example, on a batch, and at another size."""
 
+import itertools
+
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -20,6 +23,13 @@ def written(x):
     y[:, :, 0] = 1.5
     y[x > 1] = -2
     return y
+
+
+def written_at_indices(x):
+    y = x.clone()
+    y[:, [3, 0], [1, 2]] = x[:, :2, 0].sin()
+    y[x[:, :, 0, 0] > 0] = 4
+    return y.index_add(1, torch.tensor([1, 1, 2]), x[:, :3]).index_fill(3, torch.tensor([-1]), 2)
 
 
 def written_through_views(x):
@@ -131,6 +141,63 @@ FUNCTIONS = {
     "nothing joined": lambda x: torch.cat([x, torch.empty(x.size(0), 0, *x.shape[2:])], 1),
     "resizing to a size": lambda x: F.interpolate(F.avg_pool2d(x, 3), x.shape[2:], mode="bilinear") + x,
     "resizing lines": lambda x: F.interpolate(x.flatten(2), scale_factor=0.7, mode="linear"),
+    "computed indices": lambda x: x[..., torch.arange(x.size(3)) // 2],
+    "integers": lambda x: (
+        (n := (x * 9).long()) // 4 + n % -3 + n.fmod(3) + torch.div(n, 3, rounding_mode="trunc") + (n & 5 | n ^ 3) + ~n
+    ),
+    "integers that are cut off": lambda x: (
+        (x * 9).long().masked_fill(x > 0, 2.7)
+        + torch.full(x.shape, -1.9, dtype=torch.long)
+        + x[..., :1] * torch.linspace(0, 7, 6, dtype=torch.long).square().sum()
+    ),
+    "narrow integers": lambda x: ((x.abs() * 60).to(torch.uint8) + 200).float() + (x * 30).to(torch.int8) * 5,
+    "roundings": lambda x: (
+        (x * 3).floor() + x.ceil() + x.round() + x.trunc() + x % 0.7 + x // 0.3 + x.expm1() + x.atan()
+    ),
+    "counts": lambda x: (x > 0).sum((1, 2)) + (x > 1).any(1).all(1) + (x < 9).flatten(1).float().mean(1, True).floor(),
+    "running sums": lambda x: x.cumsum(2) + x.cumprod(1) + (x > 0).cumsum(-1) + x.diff(dim=2, prepend=x[:, :, :1]),
+    "triangles": lambda x: x.tril(1) + x.triu(-2) * 2 + torch.eye(x.size(2), x.size(3)),
+    "extremes' places": lambda x: (
+        x.argmax(1) + x.min(1)[1] + x.argmin(3, True)[:, 0] + F.one_hot(x.argmax(1), 4)[..., 2]
+    ),
+    "sorting": lambda x: x.sort(2)[0] + x.argsort(3, True) + sum(x.topk(2, 1)).repeat(1, 2, 1, 1),
+    "gathering": lambda x: x.gather(2, x.argsort(2)[:, :3, :2]),
+    "indices from the data": lambda x: (
+        x[torch.arange(x.size(0)), x[:, :, 0, 0].argmax(1) - 4] + torch.arange(5.0)[x.argmax(1)]
+    ),
+    "several indices": lambda x: torch.cat(
+        [
+            x[:, [[0], [3]], [1, -1]].flatten(1),
+            x[:, :, [0, 2], [1, 1]].flatten(1),
+            x.movedim(0, 2)[[1, 0], 2, :, [3, 4]].T,
+        ],
+        1,
+    ),
+    "scattering": lambda x: (
+        x.scatter(1, x.argmax(1, True), 5.0) + x.scatter_add(2, x.argsort(2)[:, :, :3] // 2, x.cos())
+    ),
+    "writing at indices": written_at_indices,
+    "bags": lambda x: sum(
+        F.embedding_bag(x[:, 0].argmax(2) % 5, torch.arange(15.0).view(5, 3).sin(), mode=mode, padding_idx=2)
+        for mode in ("sum", "mean", "max")
+    ),
+    "windows": lambda x: x.unfold(2, 3, 2).unfold(1, 2, 1),
+    "patches": lambda x: F.fold(F.unfold(x, (2, 3), 2, 1, (2, 1)).sin(), x.shape[2:], (2, 3), 2, 1, (2, 1)),
+    "shared heads": lambda x: F.scaled_dot_product_attention(x, x[:, :2], x[:, 2:], enable_gqa=True),
+    "complex arithmetic": lambda x: torch.view_as_real(
+        (z := torch.complex(x, x.cos())) * z.conj().flip(2) / (z + 3)
+        - 2j * z.exp()
+        + torch.polar(z.abs(), z.angle() / 2)
+        + z**2
+    ),
+    "complex products": lambda x: (
+        ((z := x + 1j * x.sin()) @ z.mT).imag + torch.einsum("bchw,bcvw->bchv", z, z.conj()).real
+    ),
+    "Fourier transforms": lambda x: (
+        torch.fft.ifft2(torch.fft.fftshift(torch.fft.fft2(x, norm="ortho"), (2, 3)) * (x > 0)).abs()
+        + torch.fft.irfft2(torch.fft.rfft2(x)[:, :, :3, :4], x.shape[2:], norm="forward") / 50
+        + torch.fft.ifftshift(torch.fft.irfft(torch.fft.fftn(x, dim=(1, 2)), x.size(3)), 3)
+    ),
     "resizing volumes": lambda x: F.interpolate(x[:, None], scale_factor=(1, 2, 1.5), mode="trilinear"),
 }
 
@@ -172,7 +239,6 @@ FIXED = {
     "linear": nn.Linear(10, 3),
     "channel shuffle": nn.ChannelShuffle(2),
     "triangle": Function(lambda x: x * torch.ones(x.shape[2:]).triu_(1) + torch.linspace(0, 1, x.size(3))),
-    "computed indices": Function(lambda x: x[..., torch.arange(x.size(3)) // 2]),
     "nothing sliced": Function(lambda x: torch.cat([x, x[..., 10:]], 3)),
     "cosine": Function(lambda x: F.cosine_similarity(x, x.sin())),
 }
@@ -198,3 +264,41 @@ def test_agrees_at_one_size_and_refuses_another(name):
     assert distance(net.evaluate(x), evaluated(FIXED[name], x)) < 1e-5
     with pytest.raises(mcdrop.ShapeError, match=r"example of shape \(1, 4, 8, 10\)"):
         net.evaluate(torch.randn(1, 4, 11, 13))
+
+
+# Each takes any numbers, with NaN and infinities among them.
+ON_ANY_NUMBERS = {
+    "relu": lambda x: x.relu(),
+    "relu of planes": lambda x: x[:, None].relu(),
+    "leaky relu": lambda x: F.leaky_relu(x),
+    "threshold": lambda x: F.threshold(x, 0.5, 2),
+    "comparisons": lambda x: (
+        (x >= 0) + 2 * (x <= 0) + 4 * (x != 0) + 8 * x.isnan() + 16 * x.isinf() + 32 * x.isfinite()
+    ),
+    "extremes": lambda x: torch.stack([torch.maximum(x, x.roll(1, 1)), torch.minimum(x, x.roll(1, 1))], 1),
+    "nan_to_num": lambda x: torch.stack([x.nan_to_num(), x.nan_to_num(1, 2, 3)], 1),
+    "log1p": lambda x: x.log1p(),
+    "powers": lambda x: x[..., None] ** torch.arange(4.0),
+    "logsumexp": lambda x: torch.stack([x, x], -1).logsumexp(-1),
+    "softmax": lambda x: torch.stack([x, 0 * x.isnan()], -1).softmax(-1),
+    "sorting": lambda x: x.sort(1)[0],
+    "attention": lambda x: F.scaled_dot_product_attention(*[x.nan_to_num(0, 0, 0)[..., None]] * 3, x[..., None] > 0),
+}
+
+
+@pytest.mark.parametrize("name", ON_ANY_NUMBERS)
+def test_agrees_on_any_numbers(name):
+    module = Function(ON_ANY_NUMBERS[name])
+    x = torch.tensor([[0, -0.0, 1e-9, -2, float("nan"), 3, INF, -INF, 1]])
+    np.testing.assert_allclose(mcdrop.from_torch(module, torch.rand(1, 9))(x), evaluated(module, x), rtol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "linear", "bicubic"])
+def test_resizing_short_axes_by_odd_factors(mode):
+    for rank, factor in itertools.product([2] if mode == "bicubic" else [1, 2, 3], [0.9, 1.1, 2.1]):
+        name = ["linear", "bilinear", "trilinear"][rank - 1] if mode == "linear" else mode
+        module = nn.Upsample(scale_factor=factor, mode=name)
+        net = mcdrop.from_torch(module, torch.randn(1, 2, *[12] * rank))
+        for sizes, channels in itertools.product([(7, 7, 7), (3, 9, 5), (9, 23, 4), (8, 130, 2)], [1, 5]):
+            x = torch.randn(1, channels, *sizes[:rank])
+            assert distance(net(x), evaluated(module, x)) < 1e-4, (name, factor, x.shape)

@@ -90,6 +90,26 @@ std::vector<OpCase<V>> op_cases(const Shape& x, Index outputs) {
        [](In v) {
          return relu(group_norm(v[0], 2, 0.01, {{v[1], v[2]}}));
        }},
+      {"embedding",
+       {{5, 3}, x},
+       [=](In v) {
+         Tensor<typename V::Scalar> ids({x.batch(), 4});
+         for (Index i = 0; i < ids.size(); ++i) ids[i] = static_cast<float>(i * i % 5);
+         return embedding(v[0].constant(ids), v[0]) * mean(v[1]);
+       }},
+      {"linear with the inputs first",
+       {x, {x[x.rank() - 1], 3}, {3}},
+       [](In v) { return linear(v[0], v[1], v[2], {.inputs_first = true}); }},
+      {"rounding, remainders and angles",
+       {x, x},
+       [](In v) {
+         using F = elementwise::Unary;
+         using G = elementwise::Binary;
+         const V positive = square(v[1]) + 0.5;
+         return activate(v[0], {F::round}) + activate(v[0], {F::trunc}) + activate(positive, {F::log1p}) +
+                activate(v[0], {F::expm1}) + combine(G::power, positive, tanh(v[0])) +
+                combine(G::atan2, v[0], positive) + combine(G::fmod, v[0], abs(v[1]) + 8.0);
+       }},
       {"softmax", {x}, [](In v) { return softmax(v[0]); }},
       {"cross-entropy", {x, x}, [](In v) { return cross_entropy_loss(v[0], square(v[1])); }},
       {"L1 loss", {x, x}, [](In v) { return l1_loss(v[0], v[1]); }},

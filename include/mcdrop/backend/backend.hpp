@@ -15,6 +15,14 @@
 
 namespace mcdrop {
 
+/// How the products in convolutions are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
+/// `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32 elsewhere.
+enum class Precision { fp32, tf32, int8, automatic };
+
+inline std::string_view name_of(Precision precision) {
+  return std::array{"fp32", "tf32", "int8", "auto"}[static_cast<std::size_t>(precision)];
+}
+
 /// The one seam between the library and a machine. Fusion is in the arguments: `x` may be any view, and `y` may ask
 /// for some channels only. In a gradient, every channel of `x` is live, `dy` is plain, and `dx` is overwritten.
 template <class B, class T>
@@ -29,8 +37,13 @@ concept Backend =
 
       { B::optimised } -> std::convertible_to<bool>;  // Whether the planner is to fuse and skip.
 
+      { B::reads_blank_channels } -> std::convertible_to<bool>;  // Whether its kernels know `Source::blank`.
+      { B::precision() } -> std::same_as<Precision>;  // What its products run in, unless they are rounded to 8 bits.
+
       // The most elements that a tensor of a batch of passes should have, with channels skipped or not.
       { B::batch_elements(true) } -> std::same_as<Index>;
+      // The elements that a pass's tensors need on average to keep the machine busy. Smaller passes run in batches.
+      { B::filling_elements() } -> std::same_as<Index>;
 
       // While it lives, this thread's operations use at most so many threads; 0 leaves the limit as it is.
       typename B::ThreadLimit;
@@ -70,13 +83,20 @@ concept Rounding = requires(const Window& window, const Shape& shape) {
   { B::rounds(window, shape, shape) } -> std::same_as<bool>;
 };
 
-/// How the products in convolutions are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
-/// `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32 elsewhere.
-enum class Precision { fp32, tf32, int8, automatic };
+/// A back end with one kernel each for softmax and layer norm, on an array of shape (rows, length).
+template <class B>
+concept RowKernels = requires(const Shape& rows, float* array) {
+  B::softmax_rows(rows, SoftmaxForm{}, array, array);
+  B::normalise_rows(rows, 1e-5F, array, array, array, array);  // x, weight and bias, which may both be null, and y.
+};
 
-inline std::string_view name_of(Precision precision) {
-  return std::array{"fp32", "tf32", "int8", "auto"}[static_cast<std::size_t>(precision)];
-}
+/// A back end with one kernel for the mean and the variance that a dropout gives a 1x1 convolution with up to
+/// `max_mixed_outputs` outputs: see ops::MixMoments.
+template <class B>
+concept MixingMoments = requires(const Value<float>& x, const Filter<const float>& filter, const Output<float>& y) {
+  { B::max_mixed_outputs } -> std::convertible_to<Index>;
+  B::mix_moments(x, filter, 1.0F, y);
+};
 
 /// The default back end, in backend/cpu/cpu.hpp.
 struct Cpu;

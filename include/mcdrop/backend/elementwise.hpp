@@ -11,14 +11,15 @@ MCDROP_PORTABLE(elementwise, namespace mcdrop::elementwise {
 
 struct Affine {
   double scale = 1, shift = 0;
+  double divisor = 1;  ///< Multiplying by its reciprocal would make 41 / 41 less than 1.
 
   template <class T>
   T operator()(T x) const {
-    return T(scale) * x + T(shift);
+    return T(scale) * x / T(divisor) + T(shift);
   }
   template <class T>
   T derivative(T /*x*/) const {
-    return T(scale);
+    return T(scale / divisor);
   }
 };
 

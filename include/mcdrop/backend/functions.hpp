@@ -13,7 +13,8 @@ MCDROP_PORTABLE(functions, namespace mcdrop::elementwise {
 struct Unary {
   enum Kind {
     abs, square, sqrt, power, exp, log, sin, cos, erf, clamp,
-    tanh, sigmoid, softplus, silu, mish, gelu, gelu_tanh, elu, hard_sigmoid, hard_swish
+    tanh, sigmoid, softplus, silu, mish, gelu, gelu_tanh, elu, hard_sigmoid, hard_swish,
+    log1p, expm1, floor, ceil, trunc, round
   };
 
   Kind kind;
@@ -42,6 +43,12 @@ struct Unary {
       case elu: return x > 0 ? x : T(a) * std::expm1(x);
       case hard_sigmoid: return between(x / 6 + T(0.5), T(0), T(1));
       case hard_swish: return x * between(x / 6 + T(0.5), T(0), T(1));
+      case log1p: return std::log1p(x);
+      case expm1: return std::expm1(x);
+      case floor: return std::floor(x);
+      case ceil: return std::ceil(x);
+      case trunc: return x < 0 ? std::ceil(x) : std::floor(x);
+      case round: return std::rint(x);
     }
     return x;
   }
@@ -72,6 +79,12 @@ struct Unary {
       case elu: return x > 0 ? 1 : T(a) * std::exp(x);
       case hard_sigmoid: return T(x > -3 && x < 3) / 6;
       case hard_swish: return x <= -3 ? 0 : x >= 3 ? 1 : x / 3 + T(0.5);
+      case log1p: return 1 / (1 + x);
+      case expm1: return std::exp(x);
+      case floor:
+      case ceil:
+      case trunc:
+      case round: return 0;
     }
     return 1;
   }
@@ -88,9 +101,12 @@ struct Unary {
 };
 
 struct Binary {
-  /// `first` copies a. `greater` and `equal` give 1 or 0. `masked` is a where b is not 0, and 0 elsewhere.
-  /// `leaky` is the leaky ReLU of a with the slope b.
-  enum Kind { first, add, subtract, multiply, divide, maximum, minimum, greater, equal, masked, leaky };
+  /// `first` copies a. The three comparisons give 1 or 0. `masked` is a where b is not 0, and 0 elsewhere.
+  /// `leaky` is the leaky ReLU of a with the slope b. `maximum` and `minimum` are NaN if either number is.
+  enum Kind {
+    first, add, subtract, multiply, divide, maximum, minimum, greater, at_least, equal, masked, leaky,
+    power, fmod, atan2, bit_and
+  };
 
   Kind kind;
 
@@ -102,12 +118,17 @@ struct Binary {
       case subtract: return a - b;
       case multiply: return a * b;
       case divide: return a / b;
-      case maximum: return a < b ? b : a;
-      case minimum: return b < a ? b : a;
+      case maximum: return a <= b ? b : b < a ? a : a + b;
+      case minimum: return a <= b ? a : b < a ? b : a + b;
       case greater: return T(a > b);
+      case at_least: return T(a >= b);
       case equal: return T(a == b);
       case masked: return b != 0 ? a : 0;
       case leaky: return a > 0 ? a : a * b;
+      case power: return std::pow(a, b);
+      case fmod: return std::fmod(a, b);
+      case atan2: return std::atan2(a, b);
+      case bit_and: return std::abs(a) + std::abs(b) < T(0x1p30) ? T(int(a) & int(b)) : a + b;
     }
     return a;
   }
@@ -124,9 +145,14 @@ struct Binary {
       case maximum: return T((a < b) == second);
       case minimum: return T((b < a) == second);
       case greater:
+      case at_least:
+      case bit_and:
       case equal: return 0;
       case masked: return T(!second && b != 0);
       case leaky: return second ? (a > 0 ? 0 : a) : (a > 0 ? 1 : b);
+      case power: return second ? std::pow(a, b) * std::log(a) : b * std::pow(a, b - 1);
+      case fmod: return second ? (std::fmod(a, b) - a) / b : 1;
+      case atan2: return (second ? -a : b) / (a * a + b * b);
     }
     return 0;
   }

@@ -96,14 +96,20 @@ struct Filter {
 };
 
 /// The average counts padding as zeros; the maximum ignores it.
-enum class Reduction { maximum, average };
+enum class Reduction { maximum, average, sum };
 
 struct Pooling {
   Reduction reduction = Reduction::maximum;
   Window window;
 
   bool operator==(const Pooling&) const = default;
+
+  /// What the sum over a window is divided by.
+  Index divisor() const { return reduction == Reduction::average ? volume(window.kernel) : 1; }
 };
+
+/// `weights` are probabilities, but a row of scores that are all minus infinity gives zeros, as in attention.
+enum class SoftmaxForm { probabilities, logarithms, weights };
 
 /// An array read as a tensor of another shape: a step along axis i moves on by strides[i] elements. A stride of 0
 /// repeats an element, as in broadcasting.

@@ -16,15 +16,15 @@ using Gradients = std::map<const T*, Value<T>>;
 /// Reverse-mode differentiation of a run's scalar result, after `forward`. It frees the run's values as it goes.
 template <class T, class B>
 Gradients<T> backward(Run<T, B>& run) {
-  const Plan<T, B>& plan = run.plan();
+  const Graph<T, B>& graph = run.graph();
   auto& workspace = *run.state().workspace;
   if (run.result().shape.size() != 1) fail<ShapeError>("expected a scalar loss, got shape ", run.result().shape);
 
-  std::vector<Value<T>> gradients(plan.size());
+  std::vector<Value<T>> gradients(graph.size());
   const auto seed = workspace.output(run.result().shape);
   const T one = 1;
   B::Memory::upload(&one, seed.data(), 1);
-  gradients.back() = seed.value();
+  gradients[graph.outputs().at(0)] = seed.value();
 
   const auto accumulate = [&](Value<T>& total, const Value<T>& term) {
     const bool first = total.sources.empty();
@@ -39,15 +39,15 @@ Gradients<T> backward(Run<T, B>& run) {
   };
 
   Gradients<T> result;
-  for (Index i = plan.size() - 1; i >= 0; --i) {
-    const Node<T, B>& node = plan.node(i);
+  for (Index i = graph.size() - 1; i >= 0; --i) {
+    const Node<T, B>& node = graph[i];
     const Value<T> output = std::move(run.state().values[i]), gradient = std::move(gradients[i]);
     if (!node.differentiable || gradient.sources.empty()) continue;
     if (!node.op) {
       result[node.data.get()] = gradient;
       continue;
     }
-    const auto needs = [&](Index k) { return k < std::ssize(node.inputs) && plan.node(node.inputs[k]).differentiable; };
+    const auto needs = [&](Index k) { return k < std::ssize(node.inputs) && graph[node.inputs[k]].differentiable; };
     const auto pass_back = [&](Index k, const Value<T>& term) {
       if (needs(k)) accumulate(gradients[node.inputs[k]], term);
     };

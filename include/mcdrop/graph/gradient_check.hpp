@@ -9,6 +9,7 @@
 #include "mcdrop/backend/reference/reference.hpp"
 #include "mcdrop/core/random.hpp"
 #include "mcdrop/graph/autograd.hpp"
+#include "mcdrop/graph/planner.hpp"
 
 namespace mcdrop {
 
@@ -32,7 +33,8 @@ Derivatives<T> differentiate(const F& f, const std::vector<Tensor<T>>& inputs, b
   Tensor<T> weights(output.shape());
   Random random(0);
   for (T& weight : weights.values()) weight = T(random.normal(0.5, 1));  // Off centre, so that sums do not cancel.
-  const Plan<T, B> value(output, {.fuse = fuse}), score(mean(output * graph.constant(weights)), {.fuse = fuse});
+  const Plan<T, B> value = training_plan(output, fuse),
+                   score = training_plan(mean(output * graph.constant(weights)), fuse);
 
   Workspace<T, typename B::Memory> workspace;
   Run<T, B> run(score, workspace);

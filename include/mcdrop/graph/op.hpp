@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -35,24 +35,19 @@ struct Traits {
   bool returns_view = false;  ///< It does no work: it returns its inputs with a step pending for the next reader.
   bool channelwise = false;   ///< Channel c depends only on channel c of the first input, and is live if that is.
   std::optional<Scope> statistics{};     ///< It wants these statistics of its first input.
-  std::optional<DropoutSite> dropout{};  ///< It is a dropout.
-  unsigned refuses = 0;              ///< The kinds of `View` that it cannot read. The back ends' operations read all.
-  unsigned adds = View::any;         ///< What it may add to a view that it returns.
-  bool gradient_reads_views = true;  ///< If not, its inputs are plain wherever a gradient may be taken.
-  bool moves_examples = false;       ///< The examples no longer follow one another along its first axis.
+  std::optional<DropoutSite> dropout{};  ///< It draws the masks of this site.
+  unsigned refuses = 0;                  ///< The kinds of `View` that it cannot read.
+  unsigned adds = View::any;             ///< The kinds that it may add to a view that it returns.
+  unsigned removes = 0;                  ///< The kinds that it takes away from such a view.
+  bool ranges = false;                   ///< It wants the range of each plane of its first input.
+  /// So many leading inputs are worked on row by row along their first axis. The rest, such as weights, serve all rows.
+  Index row_inputs = 1;
 };
 
-/// What the planner has decided for one op. From `rounded` on, they hold only in a run that rounds to 8 bits.
-struct Decisions {
-  std::optional<DropoutSite> wanted_by{};  ///< Only the channels that this site keeps are ever read.
-  std::optional<Scope> statistics{};       ///< The next op wants these statistics of the result.
-  bool skips = false;                      ///< This dropout takes its channels off the live list.
-  bool fills = false;                      ///< This norm's input may lack channels, which become blank ones.
-  std::shared_ptr<Memo> rounded{};         ///< This convolution runs in 8 bits, and keeps its rounded weights here.
-  bool bounded = false;                    ///< Such a convolution reads the result, and needs its range.
-  bool defers = false;                     ///< This dropout leaves its mask pending.
-  /// This convolution applies the dropout that follows it. That dropout has the same entry, and does nothing.
-  std::optional<DropoutSite> absorbed{};
+/// What a node's readers want it to note about its result, which costs little while the result is being written.
+struct Summaries {
+  std::optional<Scope> statistics{};
+  bool ranges = false;
 };
 
 /// The statistics that a batch norm saw in training, and the running ones that they belong to.
@@ -73,8 +68,7 @@ struct RunState {
   std::vector<Value<T>> values{};
   std::vector<Observation<T>> observations{};
   const Team* team = &alone;  ///< Those who hold the rest of the batch.
-  bool rounds = false;        ///< Whether the convolutions that the plan allows to run in 8 bits do so.
-  std::vector<T> steps{};     ///< For each of those that has run, the step between the levels of its rounded input.
+  std::vector<T> steps{};     ///< For each convolution in 8 bits that has run, the step between its input's levels.
 };
 
 /// The argument of an op's `forward`.
@@ -83,7 +77,7 @@ struct Forward {
   RunState<T, B>& run;
   std::span<const Index> input_nodes;
   const Shape& shape;  ///< The shape of the result.
-  const Decisions& decisions;
+  const Summaries& summaries;
 
   Index inputs() const { return std::ssize(input_nodes); }
   const Value<T>& input(Index i) const { return run.values[input_nodes[i]]; }
@@ -97,26 +91,14 @@ struct Forward {
 
   /// Adds room for the ranges of the planes, if a reader needs them. The back ends' own operations fill them in.
   Output<T> bounded(Output<T> y) const {
-    if (decisions.bounded && run.rounds) y.ranges = run.workspace->take(2 * shape.batch() * shape.channels());
+    if (summaries.ranges) y.ranges = run.workspace->take(2 * shape.batch() * shape.channels());
     return y;
   }
 
   /// Also adds room for the statistics that a reader wants.
   Output<T> summarised(Output<T> y) const {
-    if (decisions.statistics) y.statistics = run.workspace->statistics(shape, *decisions.statistics);
+    if (summaries.statistics) y.statistics = run.workspace->statistics(shape, *summaries.statistics);
     return bounded(std::move(y));
-  }
-
-  /// Only the channels of the result that anything will read, with room for their summaries.
-  Output<T> allocate_wanted() const {
-    Channels channels = all_channels(shape);
-    if (decisions.wanted_by) {
-      const Mask mask = run.draws.mask(*decisions.wanted_by, 0);
-      std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
-    }
-    Output<T> y = summarised(allocate(std::move(channels)));
-    if (decisions.absorbed && run.rounds) y.dropout = {*decisions.absorbed, run.draws, 0};
-    return y;
   }
 
   /// x itself if it is plain, and otherwise a plain copy.
@@ -141,21 +123,38 @@ struct Backward : Forward<T, B> {
   Output<T> allocate_gradient(Index i) const { return this->run.workspace->output(this->input(i).shape); }
 };
 
-/// An op has `Shape shape(const Shape&...)`, which also checks its inputs, these two, and optionally `traits()` and a
-/// `name`.
+template <class T, class B>
+class Var;
+
+/// An op has `forward`, and `Shape shape(const Shape&...)`, which also checks its inputs. To be trained through, it
+/// needs `backward`. It may have `traits()`, a `name`, and `element(Element...)` if its result need not be real.
 template <class Op, class T, class B>
-concept Operation = requires(const Op& op, const Forward<T, B>& forward, const Backward<T, B>& backward) {
+concept Operation = requires(const Op& op, const Forward<T, B>& forward) {
   { op.forward(forward) } -> std::same_as<Value<T>>;
-  op.backward(backward);
 };
+
+/// A whole op, such as attention, states itself in simpler ops instead. That gives it a gradient and a way to run on
+/// every back end. If it also has `runs_whole<B>(shape)` and `forward`, a prediction may run it as one kernel.
+template <class Op, class T, class B>
+concept WholeOperation = requires(const Op& op, std::span<const Var<T, B>> inputs) { op.lower(inputs); };
 
 /// Any op, behind one type.
 template <class T, class B>
 struct AnyOp {
+  using ShapeRule = Shape (*)(const AnyOp&, std::span<const Shape>);
+
+  ShapeRule shape_rule = nullptr;  ///< The op's `shape`, for the number of inputs that it was recorded with.
+
   virtual ~AnyOp() = default;
-  virtual std::string_view name() const = 0;
+  virtual std::string name() const = 0;
   virtual Value<T> forward(const Forward<T, B>& step) const = 0;
   virtual void backward(const Backward<T, B>& step) const = 0;
+
+  virtual bool is_whole() const = 0;
+  /// Whether the back end has one kernel for this whole op, given the shape of its result.
+  virtual bool runs_whole(const Shape& shape) const = 0;
+  /// Records a whole op's simpler ops, and gives the node of their result.
+  virtual Index lower(std::span<const Var<T, B>> inputs) const = 0;
 };
 
 template <class Op, class T, class B>
@@ -163,12 +162,37 @@ struct OpHolder final : AnyOp<T, B> {
   Op op;
 
   explicit OpHolder(Op held) : op(std::move(held)) {}
-  std::string_view name() const override {
-    if constexpr (requires { Op::name; }) return Op::name;
+
+  std::string name() const override {
+    if constexpr (requires { op.name(); }) {
+      return op.name();
+    } else if constexpr (requires { op.name; }) {
+      return std::string(op.name);
+    }
     return "op";
   }
-  Value<T> forward(const Forward<T, B>& step) const override { return op.forward(step); }
-  void backward(const Backward<T, B>& step) const override { op.backward(step); }
+
+  Value<T> forward(const Forward<T, B>& step) const override {
+    if constexpr (requires { op.forward(step); }) return op.forward(step);
+    fail(name(), " cannot run until it is lowered");
+  }
+
+  void backward(const Backward<T, B>& step) const override {
+    if constexpr (requires { op.backward(step); }) return op.backward(step);
+    fail(name(), " has no gradient");
+  }
+
+  bool is_whole() const override { return WholeOperation<Op, T, B>; }
+
+  bool runs_whole(const Shape& shape) const override {
+    if constexpr (requires { op.template runs_whole<B>(shape); }) return op.template runs_whole<B>(shape);
+    return false;
+  }
+
+  Index lower(std::span<const Var<T, B>> inputs) const override {
+    if constexpr (WholeOperation<Op, T, B>) return op.lower(inputs).node();
+    fail(name(), " is not a whole op");
+  }
 };
 
 }  // namespace mcdrop

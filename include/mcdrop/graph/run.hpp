@@ -1,6 +1,7 @@
 #pragma once
 
 #include <utility>
+#include <vector>
 
 #include "mcdrop/graph/plan.hpp"
 
@@ -10,66 +11,67 @@ namespace mcdrop {
 template <class T, class B>
 class Run {
  public:
-  Run(const Plan<T, B>& plan, Workspace<T, typename B::Memory>& workspace) : plan_(&plan), state_{&workspace} {
-    state_.values.resize(plan.size());
+  using Buffers = Workspace<T, typename B::Memory>;
+
+  Run(const Plan<T, B>& plan, Buffers& workspace) : plan_(&plan), state_{&workspace} {
+    state_.values.resize(graph().size());
   }
 
-  /// Shares what `hoisted` has computed, for passes on another thread.
-  Run(const Run& hoisted, Workspace<T, typename B::Memory>& workspace)
-      : plan_(hoisted.plan_), state_(hoisted.state_), input_(hoisted.input_) {
-    state_.workspace = &workspace;
+  /// Shares what `hoisted` has computed, for passes on another thread. The two plans must hoist the same nodes.
+  Run(const Plan<T, B>& plan, Buffers& workspace, const Run& hoisted) : Run(plan, workspace) {
+    for (Index i = 0, theirs = 0; i < graph().size(); ++i) {
+      if (plan.varies(graph()[i])) continue;
+      while (plan.varies(hoisted.graph()[theirs])) ++theirs;
+      state_.values[i] = hoisted.state_.values[theirs++];
+    }
   }
 
-  /// Gives the graph's `input` its numbers, which lie in the back end's memory.
-  void feed(const T* input) { input_ = borrowed(input); }
+  /// Gives the graph's inputs their numbers, which lie in the back end's memory.
+  void feed(std::vector<const T*> inputs) { inputs_ = std::move(inputs); }
 
-  /// The steps that no mask reaches.
+  /// The nodes that no mask reaches.
   void hoist() { run_stage(false); }
 
-  /// The other steps, after `hoist`. The result lasts until the next pass.
+  /// The other nodes, after `hoist`. The results last until the next pass.
   const Value<T>& pass(const Draws& draws) {
     state_.draws = draws;
+    state_.steps.clear();
     run_stage(true);
     return result();
   }
 
-  /// Every step, keeping all values for the gradients.
+  /// Every node, keeping all values for the gradients.
   const Value<T>& forward(const Draws& draws) {
     state_.draws = draws;
-    for (Index i = 0; i < plan_->size(); ++i) run_step(i);
+    for (Index i = 0; i < graph().size(); ++i) run_node(i);
     return result();
   }
 
-  const Value<T>& result() const { return state_.values.back(); }
-  const Plan<T, B>& plan() const { return *plan_; }
+  const Value<T>& result(Index output = 0) const { return state_.values[graph().outputs().at(output)]; }
+  const Graph<T, B>& graph() const { return plan_->graph(); }
   RunState<T, B>& state() { return state_; }
 
-  Forward<T, B> context(Index i) {
-    return {state_, plan_->node(i).inputs, plan_->node(i).shape, plan_->step(i).decisions};
-  }
+  Forward<T, B> context(Index i) { return {state_, graph()[i].inputs, graph()[i].shape, graph()[i].summaries}; }
 
  private:
-  void run_step(Index i) {
-    const Node<T, B>& node = plan_->node(i);
-    state_.values[i] = {};
-    state_.values[i] =
-        node.op ? node.op->forward(context(i)) : Value<T>::plain(node.shape, node.data ? node.data : input_);
+  void run_node(Index i) {
+    const Node<T, B>& node = graph()[i];
+    state_.values[i] = {};  // An earlier pass's buffer may serve this one.
+    state_.values[i] = node.op ? node.op->forward(context(i))
+                               : Value<T>::plain(node.shape, node.data ? node.data : borrowed(inputs_.at(node.feed)));
   }
 
   void run_stage(bool varying) {
-    for (Index i = 0; i < plan_->size(); ++i) {
-      if (plan_->step(i).varies != varying) continue;
-      run_step(i);
-      for (const Index input : plan_->node(i).inputs) {
-        const auto& step = plan_->step(input);
-        if (step.last_reader == i && !step.shared) state_.values[input] = {};
-      }
+    for (Index i = 0; i < graph().size(); ++i) {
+      if (plan_->varies(graph()[i]) != varying) continue;
+      run_node(i);
+      for (const Index done : plan_->last_read_by(i)) state_.values[done] = {};
     }
   }
 
   const Plan<T, B>* plan_;
   RunState<T, B> state_;
-  std::shared_ptr<T> input_;
+  std::vector<const T*> inputs_;
 };
 
 }  // namespace mcdrop

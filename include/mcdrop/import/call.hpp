@@ -2,6 +2,7 @@
 
 // What an operator of the table is, and how it reads the arguments of a stored node.
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -19,15 +20,29 @@
 
 namespace mcdrop::imported {
 
+/// The real and the imaginary part of a tensor.
+template <Variable V>
+struct Complex {
+  V real, imaginary;
+};
+
 /// What a node gives: tensors, or else one number that follows from their sizes.
 template <Variable V>
 struct Result {
   std::vector<V> tensors;
+  std::vector<V> imaginary;  ///< If the tensors are complex, they are the real parts, and these the others.
   double number = 0;
 
   Result(const V& tensor) : tensors{tensor} {}
   Result(std::vector<V> several) : tensors(std::move(several)) {}
+  Result(const Complex<V>& z) : tensors{z.real}, imaginary{z.imaginary} {}
   Result(double value) : number(value) {}
+};
+
+/// A dropout call of an imported network.
+struct Site {
+  std::string module;  ///< The PyTorch module that made the call.
+  double rate;
 };
 
 /// One tracing of a stored graph, as far as it has come.
@@ -38,15 +53,16 @@ struct Tracing {
   const Archive& archive;
   const Weights& weights;  ///< The archive's tensors in the back end's memory.
   Pass pass;
-  V input;
+  Graph<typename V::Scalar, typename V::BackEnd>& graph;
   std::vector<Result<V>> results{};
   /// For each node, the numbers that it computes with and the lengths of the axes that it works across. A node mixes
   /// the examples of a batch if these depend on how many there are.
   std::vector<std::vector<double>> reach{};
-  std::vector<double> rates{};  ///< The own rate of each dropout site.
+  std::vector<Site> sites{};
+  Index unrolled_ops = 0;  ///< The ops that the recurrent layers so far will add once they are lowered.
 
   void check_size() const {
-    if (input.graph().size() > Limits::ops) fail<ShapeError>("expected at most ", Limits::ops, " ops in all");
+    if (graph.size() + unrolled_ops > Limits::ops) fail<ShapeError>("expected at most ", Limits::ops, " ops in all");
   }
 };
 
@@ -60,7 +76,10 @@ class Call {
   Call(const StoredNode& node, Tracing<V>& tracing) : node_(node), tracing_(tracing) {}
 
   const std::string& op() const { return node_.op; }
-  Index outputs() const { return node_.outputs; }
+  Index outputs() const { return std::ssize(node_.types); }
+  /// The type of the first result.
+  Element element() const { return node_.types.at(0).element; }
+  std::string title() const { return node_.title(); }
   Tracing<V>& tracing() const { return tracing_; }
 
   bool has(Name name) const { return !items(name).empty(); }
@@ -80,6 +99,15 @@ class Call {
     if (!has(name)) expected("tensors", name);
     std::vector<V> all;
     for (const Item& item : items(name)) all.push_back(tensor_in(item, name));
+    return all;
+  }
+
+  /// A list that may hold None.
+  std::vector<std::optional<V>> optional_tensors(Name name) const {
+    std::vector<std::optional<V>> all;
+    for (const Item& item : items(name)) {
+      all.push_back(std::holds_alternative<std::monostate>(item) ? std::nullopt : std::optional(tensor_in(item, name)));
+    }
     return all;
   }
 
@@ -124,9 +152,32 @@ class Call {
     return axis;
   }
 
+  /// Notes the own rate of the next dropout site, and gives it back.
+  double site_rate(double rate) const { return tracing_.sites.emplace_back(Site{node_.module, rate}).rate; }
+
+  bool is_complex(const Item& item) const {
+    const auto* from = std::get_if<NodeOutput>(&item);
+    return from && !tracing_.results[from->node].imaginary.empty();
+  }
+
+  bool reads_complex() const {
+    return std::ranges::any_of(node_.arguments, [&](const auto& argument) {
+      return std::ranges::any_of(argument.second, [&](const Item& item) { return is_complex(item); });
+    });
+  }
+
+  /// The same call, which sees the imaginary parts of these items. A call otherwise sees only real parts.
+  Call seeing_imaginary(std::vector<const Item*> chosen) const {
+    Call other = *this;
+    other.imaginary_ = std::move(chosen);
+    return other;
+  }
+
+  Complex<V> complex(Name name) const { return {tensor(name), seeing_imaginary({&one(name)}).tensor(name)}; }
+
   /// A tensor of one value throughout.
   V filled(double value, const Shape& shape = {}) const {
-    return expand(tracing_.input.constant(Tensor<T>(Shape{}, {static_cast<T>(value)})), shape);
+    return expand(tracing_.graph.constant(Tensor<T>(Shape{}, {static_cast<T>(value)})), shape);
   }
 
   static Index whole(double value, Name name, Index limit = largest) {
@@ -149,11 +200,13 @@ class Call {
   }
 
   std::optional<double> number_in(const Item& item) const {
-    if (const auto* value = std::get_if<double>(&item)) return *value;
     const auto* from = std::get_if<NodeOutput>(&item);
-    if (from && tracing_.results[from->node].tensors.empty()) return tracing_.results[from->node].number;
-    return std::nullopt;
+    const bool computed = from && tracing_.results[from->node].tensors.empty();
+    if (!computed && !std::holds_alternative<double>(item)) return std::nullopt;
+    return is_seen_imaginary(item) ? 0 : computed ? tracing_.results[from->node].number : std::get<double>(item);
   }
+
+  bool is_seen_imaginary(const Item& item) const { return std::ranges::count(imaginary_, &item) > 0; }
 
   double checked_number(const Item& item, Name name) const {
     const std::optional<double> value = number_in(item);
@@ -163,13 +216,19 @@ class Call {
 
   V tensor_in(const Item& item, Name name) const {
     if (const auto value = number_in(item)) return filled(tracing_.reach.back().emplace_back(*value));
-    if (const auto* from = std::get_if<NodeOutput>(&item)) return tracing_.results[from->node].tensors[from->output];
+    const auto* from = std::get_if<NodeOutput>(&item);
+    if (is_seen_imaginary(item)) {
+      return is_complex(item) ? tracing_.results[from->node].imaginary[from->output]
+                              : filled(0, seeing_imaginary({}).tensor_in(item, name).shape());
+    }
+    if (from) return tracing_.results[from->node].tensors[from->output];
     if (!std::holds_alternative<TensorKey>(item)) expected("a tensor", name);
-    return tracing_.input.graph().borrow(tracing_.weights.at(std::get<TensorKey>(item).key));
+    return tracing_.graph.borrow(tracing_.weights.at(std::get<TensorKey>(item).key));
   }
 
   const StoredNode& node_;
   Tracing<V>& tracing_;
+  std::vector<const Item*> imaginary_;
 };
 
 /// Operators under the names that PyTorch's ATen gives them and their arguments, with `input` for its `self`.
@@ -177,10 +236,12 @@ template <Variable V>
 class Table {
  public:
   using Trace = Result<V> (*)(const Call<V>&);
+  using ComplexTrace = Result<V> (*)(const Call<V>&, Trace real);
 
   struct Operator {
     std::vector<std::string> arguments;  ///< A node may have these, and no others.
     Trace trace;
+    ComplexTrace complex = nullptr;  ///< It takes the place of `trace` if an argument is complex.
   };
 
   /// Both lists are words with spaces between them. A * in a name stands for each of 1, 2 and 3.
@@ -194,6 +255,11 @@ class Table {
         operators_.emplace(std::move(name), entry);
       }
     }
+  }
+
+  /// Lets operators that are in the table take complex arguments.
+  void add_complex(std::string_view names, ComplexTrace trace) {
+    for (const std::string_view name : split(names, ' ')) operators_.at(std::string(name)).complex = trace;
   }
 
   const std::map<std::string, Operator>& operators() const { return operators_; }

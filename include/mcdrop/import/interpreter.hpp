@@ -1,38 +1,17 @@
 #pragma once
 
-// Turns a stored graph into calls of the library's ops. That is done anew for each shape of the input, so the planner
+// Turns a stored graph into calls of the library's ops. That is done anew for each shape of the inputs, so the planner
 // sees an imported network just as it sees a written one.
 
 #include <algorithm>
-#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
-#include "mcdrop/import/operators/products.hpp"
-#include "mcdrop/import/operators/recurrent.hpp"
-#include "mcdrop/import/operators/resampling.hpp"
+#include "mcdrop/core/inputs.hpp"
+#include "mcdrop/import/operators.hpp"
 
 namespace mcdrop::imported {
-
-template <Variable V>
-const auto& operators() {
-  static const Table<V> table = [] {
-    Table<V> all;
-    add_size_operators(all);
-    add_arithmetic_operators(all);
-    add_activation_operators(all);
-    add_layer_operators(all);
-    add_resampling_operators(all);
-    add_shape_operators(all);
-    add_part_operators(all);
-    add_reduction_operators(all);
-    add_product_operators(all);
-    add_recurrent_operators(all);
-    return all;
-  }();
-  return table.operators();
-}
 
 template <class T, class B>
 class Interpreter {
@@ -40,7 +19,7 @@ class Interpreter {
   static constexpr bool uses_archive_as_it_is = std::same_as<TensorOn<T, B>, Tensor<float>>;
 
  public:
-  /// Checks the whole graph, by tracing it on the shape of its example.
+  /// Checks the whole graph, by tracing it on the shapes of its example.
   explicit Interpreter(Archive archive) : archive_(std::move(archive)), graph_(decode_graph(archive_)) {
     check_operators();
     if constexpr (!uses_archive_as_it_is) {
@@ -50,67 +29,57 @@ class Interpreter {
       }
     }
     Graph<T, B> scratch;
-    const Tracing<V> tracing = traced(scratch, graph_.example, {});
-    if (const Shape shape = output_of(tracing).shape(); shape.rank() == 0 || shape.batch() != 1) {
-      fail<ShapeError>("expected an output whose first axis is the batch, got shape ", shape, " for one example");
+    const Tracing<V> tracing = traced_examples(scratch, 1);
+    for (const auto& [name, output] : outputs_of(tracing)) {
+      if (const Shape shape = output.shape(); shape.rank() == 0 || shape.batch() != 1) {
+        fail<ShapeError>("expected an output whose first axis is the batch, got shape ", shape, " for one example");
+      }
+      outputs_.add(name, {output.shape(), output.element()});
     }
-    rates_ = tracing.rates;
+    sites_ = tracing.sites;
   }
 
   const Archive& archive() const { return archive_; }
-  const Shape& example() const { return graph_.example; }
-  const std::vector<double>& rates() const { return rates_; }
+  const Named<TensorType>& inputs() const { return graph_.inputs; }
+  const Named<TensorType>& outputs() const { return outputs_; }
+  const std::vector<Site>& sites() const { return sites_; }
 
-  /// A batch is traced only if each example then gets just what it would get alone. Otherwise this throws a
-  /// ShapeError, upon which a prediction takes one example at a time.
-  V operator()(const V& x, const Pass& pass) const try {
-    const Tracing<V> batch = traced(x, pass);
-    const Index examples = x.shape().batch();
-    if (examples == 1) return output_of(batch);
-    Graph<T, B> scratch;
-    const Tracing<V> single = traced(scratch, x.shape().with_batch(1), pass);
-    const std::vector<bool> from_input = dependants_of(single.input);
-    for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
-      const auto stacked = [&](const V& one, const V& all) {
-        return !from_input[one.node()] || all.shape() == one.shape().with_batch(one.shape().batch() * examples);
-      };
-      if (single.reach[i] != batch.reach[i] ||
-          !std::ranges::equal(single.results[i].tensors, batch.results[i].tensors, stacked)) {
-        fail<ShapeError>(graph_.nodes[i].title(), " takes only one example at a time");
+  Vars<T, B> operator()(const Vars<T, B>& given, const Pass& pass) const {
+    const std::vector<V> ordered = in_order(given);
+    try {
+      return outputs_of(traced(ordered, pass));
+    } catch (const ShapeError& error) {
+      std::string recorded, now;
+      for (Index i = 0; i < inputs().size(); ++i) {
+        const std::string label = inputs().size() == 1 ? "" : text(i > 0 ? ", " : "", inputs().name(i), '=');
+        recorded += text(label, inputs().at(i).shape), now += text(label, ordered[i].shape());
       }
+      fail<ShapeError>("the network was imported with an example of shape ", recorded, " and cannot take shape ", now,
+                       ": ", error.what());
     }
-    return output_of(batch);
-  } catch (const ShapeError& error) {
-    fail<ShapeError>("the network was imported with an example of shape ", graph_.example, " and cannot take shape ",
-                     x.shape(), ": ", error.what());
   }
 
   /// The titles of the nodes that let the examples of a batch meet. A graph that cannot be traced on two has none.
   std::vector<std::string> mixing_nodes() const try {
     Graph<T, B> first, second;
-    const Tracing<V> one = traced(first, graph_.example, {}), two = traced(second, graph_.example.with_batch(2), {});
+    const Tracing<V> one = traced_examples(first, 1), two = traced_examples(second, 2);
     std::vector<std::string> titles;
     for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
-      if (one.reach[i] != two.reach[i]) titles.push_back(graph_.nodes[i].title());
+      const std::vector<V>& results = one.results[i].tensors;
+      const bool holds_data = !results.empty() && results.front().stage() != Stage::weights;
+      const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+      if (holds_data && !std::ranges::equal(one.reach[i], two.reach[i], same))
+        titles.push_back(graph_.nodes[i].title());
     }
     return titles;
   } catch (const ShapeError&) {
     return {};
   }
 
-  /// Whether several examples of the recorded size can be traced together.
-  bool takes_batches() const try {
-    Graph<T, B> scratch;
-    (*this)(scratch.input(graph_.example.with_batch(2)), {});
-    return true;
-  } catch (const ShapeError&) {
-    return false;
-  }
-
  private:
   void check_operators() const {
     std::set<std::string> unknown;
-    for (const StoredNode& node : graph_.nodes) {
+    for (const StoredNode& node : std::span(graph_.nodes).subspan(inputs().size())) {
       const auto found = operators<V>().find(node.op);
       if (found == operators<V>().end()) {
         unknown.insert(node.title());
@@ -125,22 +94,55 @@ class Interpreter {
     if (!list.empty()) fail<FileError>("this version of mcdrop does not know:", list);
   }
 
-  Tracing<V> traced(Graph<T, B>& scratch, const Shape& input, const Pass& pass) const {
-    scratch.set_examples(input.batch());
-    return traced(scratch.input(input), pass);
+  /// The given inputs in the order of the graph's. A lone input needs no name.
+  std::vector<V> in_order(const Vars<T, B>& given) const {
+    if (inputs().size() == 1 && given.size() == 1 && given.name(0) == Inputs<T>::unnamed) return {given.at(0)};
+    std::vector<V> ordered;
+    for (const auto& [name, x] : given) {
+      if (inputs().contains(name) || name == Inputs<T>::unnamed) continue;
+      fail<ArgumentError>("the network has no input '", name, "'; it takes ", inputs().listed());
+    }
+    for (const auto& [name, type] : inputs()) {
+      if (!given.contains(name))
+        fail<ArgumentError>("the input '", name, "' is missing; the network takes ", inputs().listed());
+      ordered.push_back(given[name]);
+    }
+    return ordered;
   }
 
-  Tracing<V> traced(const V& x, const Pass& pass) const {
-    if (x.shape().rank() != graph_.example.rank()) {
-      fail<ShapeError>("expected ", graph_.example.rank(), " axes, of which the first is the batch");
+  /// Input number i, once it is checked. Integers may stand for real numbers and, if they are 0 and 1, for truths.
+  Result<V> accepted(Index i, const V& x) const {
+    const std::string subject = text("the input '", inputs().name(i), "'");
+    const auto& [example, element] = inputs().at(i);
+    const bool whole = x.element() == Element::integer || x.element() == Element::boolean;
+    if (x.element() != element && (!whole || element == Element::complex)) {
+      fail<ArgumentError>(subject, ": expected ", name_of(element), " elements, got ", name_of(x.element()), " ones");
     }
-    Tracing<V> tracing{archive_, weights(), pass, x};
-    for (const StoredNode& node : graph_.nodes) {
+    if (x.shape().rank() != example.rank()) {
+      fail<ShapeError>(subject, ": expected ", example.rank(), " axes, of which the first is the batch");
+    }
+    if (element == Element::complex) return from_pairs(retype(x, Element::real));
+    const auto range =
+        element == Element::real ? std::nullopt : std::optional(range_of<V>(graph_.nodes[i].types[0], subject));
+    return record(ops::Retype{element, range}, x);
+  }
+
+  Tracing<V> traced_examples(Graph<T, B>& scratch, Index examples) const {
+    scratch.set_examples(examples);
+    std::vector<V> ordered;
+    for (const auto& [name, type] : inputs())
+      ordered.push_back(scratch.input(name, {type.shape.with_batch(examples), type.element}));
+    return traced(ordered, {});
+  }
+
+  Tracing<V> traced(const std::vector<V>& ordered, const Pass& pass) const {
+    Tracing<V> tracing{archive_, weights(), pass, ordered.front().graph()};
+    tracing.reach.resize(ordered.size());
+    for (Index i = 0; i < inputs().size(); ++i) tracing.results.push_back(accepted(i, ordered[i]));
+    for (const StoredNode& node : std::span(graph_.nodes).subspan(ordered.size())) {
       try {
         tracing.reach.emplace_back();
-        const Result<V>& result = tracing.results.emplace_back(operators<V>().at(node.op).trace({node, tracing}));
-        const Index outputs = std::max<Index>(std::ssize(result.tensors), 1);
-        if (outputs != node.outputs) fail<ShapeError>("expected ", node.outputs, " outputs, got ", outputs);
+        tracing.results.push_back(trace_node(node, tracing));
         tracing.check_size();
       } catch (Error& error) {
         error = Error(text(node.title(), ": ", error.what()));  // This replaces the message alone, and keeps the type.
@@ -150,10 +152,13 @@ class Interpreter {
     return tracing;
   }
 
-  V output_of(const Tracing<V>& tracing) const {
-    const std::vector<V>& tensors = tracing.results[graph_.output.node].tensors;
-    if (tensors.empty()) fail<ArgumentError>("expected a tensor as the output, got a number");
-    return tensors[graph_.output.output];
+  Vars<T, B> outputs_of(const Tracing<V>& tracing) const {
+    return graph_.outputs.map([&](const NodeOutput& from) {
+      const Result<V>& result = tracing.results[from.node];
+      if (result.tensors.empty()) fail<ArgumentError>("expected a tensor as the output, got a number");
+      if (result.imaginary.empty()) return result.tensors[from.output];
+      return retype(as_pairs<V>({result.tensors[from.output], result.imaginary[from.output]}), Element::complex);
+    });
   }
 
   const typename Tracing<V>::Weights& weights() const {
@@ -167,7 +172,8 @@ class Interpreter {
   Archive archive_;
   StoredGraph graph_;
   typename Tracing<V>::Weights converted_;
-  std::vector<double> rates_;
+  Named<TensorType> outputs_;
+  std::vector<Site> sites_;
 };
 
 }  // namespace mcdrop::imported

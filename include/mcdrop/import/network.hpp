@@ -24,17 +24,27 @@ class ImportedNetwork : public PreparedNetwork<T, B> {
   explicit ImportedNetwork(Archive archive)
       : ImportedNetwork(std::make_shared<const Interpreter>(std::move(archive))) {}
 
-  /// The shape of the example that it was recorded on, with a batch of 1.
-  const Shape& example_shape() const { return interpreter_->example(); }
-  /// The own rate of each dropout site, in the order of the calls.
-  const std::vector<double>& dropout_rates() const { return interpreter_->rates(); }
+  /// The names of its inputs and outputs, with their types and with their shapes for the example of its import.
+  const Named<TensorType>& input_types() const { return interpreter_->inputs(); }
+  const Named<TensorType>& output_types() const { return interpreter_->outputs(); }
+  /// The shape of the first input of that example, with a batch of 1.
+  const Shape& example_shape() const { return input_types().at(0).shape; }
+
+  /// The module and the own rate of each dropout site, in the order of the calls.
+  const std::vector<imported::Site>& dropout_sites() const { return interpreter_->sites(); }
+  std::vector<double> dropout_rates() const {
+    std::vector<double> rates(dropout_sites().size());
+    std::ranges::transform(dropout_sites(), rates.begin(), &imported::Site::rate);
+    return rates;
+  }
+
   const Interpreter& interpreter() const { return *interpreter_; }
 
   void save(const std::filesystem::path& path) const { write_safetensors(path, interpreter_->archive()); }
 
  private:
   explicit ImportedNetwork(const std::shared_ptr<const Interpreter>& interpreter)
-      : PreparedNetwork<T, B>([interpreter](const Var<T, B>& x, const Pass& pass) { return (*interpreter)(x, pass); }),
+      : PreparedNetwork<T, B>([interpreter](const Vars<T, B>& x, const Pass& pass) { return (*interpreter)(x, pass); }),
         interpreter_(interpreter) {}
 
   std::shared_ptr<const Interpreter> interpreter_;

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "mcdrop/core/element.hpp"
+#include "mcdrop/core/named.hpp"
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/io/archive.hpp"
 
@@ -24,7 +26,7 @@ struct Limits {
   static constexpr Index made_axis = 1 << 20;  ///< What padding, resizing or counting may make of one axis.
 };
 
-/// One of the results of an earlier node. Node 0 is the network's input.
+/// One of the results of an earlier node.
 struct NodeOutput {
   Index node = 0, output = 0;
 };
@@ -37,21 +39,28 @@ struct TensorKey {
 /// An argument, or one item of an argument that is a list. A flag is the number 0 or 1.
 using Item = std::variant<std::monostate, double, std::string, NodeOutput, TensorKey>;
 
+/// The type of a node's result in PyTorch.
+struct StoredType {
+  Element element = Element::real;
+  Index low = 0, count = 0;  ///< An integer of 8 or 16 bits has `count` values from `low` on, and wraps round.
+};
+
 struct StoredNode {
   std::string op;
   std::string module;  ///< The PyTorch module that called the op, for messages. It is empty for the outermost one.
   /// A single value is a list of one item. An argument that is None has no entry.
   std::map<std::string, std::vector<Item>, std::less<>> arguments;
-  Index outputs = 1;
+  std::vector<StoredType> types{{}};  ///< One for each result.
 
   /// "conv2d in module 'encoder.0'"
   std::string title() const { return module.empty() ? op : text(op, " in module '", module, "'"); }
 };
 
 struct StoredGraph {
-  Shape example;                  ///< The shape of the one example that the graph was recorded on.
+  /// The types of the one example that the graph was recorded on. The first nodes are these inputs, in this order.
+  Named<TensorType> inputs;
   std::vector<StoredNode> nodes;  ///< Every node comes after those that it reads.
-  NodeOutput output;
+  Named<NodeOutput> outputs;
 };
 
 /// The contents of a network file, in the latest format, from a graph in JSON and the tensors that it names.

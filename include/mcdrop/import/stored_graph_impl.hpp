@@ -11,7 +11,7 @@
 namespace mcdrop::imported {
 namespace detail {
 
-inline constexpr Envelope envelope{"a network from mcdrop.from_torch", "mcdrop-network", 1};
+inline constexpr Envelope envelope{"a network from mcdrop.from_torch", "mcdrop-network", 2};
 
 inline void check_limit(std::size_t count, Index limit, const char* what) {
   if (std::cmp_greater(count, limit)) fail<FileError>("expected at most ", limit, ' ', what, ", got ", count);
@@ -30,6 +30,15 @@ inline void check_tensors(const Archive& archive) {
   }
 }
 
+/// Makes a graph of version 2 of one of version 1, which had one input and one output, and neither names nor types.
+inline void name_input_and_output(nlohmann::json& graph) {
+  nlohmann::json input = nlohmann::json::object(), output = nlohmann::json::object();
+  input["name"] = "input", input["shape"] = std::move(graph.at("input"));
+  output["name"] = "output", output["value"] = std::move(graph.at("output"));
+  graph["inputs"].push_back(std::move(input));
+  graph["outputs"].push_back(std::move(output));
+}
+
 class GraphDecoder {
   using Json = nlohmann::json;
 
@@ -37,15 +46,12 @@ class GraphDecoder {
   explicit GraphDecoder(const Archive& archive) : archive_(archive) {}
 
   StoredGraph decode(const Json& json) && {
-    std::vector<Index> dims;
-    for (const Json& size : list(json.at("input"), Shape::max_rank, "axes")) dims.push_back(count(size));
-    graph_.example = Shape(dims);
-    if (dims.size() < 2 || dims[0] != 1) {
-      fail<FileError>("expected the shape of one example as the input, got ", graph_.example);
-    }
     for (const Json& node : list(json.at("nodes"), Limits::nodes, "nodes")) graph_.nodes.push_back(decode_node(node));
-    graph_.output = reference(json.at("output"));
-    if (graph_.nodes.front().op != "input") fail<FileError>("expected the input as node 0");
+    for (const Json& input : list(json.at("inputs"), Limits::list_length, "inputs")) decode_input(input);
+    for (const Json& output : list(json.at("outputs"), Limits::list_length, "outputs")) {
+      graph_.outputs.add(name(output.at("name")), reference(output.at("value")));
+    }
+    if (graph_.inputs.size() == 0 || graph_.outputs.size() == 0) fail<FileError>("expected an input and an output");
     return std::move(graph_);
   }
 
@@ -66,9 +72,36 @@ class GraphDecoder {
     return word;
   }
 
+  static StoredType type(const Json& json) {
+    using enum Element;
+    static const Named<StoredType> types{{"real", {real}},
+                                         {"complex", {complex}},
+                                         {"boolean", {boolean}},
+                                         {"integer", {integer}},
+                                         {"uint8", {integer, 0, 256}},
+                                         {"int8", {integer, -128, 256}},
+                                         {"int16", {integer, -32768, 65536}}};
+    return types[name(json)];
+  }
+
+  void decode_input(const Json& json) {
+    const Index number = graph_.inputs.size();
+    if (number >= std::ssize(graph_.nodes) || graph_.nodes[number].op != "input" ||
+        graph_.nodes[number].types.size() != 1) {
+      fail<FileError>("expected an input as node ", number);
+    }
+    std::vector<Index> dims;
+    for (const Json& size : list(json.at("shape"), Shape::max_rank, "axes")) dims.push_back(count(size));
+    if (dims.empty() || dims[0] != 1)
+      fail<FileError>("expected the shape of one example as an input, got ", Shape(dims));
+    const Element element = graph_.nodes[number].types[0].element;
+    if (element == Element::complex) dims.push_back(2);
+    graph_.inputs.add(name(json.at("name")), {Shape(dims), element});
+  }
+
   NodeOutput reference(const Json& json) const {
     const NodeOutput from{count(json.at("node")), json.contains("output") ? count(json.at("output")) : 0};
-    if (from.node >= std::ssize(graph_.nodes) || from.output >= graph_.nodes[from.node].outputs) {
+    if (from.node >= std::ssize(graph_.nodes) || from.output >= std::ssize(graph_.nodes[from.node].types)) {
       fail<FileError>("no earlier node has output ", from.output, " of node ", from.node);
     }
     return from;
@@ -80,6 +113,7 @@ class GraphDecoder {
     if (json.is_number()) return json.get<double>();
     if (json.is_string()) return name(json);
     if (json.contains("infinity")) return std::copysign(HUGE_VAL, json.at("infinity").get<double>());
+    if (json.contains("nan")) return std::nan("");
     if (!json.contains("tensor")) return reference(json);
     std::string key = name(json.at("tensor"));
     if (!archive_.tensors.contains(key)) fail<FileError>("the file has no tensor '", key, "'");
@@ -89,8 +123,10 @@ class GraphDecoder {
   StoredNode decode_node(const Json& json) const {
     StoredNode node{name(json.at("op")), json.contains("module") ? name(json.at("module")) : "", {}};
     try {
-      if (json.contains("outputs")) node.outputs = count(json.at("outputs"));
-      check_limit(node.outputs, Limits::list_length, "outputs");
+      const Index outputs = json.contains("outputs") ? count(json.at("outputs")) : 1;
+      check_limit(outputs, Limits::list_length, "outputs");
+      node.types.resize(outputs);
+      for (Index i = 0; json.contains("types") && i < outputs; ++i) node.types[i] = type(json.at("types").at(i));
       for (const auto& [key, value] : json.at("arguments").get_ref<const Json::object_t&>()) {
         if (value.is_array()) {
           for (const Json& each : list(value, Limits::list_length, "items")) node.arguments[key].push_back(item(each));
@@ -117,10 +153,14 @@ MCDROP_DEFINITION Archive network_archive(std::string graph, std::map<std::strin
 }
 
 MCDROP_DEFINITION StoredGraph decode_graph(const Archive& archive) {
-  detail::envelope.open(archive);
+  const int version = detail::envelope.open(archive);
   detail::check_limit(archive.entry("graph").size(), Limits::graph_bytes, "bytes of graph");
   detail::check_tensors(archive);
-  return decoding_metadata([&] { return detail::GraphDecoder(archive).decode(json_entry(archive, "graph")); });
+  return decoding_metadata([&] {
+    nlohmann::json graph = json_entry(archive, "graph");
+    if (version == 1) detail::name_input_and_output(graph);
+    return detail::GraphDecoder(archive).decode(graph);
+  });
 }
 
 }  // namespace mcdrop::imported

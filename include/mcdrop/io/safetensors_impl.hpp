@@ -147,18 +147,21 @@ MCDROP_DEFINITION Archive decode_safetensors(std::string_view bytes) try {
 MCDROP_DEFINITION std::string encode_safetensors(const Archive& archive) {
   auto header = nlohmann::json::object();
   if (!archive.metadata.empty()) header["__metadata__"] = archive.metadata;
-  std::string data;
+  std::size_t end = 0;
   for (const auto& [key, tensor] : archive.tensors) {
-    const std::size_t begin = data.size();
-    data.append(reinterpret_cast<const char*>(tensor.data()), tensor.values().size_bytes());
+    const std::size_t begin = std::exchange(end, end + tensor.values().size_bytes());
     const auto dims = tensor.shape().dims();
-    header[key] = {
-        {"dtype", "F32"}, {"shape", std::vector(dims.begin(), dims.end())}, {"data_offsets", {begin, data.size()}}};
+    header[key] = {{"dtype", "F32"}, {"shape", std::vector(dims.begin(), dims.end())}, {"data_offsets", {begin, end}}};
   }
   std::string json = header.dump();
   json.resize(round_up(std::ssize(json), 8), ' ');  // Aligns the data.
   const std::uint64_t length = json.size();
-  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + json + data;
+  std::string bytes = std::string(reinterpret_cast<const char*>(&length), sizeof length) + json;
+  bytes.reserve(bytes.size() + end);
+  for (const auto& [key, tensor] : archive.tensors) {
+    bytes.append(reinterpret_cast<const char*>(tensor.data()), tensor.values().size_bytes());
+  }
+  return bytes;
 }
 
 MCDROP_DEFINITION Archive read_safetensors(const std::filesystem::path& path) {

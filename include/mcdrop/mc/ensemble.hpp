@@ -88,14 +88,14 @@ EnsemblePrediction<T> pool_members(const Members& members, const PredictOptions&
 }  // namespace detail
 
 template <Ensemble Members, class T = EnsembleScalar<Members>>
-EnsemblePrediction<T> predict(const Members& members, const Tensor<EnsembleScalar<Members>>& inputs,
+EnsemblePrediction<T> predict(const Members& members, const Inputs<EnsembleScalar<Members>>& inputs,
                               const PredictOptions& options = {}) {
   return detail::pool_members<T>(
       members, options, [&](const auto& member, const PredictOptions& own) { return predict(member, inputs, own); });
 }
 
 template <Ensemble Members, class T = EnsembleScalar<Members>>
-EnsembleClassification<T> classify(const Members& members, const Tensor<EnsembleScalar<Members>>& inputs,
+EnsembleClassification<T> classify(const Members& members, const Inputs<EnsembleScalar<Members>>& inputs,
                                    const PredictOptions& options = {}, Activation activation = Activation::softmax) {
   EnsembleClassification<T> result;
   Index count = 0, passes_before = 0;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "mcdrop/backend/backend.hpp"
@@ -33,6 +34,9 @@ struct PredictOptions {
   double overlap = 0.25;  ///< The share of a window that the next one covers too.
   /// Called after each pass with the share of all the work that is done. Calls come from any thread, and may overlap.
   std::function<void(double share)> on_pass{};
+  std::string output{};  ///< The name of the output to take, if it is not the first. No other is computed.
+  /// For `classify`, the output's axis of classes. By default it is the one that the network's last layer made.
+  std::optional<Index> axis{};
 };
 
 /// Throws unless the options can give a variance.

@@ -25,7 +25,7 @@ struct Samples {
 namespace detail {
 
 template <class T, class B>
-Prediction<T> predict(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options,
+Prediction<T> predict(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
                       const SampleObserver<T>& observe) {
   validate(options);
   Sampler<T, B> sampler(net, inputs, options, options.masks == Masks::orthogonal && !observe);
@@ -33,7 +33,7 @@ Prediction<T> predict(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs,
   const bool closed_form = sampler.runner().single().closed_form;
   const Shape output = sampler.output_shape();
   const Shape shape =
-      (closed_form ? output.with_channels(output.channels() / 2) : output).with_batch(inputs.shape().batch());
+      (closed_form ? output.with_channels(output.channels() / 2) : output).with_batch(inputs.examples());
   const Index size = shape.example_size();
   const double share = 1 / sampler.runner().variance_divisor();
   Prediction<T> result{Tensor<T>(shape), Tensor<T>(shape)};
@@ -62,9 +62,9 @@ Prediction<T> predict(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs,
 }
 
 template <class T, class B>
-Samples<T> sample(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options) {
+Samples<T> sample(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options) {
   if (options.passes < 1) fail<ArgumentError>("expected at least 1 pass, got ", options.passes);
-  const Index rows = Shape{inputs.shape().batch(), options.passes}.size();
+  const Index rows = Shape{inputs.examples(), options.passes}.size();
   Sampler<T, B> sampler(net, inputs, options);
   Tensor<T> result(sampler.output_shape().with_batch(rows));
   const auto keep = [&](Index example, Index pass, std::span<const T> output) {
@@ -77,9 +77,9 @@ Samples<T> sample(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, con
 }
 
 #ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles these once for the whole program.
-extern template Prediction<float> predict(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&,
+extern template Prediction<float> predict(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                           const SampleObserver<float>&);
-extern template Samples<float> sample(const PreparedNetwork<>&, const Tensor<float>&, const PredictOptions&);
+extern template Samples<float> sample(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&);
 #endif
 
 }  // namespace detail
@@ -87,7 +87,7 @@ extern template Samples<float> sample(const PreparedNetwork<>&, const Tensor<flo
 /// Monte Carlo dropout (Gal and Ghahramani 2016): the mean and variance of the outputs over sampled networks.
 /// `inputs` holds any number of examples. Memory does not grow with the number of passes.
 template <Network Net>
-Prediction<ScalarOf<Net>> predict(const Net& net, const Tensor<ScalarOf<Net>>& inputs,
+Prediction<ScalarOf<Net>> predict(const Net& net, const Inputs<ScalarOf<Net>>& inputs,
                                   const PredictOptions& options = {},
                                   const SampleObserver<ScalarOf<Net>>& observe = {}) {
   return detail::predict(detail::prepared(net), inputs, options, observe);
@@ -95,20 +95,20 @@ Prediction<ScalarOf<Net>> predict(const Net& net, const Tensor<ScalarOf<Net>>& i
 
 /// The output of every pass, with the precision that they ran in.
 template <Network Net>
-Samples<ScalarOf<Net>> samples_of(const Net& net, const Tensor<ScalarOf<Net>>& inputs,
+Samples<ScalarOf<Net>> samples_of(const Net& net, const Inputs<ScalarOf<Net>>& inputs,
                                   const PredictOptions& options = {}) {
   return detail::sample(detail::prepared(net), inputs, options);
 }
 
 /// The output of every pass. Along the first axis, pass t of example n is at n * passes + t.
 template <Network Net>
-Tensor<ScalarOf<Net>> sample(const Net& net, const Tensor<ScalarOf<Net>>& inputs, const PredictOptions& options = {}) {
+Tensor<ScalarOf<Net>> sample(const Net& net, const Inputs<ScalarOf<Net>>& inputs, const PredictOptions& options = {}) {
   return samples_of(net, inputs, options).outputs;
 }
 
 /// The network's output with dropout off, in fp32. The options that concern passes and masks are ignored.
 template <Network Net>
-Tensor<ScalarOf<Net>> evaluate(const Net& net, const Tensor<ScalarOf<Net>>& inputs, PredictOptions options) {
+Tensor<ScalarOf<Net>> evaluate(const Net& net, const Inputs<ScalarOf<Net>>& inputs, PredictOptions options) {
   options.passes = 1;
   options.dropout = 0.0;
   options.rates = {};
@@ -117,7 +117,7 @@ Tensor<ScalarOf<Net>> evaluate(const Net& net, const Tensor<ScalarOf<Net>>& inpu
 }
 
 template <Network Net>
-Tensor<ScalarOf<Net>> evaluate(const Net& net, const Tensor<ScalarOf<Net>>& inputs, int threads = 0) {
+Tensor<ScalarOf<Net>> evaluate(const Net& net, const Inputs<ScalarOf<Net>>& inputs, int threads = 0) {
   return evaluate(net, inputs, {.threads = threads});
 }
 

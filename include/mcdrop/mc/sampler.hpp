@@ -22,21 +22,20 @@ class Sampler {
   };
 
   /// The closed form of the last dropout is only for whole examples, since windows that overlap share their masks.
-  Sampler(const PreparedNetwork<T, B>& net, const Tensor<T>& inputs, const PredictOptions& options,
+  Sampler(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
           bool closed_form = false)
       : inputs_(inputs),
         options_(options),
         limit_(options.threads),
-        windows_(windows_for(inputs.shape(), options)),
-        runner_(net, windows_ ? inputs.shape().with_batch(1).with_extent(windows_->size()) : inputs.shape(), options,
-                closed_form && !windows_),
+        windows_(windows_for(inputs, options)),
+        runner_(net, example_types(), windows_ ? 1 : inputs.examples(), options, closed_form && !windows_),
         shape_(runner_.single().output_shape()),
         passes_(options.passes) {
     if (!windows_) return;
-    if (shape_.rank() != inputs.shape().rank() || shape_.extent() != windows_->size()) {
+    if (shape_.rank() != inputs.at(0).shape().rank() || shape_.extent() != windows_->size()) {
       fail<ShapeError>("window: expected a network whose output has the spatial size of its input, got shape ", shape_);
     }
-    shape_ = shape_.with_extent(inputs.shape().extent());
+    shape_ = shape_.with_extent(inputs.at(0).shape().extent());
   }
 
   /// The number of threads that may call `receive`.
@@ -62,7 +61,7 @@ class Sampler {
   /// visit(group) for each group in turn. It is to call `run`.
   template <class Visit>
   void for_each_group(Visit visit) {
-    const Index examples = inputs_.shape().batch();
+    const Index examples = inputs_.examples();
     for (Index first = 0; first < examples; first += runner_.group_size()) {
       const Group group{first, std::min(runner_.group_size(), examples - first)};
       visit(group);
@@ -72,8 +71,7 @@ class Sampler {
 
   /// receive(worker, pass, outputs) for every pass of the group.
   void run(const Group& group, const Receive& receive) {
-    const Index size = inputs_.shape().example_size();
-    const std::span<const T> examples = inputs_.values().subspan(group.first * size, group.count * size);
+    const auto examples = inputs_.rows(group.first, group.count);
     if (windows_) return run_in_windows(examples, receive);
     std::optional<RoundingVerdict<T>> verdict;
     run_counted(examples, group.count, {0, passes_}, verdict, receive);
@@ -88,18 +86,30 @@ class Sampler {
   }
 
  private:
-  static std::optional<SlidingWindows<T>> windows_for(const Shape& inputs, const PredictOptions& options) {
-    if (inputs.size() == 0 || inputs.rank() < 2) {
-      fail<ShapeError>("expected inputs of shape (examples, channels, spatial axes...), got ", inputs);
-    }
+  static std::optional<SlidingWindows<T>> windows_for(const Inputs<T>& inputs, const PredictOptions& options) {
+    inputs.check();
     if (options.window.empty()) return std::nullopt;
-    return SlidingWindows<T>(inputs, options.window, options.overlap);
+    return SlidingWindows<T>(inputs.at(0).shape(), options.window, options.overlap);
   }
 
-  void run_counted(std::span<const T> examples, Index count, PassRange passes,
+  /// Windows are cut from every input that has the spatial size of the first.
+  bool is_image(const Shape& shape) const {
+    const Shape& first = inputs_.at(0).shape();
+    return windows_ && shape == first.with_channels(shape.channels());
+  }
+
+  Named<TensorType> example_types() const {
+    Named<TensorType> types = inputs_.example_types();
+    for (Index k = 0; k < types.size(); ++k) {
+      if (is_image(inputs_.at(k).shape())) types.at(k).shape = types.at(k).shape.with_extent(windows_->size());
+    }
+    return types;
+  }
+
+  void run_counted(const std::vector<std::span<const T>>& examples, Index count, PassRange passes,
                    std::optional<RoundingVerdict<T>>& verdict, const Receive& receive) {
-    const double total = 1.0 * inputs_.shape().batch() * passes_ * (windows_ ? windows_->count() : 1);
-    runner_.run(examples, passes, verdict, [&](int worker, Index pass, const T* outputs) {
+    const double total = 1.0 * inputs_.examples() * passes_ * (windows_ ? windows_->count() : 1);
+    runner_.run(examples, count, passes, verdict, [&](int worker, Index pass, const T* outputs) {
       receive(worker, pass, outputs);
       if (options_.on_pass) options_.on_pass(static_cast<double>(done_ += count) / total);
     });
@@ -108,7 +118,7 @@ class Sampler {
 
   /// Each pass is blended by itself, so its whole output is held until its last window. A few passes go through the
   /// windows together, which bounds that memory and still lets them share what is hoisted.
-  void run_in_windows(std::span<const T> image, const Receive& receive) {
+  void run_in_windows(const std::vector<std::span<const T>>& example, const Receive& receive) {
     constexpr Index least_passes = 8, ample_elements = Index{1} << 25;
     const Index size = shape_.size(), workers = runner_.workers();
     const Index most = round_up(std::max(least_passes, ample_elements / size), workers);
@@ -119,7 +129,12 @@ class Sampler {
       const PassRange passes{first, std::min(first + together, passes_)};
       if (first > 0) std::ranges::fill(blended.values(), 0);
       for (Index i = 0; i < windows_->count(); ++i) {
-        run_counted(windows_->cut(i, image), 1, passes, verdicts[i], [&](int, Index pass, const T* outputs) {
+        std::vector<std::vector<T>> cuts(example.size());
+        std::vector<std::span<const T>> window = example;
+        for (Index k = 0; k < inputs_.size(); ++k) {
+          if (is_image(inputs_.at(k).shape())) window[k] = cuts[k] = windows_->cut(i, example[k]);
+        }
+        run_counted(window, 1, passes, verdicts[i], [&](int, Index pass, const T* outputs) {
           on_host<B>(outputs, runner_.single().output_shape().size(),
                      [&](std::span<const T> output) { windows_->blend(i, output, blended.example(pass - first)); });
         });
@@ -131,7 +146,7 @@ class Sampler {
     }
   }
 
-  const Tensor<T>& inputs_;
+  const Inputs<T>& inputs_;
   const PredictOptions& options_;
   typename B::ThreadLimit limit_;
   std::optional<SlidingWindows<T>> windows_;

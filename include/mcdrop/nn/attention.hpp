@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mcdrop/graph/ops/matrix_product.hpp"
+#include "mcdrop/graph/ops/attention.hpp"
 #include "mcdrop/nn/convolution.hpp"
 
 namespace mcdrop {

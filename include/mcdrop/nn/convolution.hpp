@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "mcdrop/core/random.hpp"
+#include "mcdrop/graph/ops/linear.hpp"
 #include "mcdrop/graph/ops/resample.hpp"
-#include "mcdrop/graph/ops/transposed_convolution.hpp"
 #include "mcdrop/nn/layer.hpp"
 
 namespace mcdrop {

@@ -3,6 +3,7 @@
 // A layer is a plain value with a const call, `layer(x)` or `layer(x, pass)`. One that holds tensors or other layers
 // lists them in `static void visit(auto& self, auto&& visitor)`.
 
+#include <algorithm>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -16,28 +17,14 @@ template <class L, class V>
 concept Layer =
     std::is_invocable_r_v<V, const L&, const V&, const Pass&> || std::is_invocable_r_v<V, const L&, const V&>;
 
-template <Variable V, Layer<V> L>
-V call(const L& layer, const V& x, const Pass& pass) {
-  if constexpr (std::is_invocable_v<const L&, const V&, const Pass&>) {
+/// Calls a layer or a network, with the pass if it takes one.
+template <class L, class Input>
+auto call(const L& layer, const Input& x, const Pass& pass) {
+  if constexpr (std::is_invocable_v<const L&, const Input&, const Pass&>) {
     return layer(x, pass);
   } else {
     return layer(x);
   }
-}
-
-/// Calls a whole network. Masks are drawn for examples, so dropout of anything else, such as a weight, is refused.
-template <Variable V, Layer<V> Net>
-V trace(const Net& net, const V& input, const Pass& pass) {
-  input.graph().set_examples(input.shape().batch());
-  const V output = call(net, input, pass);
-  const std::vector<bool> from_input = dependants_of(input);
-  for (Index i = 0; i < input.graph().size(); ++i) {
-    if (const auto& node = input.graph()[i]; node.traits.dropout && !from_input[i]) {
-      fail<ArgumentError>("dropout: expected a value that depends on the network's input, got a fixed one of shape ",
-                          node.shape);
-    }
-  }
-  return output;
 }
 
 namespace detail {
@@ -45,9 +32,16 @@ namespace detail {
 template <class Class, Variable V, class... Arguments>
 V result_of(V (Class::*)(Arguments...) const);
 
+template <class Class, Variable V, class... Arguments>
+V result_of(Named<V> (Class::*)(Arguments...) const);
+
 struct AnyVisitor {
   void operator()(const std::string& /*name*/, auto& /*member*/) const {}
 };
+
+template <class Net, class Input>
+concept Takes =
+    std::is_invocable_v<const Net&, const Input&, const Pass&> || std::is_invocable_v<const Net&, const Input&>;
 
 }  // namespace detail
 
@@ -55,13 +49,34 @@ struct AnyVisitor {
 template <class Net>
 using VarOf = decltype(detail::result_of(&Net::operator()));
 
-/// One `operator()`, which is const, is not a template, and returns a Var.
+/// One `operator()`, which is const, is not a template, and returns a Var or Vars.
 template <class Net>
 concept HasOneConstCallOnVar = requires { typename VarOf<Net>; };
 
-/// A layer, or a lambda, whose const call takes one kind of Var.
+/// A layer, or a lambda, whose const call takes one kind of Var, or Vars of that kind.
 template <class Net>
-concept Network = HasOneConstCallOnVar<Net> && Layer<Net, VarOf<Net>>;
+concept Network =
+    HasOneConstCallOnVar<Net> && (detail::Takes<Net, VarOf<Net>> || detail::Takes<Net, Named<VarOf<Net>>>);
+
+/// Calls a whole network on its inputs. It gives what the network returns: a Var, or Vars.
+template <Network Net>
+auto call_network(const Net& net, const Named<VarOf<Net>>& inputs, const Pass& pass) {
+  if constexpr (requires { net.outputs(inputs, pass); }) {
+    return net.outputs(inputs, pass);
+  } else if constexpr (detail::Takes<Net, VarOf<Net>>) {
+    if (inputs.size() != 1) fail<ArgumentError>("expected one input, got ", inputs.listed());
+    return call(net, inputs.at(0), pass);
+  } else {
+    const auto outputs = call(net, inputs, pass);
+    for (const auto& [name, input] : inputs) {
+      const auto reads = [wanted = input.node()](const auto& node) {
+        return std::ranges::count(node.inputs, wanted) > 0;
+      };
+      if (std::ranges::none_of(input.graph(), reads)) fail<ArgumentError>("the network has no input '", name, "'");
+    }
+    return outputs;
+  }
+}
 
 /// `static void visit(auto& self, auto&& visitor)`, which calls visitor("name", self.member) for each layer and tensor.
 template <class Net>

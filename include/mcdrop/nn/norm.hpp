@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "mcdrop/graph/ops/norm.hpp"
+#include "mcdrop/graph/ops/layer_norm.hpp"
 #include "mcdrop/nn/layer.hpp"
 
 namespace mcdrop {

@@ -24,10 +24,10 @@ Tensor<T> sum_channels(const Tensor<T>& x, Term term) {
   return sums;
 }
 
-/// -p log(p), which is 0 at 0.
+/// -p log(p), which is 0 at 0, and NaN at NaN.
 template <class T>
 T entropy_term(T p) {
-  return p > 0 ? -p * std::log(p) : T(0);
+  return p <= 0 ? T(0) : -p * std::log(p);
 }
 
 /// In nats.

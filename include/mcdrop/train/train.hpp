@@ -62,13 +62,12 @@ inline bool asked_to_stop(const TrainOptions& options) {
   return options.team->total(options.stop.stop_requested() ? 1 : 0) > 0;
 }
 
-template <class T>
-std::optional<double> validation_loss(auto& trainer, const Batches<T>& validation, const TrainOptions& options) {
+std::optional<double> validation_loss(auto& trainer, const auto& validation, const TrainOptions& options) {
   const Team& team = *options.team;
   MeanLoss loss;
   for (Index i = team.rank(); i < validation.count && !options.stop.stop_requested(); i += team.size()) {
-    const Batch<T> batch = validation.at(0, i);
-    loss.add(trainer.score(batch), batch.input.shape().batch());
+    const auto batch = validation.at(0, i);
+    loss.add(trainer.score(batch), count_examples(batch.input));
   }
   // A stop does not wait for the validation. The run that resumes makes up for it.
   if (asked_to_stop(options)) return {};
@@ -78,9 +77,9 @@ std::optional<double> validation_loss(auto& trainer, const Batches<T>& validatio
 }  // namespace detail
 
 /// Trains with Adam. `loss(output, target)` gives a scalar Var. `validation` may be empty.
-template <Trainable Net, class Loss>
-std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& training,
-                             const Batches<ScalarOf<Net>>& validation, const TrainOptions& options) {
+template <Trainable Net, class Loss, class Input = Tensor<ScalarOf<Net>>, class Target = Tensor<ScalarOf<Net>>>
+std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>, Input, Target>& training,
+                             const Batches<ScalarOf<Net>, Input, Target>& validation, const TrainOptions& options) {
   validate(options);
   if (training.count < 1) fail<ArgumentError>("training: there are no examples");
   const typename BackendOf<Net>::ThreadLimit limit(options.threads);
@@ -117,8 +116,9 @@ std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& 
   return std::move(history.epochs);
 }
 
-template <Trainable Net, class Loss>
-std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>>& training, const TrainOptions& options) {
+template <Trainable Net, class Loss, class Input = Tensor<ScalarOf<Net>>, class Target = Tensor<ScalarOf<Net>>>
+std::vector<EpochLoss> train(Net& net, Loss loss, const Batches<ScalarOf<Net>, Input, Target>& training,
+                             const TrainOptions& options) {
   return train(net, std::move(loss), training, {}, options);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mcdrop/graph/autograd.hpp"
+#include "mcdrop/graph/planner.hpp"
 #include "mcdrop/io/text.hpp"
 #include "mcdrop/nn/weights.hpp"
 #include "mcdrop/train/adam.hpp"
@@ -27,9 +28,10 @@ class Trainer {
   /// One step down the gradient, with new masks for each example. Returns the loss before it.
   /// If that is not finite, it throws and leaves the network as it was.
   /// A team's batches count as one, in the order of the ranks.
-  double step(const Batch<T>& batch, double learning_rate) {
+  template <class Input = Tensor<T>, class Target = Tensor<T>>
+  double step(const Batch<T, Input, Target>& batch, double learning_rate) {
     std::vector<double> sizes(team_.size());
-    sizes[team_.rank()] = static_cast<double>(batch.input.shape().batch());
+    sizes[team_.rank()] = static_cast<double>(detail::count_examples(batch.input));
     team_.sum(std::span(sizes));
     const auto before = [&](int rank) { return std::accumulate(sizes.begin(), sizes.begin() + rank, 0.0); };
 
@@ -49,7 +51,8 @@ class Trainer {
   }
 
   /// The loss with dropout off and frozen statistics.
-  double score(const Batch<T>& batch) {
+  template <class Input = Tensor<T>, class Target = Tensor<T>>
+  double score(const Batch<T, Input, Target>& batch) {
     const Plan<T, B> plan = plan_for(batch, {.dropout = 0.0});
     Run<T, B> run(plan, workspace_);
     run.hoist();
@@ -84,13 +87,20 @@ class Trainer {
   }
 
  private:
+  static Var<T, B> constants(Graph<T, B>& graph, const Tensor<T>& tensor) { return graph.constant(tensor); }
+
+  static Vars<T, B> constants(Graph<T, B>& graph, const Inputs<T>& tensors) {
+    return tensors.map([&](const Input<T>& tensor) { return graph.constant(tensor.values, tensor.element); });
+  }
+
   /// `share` is this batch's share of the team's.
-  Plan<T, B> plan_for(const Batch<T>& batch, const Pass& pass, double share = 1) const {
+  Plan<T, B> plan_for(const auto& batch, const Pass& pass, double share = 1) const {
     Graph<T, B> graph;
-    const auto output = trace(net_, graph.constant(batch.input), pass);
-    const Var<T, B> loss = loss_(output, graph.constant(batch.target));
+    graph.set_examples(detail::count_examples(batch.input));
+    const auto output = call_network(net_, constants(graph, static_cast<const Inputs<T>&>(batch.input)), pass);
+    const Var<T, B> loss = loss_(output, constants(graph, batch.target));
     if (loss.shape().size() != 1) fail<ShapeError>("training: expected a scalar loss, got shape ", loss.shape());
-    return {share == 1 ? loss : loss * share, {.fuse = B::optimised}};
+    return training_plan(share == 1 ? loss : loss * share);
   }
 
   /// Sums the gradients over the team, in one message.

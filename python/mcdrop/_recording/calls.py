@@ -9,18 +9,19 @@ from typing import Any
 import torch
 
 from .. import _core
-from .graph import DROPOUTS
+from .graph import DROPOUTS, RECURRENT
 from .sizes import flattened, plain
 
-TABLE = _core.operators()
+TABLE = _core.operators()  # For each operator, its arguments and whether it takes complex tensors.
 
-# These give their input's numbers, unless they turn them into a narrower type.
+# These give their input's numbers, perhaps in another type.
 COPIES = {
     "alias",
     "clone",
     "contiguous",
     "detach",
     "lift_fresh",
+    "lift_fresh_copy",
     "resolve_conj",
     "resolve_neg",
     "to",
@@ -30,10 +31,8 @@ COPIES = {
 
 # mcdrop computes with float32 in row-major order, and these arguments change no number otherwise.
 _IGNORED = {"dtype", "layout", "device", "pin_memory", "memory_format", "non_blocking", "implicit", "cudnn_enable"}
-_IGNORED |= {"cudnn_enabled", "momentum", "half_to_float", "train", "path", "has_biases"}
-
-_ON_TRUTHS = dict.fromkeys(("__and__", "bitwise_and", "logical_and"), "minimum")
-_ON_TRUTHS |= dict.fromkeys(("__or__", "bitwise_or", "logical_or", "add"), "maximum") | {"bitwise_not": "logical_not"}
+_IGNORED |= {"cudnn_enabled", "momentum", "half_to_float", "train", "path", "has_biases", "sorted"}
+_IGNORED |= {"scale_grad_by_freq", "sparse", "sparse_grad"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,16 @@ class Call:
     def is_dropout(self) -> bool:
         return self.name in DROPOUTS
 
+    def may_drop_out(self) -> bool:
+        return self.is_dropout() or self.name in RECURRENT or self.name == "scaled_dot_product_attention"
+
+    def rate_argument(self) -> str:
+        return "p" if self.is_dropout() else "dropout" if self.name in RECURRENT else "dropout_p"
+
+    def rate(self, as_if_training: bool = False) -> float:
+        is_on = as_if_training or self.arguments.get("train", True)
+        return self.arguments[self.rate_argument()] if is_on and self.arguments.get("num_layers") != 1 else 0.0
+
     def is_random(self) -> bool:
         """Whether it draws random numbers in another way than dropout does."""
         seeded = torch.Tag.nondeterministic_seeded in self.op.tags and self.arguments.get("training", True)
@@ -88,39 +97,40 @@ class Call:
     def run(self) -> Any:
         """What PyTorch gives with dropout off."""
         if self.is_dropout():
-            return self.args[0] if self.written else self.args[0].clone()
+            return self.args[0] if self.written or self.rate() == 0 else self.args[0].clone()
         given = {"dropout_p": 0.0, "dropout": 0.0}
         args = [given.get(key, plain(arg)) for key, arg in zip(self._schema.arguments, self.args, strict=False)]
         return self.op(*args, **{key: given.get(key, plain(value)) for key, value in self.kwargs.items()})
 
     def signature(self) -> str:
         """The op with those of its arguments that are neither tensors nor about dropout."""
-        settings = [plain(value) for key, value in self.arguments.items() if key not in ("train", "dropout_p")]
+        settings = [
+            plain(value) for key, value in self.arguments.items() if key not in ("train", "dropout_p", "dropout")
+        ]
         return repr([self.name, *(leaf for leaf in flattened(settings) if isinstance(leaf, (int, float, str)))])
 
     def restated(self) -> tuple[str, dict[str, Any]] | None:
         """The table's operator for this call, with its arguments, or None if it has none."""
         name, arguments = _normal_form(self.name, self.arguments)
-        if name not in TABLE or len(self.written) > 1 or any(tensor.is_complex() for tensor in self.tensors()):
+        if name not in TABLE or len(self.written) > 1:
+            return None
+        known, takes_complex = TABLE[name]
+        if not takes_complex and any(tensor.is_complex() for tensor in self.tensors()):
             return None
         for key, value in arguments.items():
-            if key not in TABLE[name] and key not in _IGNORED and key not in self._schema.written:
+            if key not in known and key not in _IGNORED and key not in self._schema.written:
                 if (
                     isinstance(value, torch.Tensor)
                     or key not in self._schema.defaults
                     or value != self._schema.defaults[key]
                 ):
                     return None
-        return name, {key: value for key, value in arguments.items() if key in TABLE[name]}
+        return name, {key: value for key, value in arguments.items() if key in known}
 
 
 def _normal_form(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Resolves what depends on types and ranks, which the table does not see."""
     x: Any = arguments.get("input")
-    tensors = [value for value in arguments.values() if isinstance(value, torch.Tensor)]
-    if name in _ON_TRUTHS and all(tensor.dtype == torch.bool for tensor in tensors):
-        if name != "add" or len(tensors) == 2:
-            return _ON_TRUTHS[name], arguments
     if name == "zero":
         return "fill", arguments | {"value": 0}
     if name == "rrelu" and not arguments["training"]:
@@ -136,17 +146,32 @@ def _normal_form(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, A
         return name, arguments | {"tensors": [tensor for tensor in arguments["tensors"] if tensor.numel() > 0]}
     if name == "einsum":
         return name, arguments | {"equation": _explicit(arguments["equation"], arguments["tensors"])}
-    if name == "index":
-        given = [(axis, index) for axis, index in enumerate(arguments["indices"]) if index is not None]
-        if len(given) == 1 and given[0][1].dtype not in (torch.bool, torch.uint8):
-            return "index_select", {"input": x, "dim": given[0][0], "index": given[0][1]}
-    if name == "index_put" and arguments["values"].dim() == 0 and not arguments["accumulate"]:
-        mask = arguments["indices"][0]
-        if mask is not None and mask.dtype == torch.bool and mask.dim() == x.dim():
-            return "masked_fill", {"input": x, "mask": mask, "value": arguments["values"]}
+    if name in ("index", "index_put"):
+        return _indexing(name, arguments)
+    if name == "embedding":
+        return name, arguments | {"padding_idx": -1}  # It concerns only the gradient.
+    if name == "embedding_bag" and not arguments["include_last_offset"]:
+        return name, {key: value for key, value in arguments.items() if key != "include_last_offset"}
+    if name == "one_hot" and plain(arguments["num_classes"]) < 0:
+        return "one_hot without a number of classes", arguments
     if name == "view" and "dtype" in arguments:
         return "view as another type", arguments
     return name, arguments
+
+
+def _indexing(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A mask picks as many elements as the data says, which the table allows only for filling them with one number."""
+    x = arguments["input"]
+    (axis, first), *rest = ((axis, index) for axis, index in enumerate(arguments["indices"]) if index is not None)
+    if not any(index.dtype in (torch.bool, torch.uint8) for _, index in ((axis, first), *rest)):
+        return (
+            ("index_select", {"input": x, "dim": axis, "index": first})
+            if name == "index" and not rest
+            else (name, arguments)
+        )
+    if name == "index_put" and not rest and arguments["values"].dim() == 0 and not arguments["accumulate"]:
+        return "masked_fill", {"input": x, "mask": first, "value": arguments["values"], "dim": axis}
+    return "indexing by a mask", arguments
 
 
 def _explicit(equation: str, tensors: list[torch.Tensor]) -> str:

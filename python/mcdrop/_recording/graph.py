@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,18 +16,21 @@ DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropou
 RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 LONGEST_NAME = 240  # In bytes. It leaves room for a suffix, within the limit of the file.
 
+_TYPES = {torch.bool: "boolean", torch.uint8: "uint8", torch.int8: "int8", torch.int16: "int16"}
+
+
+def type_of(tensor: torch.Tensor) -> str:
+    """The name that the network file has for a tensor's type."""
+    wide = "complex" if tensor.is_complex() else "real" if tensor.is_floating_point() else "integer"
+    return _TYPES.get(tensor.dtype, wide)
+
 
 @dataclass(eq=False)
 class Constant:
     """A tensor that does not depend on the input, as it was when an op read it."""
 
     name: str
-    array: Array
-
-    @staticmethod
-    def of(tensor: torch.Tensor, name: str = "constant") -> Constant:
-        copy = tensor.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-        return Constant(name, copy.detach().numpy())
+    tensor: torch.Tensor
 
 
 @dataclass(eq=False)
@@ -35,9 +38,10 @@ class Node:
     op: str
     module: str
     arguments: dict[str, Any]
-    outputs: int = 1
-    from_data: bool = False  # It depends on the elements of the input, and not only on its sizes.
-    problem: str = ""  # Why it cannot be imported. That matters only if the output depends on it.
+    types: tuple[str, ...] = ("real",)  # One for each result.
+    from_data: bool = False  # It depends on the elements of the input, or on a mask, and not only on sizes.
+    problem: str = ""  # Why it cannot be imported. That matters only if an output depends on it.
+    sized_by: str = ""  # The op that has made its size depend on the data, if any has.
 
     def reads(self) -> Iterator[Output]:
         for argument in self.arguments.values():
@@ -75,18 +79,38 @@ def _cut(name: str) -> str:
 
 
 class Graph:
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
+    def __init__(self) -> None:
         self.module = ""  # The one that is running.
-        self.nodes = [Node("input", "", {}, from_data=True)]
-        self.input = Output(self.nodes[0])
+        self.nodes: list[Node] = []
+        self.inputs: dict[str, tuple[Output, tuple[int, ...]]] = {}  # Each one's value and shape.
         self._numbers: dict[tuple[object, ...], Output] = {}
 
-    def add(self, op: str, arguments: dict[str, Any], outputs: int = 1, problem: str = "") -> Output:
-        reads_elements = op != "size" and not op.endswith("_like") and not op.startswith("new_")
-        data = bool(problem) or reads_elements and any(map(from_data, arguments.values()))
-        self.nodes.append(Node(op, self.module, arguments, outputs, data, problem))
+    def add_input(self, name: str, tensor: torch.Tensor) -> Output:
+        self.nodes.append(Node("input", "", {}, (type_of(tensor),), from_data=True))
+        self.inputs[name] = Output(self.nodes[-1]), tuple(tensor.shape)
         return Output(self.nodes[-1])
+
+    def add(self, op: str, arguments: dict[str, Any], types: tuple[str, ...] = ("real",), problem: str = "") -> Output:
+        node = Node(op, self.module, arguments, types, problem=problem)
+        reads_elements = op != "size" and not op.endswith("_like") and not op.startswith("new_")
+        is_random = node.dropout_sites() > 0 and op != "unused_dropout"
+        node.from_data = bool(problem) or is_random or reads_elements and any(map(from_data, arguments.values()))
+        node.sized_by = max((read.node.sized_by for read in node.reads()), default="")
+        self.nodes.append(node)
+        return Output(node)
+
+    def constant(self, tensor: torch.Tensor, name: str = "constant", may_change: bool = True) -> Value:
+        """The tensor as it is now. The file holds real tensors only, so a complex one is made of its parts."""
+        own = tensor.detach().resolve_conj().resolve_neg()
+        own = own.clone() if may_change else own
+        if own.is_complex():
+            return self.add("view_as_complex", {"input": Constant(name, torch.view_as_real(own))}, ("complex",))
+        if type_of(own) == "integer" and own.numel() > 0 and own.double().abs().max() >= 2**24:
+            return self.add("constant", {}, problem=f"an integer of 2^24 or more in {name}")
+        return Constant(name, own)
+
+    def dropout_sites(self) -> int:
+        return sum(node.dropout_sites() for node in self.nodes)
 
     def number(self, op: str, **arguments: object) -> Output:
         """A node about sizes. Code asks the same of them again and again, so each is added only once."""
@@ -101,35 +125,36 @@ class Graph:
             self.number("require", value=self.number("size", input=value, dim=axis), equals=size)
 
     def fix_input(self) -> None:
-        self.fix_shape(self.input, self.shape)
+        for value, shape in self.inputs.values():
+            self.fix_shape(value, shape)
 
-    def pruned(self, output: Output) -> list[Node]:
-        """The nodes that the output needs, with the requirements and with a node for every dropout site."""
-        needed = self._ancestors([output.node])
-        guarded = self._ancestors([output.node, *(node for node in self.nodes if node.op == "require")])
+    def pruned(self, outputs: list[Output]) -> list[Node]:
+        """The nodes that the outputs need, with the requirements and with a node for every dropout site."""
+        needed = self.ancestors([output.node for output in outputs])
+        guarded = self.ancestors([*needed, *(node for node in self.nodes if node.op == "require")])
         if any(node.problem for node in guarded - needed):
             # A requirement reads the size of something that cannot be imported. A fixed input meets them all.
-            self.nodes, self._numbers = [n for n in self.nodes if n in needed or n.dropout_sites()], {}
+            self.nodes, self._numbers = [node for node in self.nodes if node.op != "require"], {}
             self.module = ""
             self.fix_input()
-            return self.pruned(output)
-        # The last states of a recurrent layer have the batch on their second axis, which is slow, so they go if unused.
-        later = {read.node for node in guarded for read in (output, *node.reads()) if read.index > 0}
-        for node in guarded - later:
-            node.outputs = 1 if node.op in RECURRENT else node.outputs
-        unused = Node("unused_dropout", "", {})
+            return self.pruned(outputs)
         return [
-            kept for node in self.nodes for kept in ([node] if node in guarded else [unused] * node.dropout_sites())
+            kept
+            for node in self.nodes
+            for kept in (
+                [node] if node in guarded else [Node("unused_dropout", node.module, {})] * node.dropout_sites()
+            )
         ]
 
-    def _ancestors(self, ends: list[Node]) -> set[Node]:
-        found = {self.input.node, *ends}
+    def ancestors(self, ends: list[Node]) -> set[Node]:
+        """These nodes, all that they read, and the inputs."""
+        found = {*(value.node for value, _ in self.inputs.values()), *ends}
         for node in reversed(self.nodes):
             if node in found:
                 found.update(read.node for read in node.reads())
         return found
 
-    def encode(self, nodes: list[Node], output: Output) -> tuple[str, dict[str, Array]]:
+    def encode(self, nodes: list[Node], outputs: Mapping[str, Output]) -> tuple[str, dict[str, Array]]:
         """The graph of these nodes in JSON, and the tensors that it names."""
         numbers = {node: number for number, node in enumerate(nodes)}
         keys: dict[Constant, str] = {}
@@ -144,18 +169,26 @@ class Graph:
                 if value not in keys:
                     name = _cut(value.name)
                     keys[value] = f"{name}#{len(keys)}" if name in tensors else name
-                    tensors[keys[value]] = value.array
+                    tensors[keys[value]] = value.tensor.float().contiguous().numpy()
                 return {"tensor": keys[value]}
             if isinstance(value, float) and math.isinf(value):
                 return {"infinity": 1 if value > 0 else -1}
-            return value
+            return {"nan": 1} if isinstance(value, float) and math.isnan(value) else value
+
+        # Keeping the state of every step of a recurrent layer is slow, so its last states go if they are unused.
+        later = {read.node for node in nodes for read in (*outputs.values(), *node.reads()) if read.index > 0}
 
         def entry(node: Node) -> dict[str, object]:
+            types = node.types[:1] if node.op in RECURRENT and node not in later else node.types
             arguments = {name: item(value) for name, value in node.arguments.items() if value is not None}
             rest: dict[str, object] = {"module": _cut(node.module)} if node.module else {}
-            return (
-                {"op": node.op, "arguments": arguments} | rest | ({"outputs": node.outputs} if node.outputs > 1 else {})
-            )
+            rest |= {"outputs": len(types)} if len(types) > 1 else {}
+            rest |= {"types": types} if set(types) != {"real"} else {}
+            return {"op": node.op, "arguments": arguments} | rest
 
-        graph = {"input": self.shape, "nodes": [entry(node) for node in nodes], "output": item(output)}
+        graph = {
+            "inputs": [{"name": name, "shape": shape} for name, (_, shape) in self.inputs.items()],
+            "nodes": [entry(node) for node in nodes],
+            "outputs": [{"name": name, "value": item(output)} for name, output in outputs.items()],
+        }
         return json.dumps(graph, separators=(",", ":")), tensors

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import copy
-from collections import defaultdict
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
@@ -13,24 +15,38 @@ from torch.overrides import BaseTorchFunctionMode, TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .calls import COPIES, Call
+from .copies import Copies, WritesWeights, address_of
+from .example import Example, Tensors
 
 
-def working_copy(module: nn.Module, training: Collection[str] = ()) -> nn.Module:
-    """A deep copy on the CPU in float32, in which only the named modules are in training mode."""
-    converted: dict[int, Any] = {}
-    for part in module.modules():
-        # Pruning and weight norm keep tensors in plain attributes, which deepcopy would refuse.
-        for tensor in (*part._parameters.values(), *part._buffers.values(), *vars(part).values()):
-            if isinstance(tensor, torch.Tensor) and id(tensor) not in converted:
-                own = tensor.detach().to(
-                    "cpu", torch.float32 if tensor.is_floating_point() else tensor.dtype, copy=True
-                )
-                converted[id(tensor)] = nn.Parameter(own, False) if isinstance(tensor, nn.Parameter) else own
-    duplicate = copy.deepcopy(module, converted)
-    duplicate.eval()
-    for name, part in duplicate.named_modules():
-        part.training = name in training
-    return duplicate
+@dataclass(frozen=True)
+class Place:
+    """Tells one call that may drop out from all others, in the same way in every run of a module."""
+
+    module: str
+    line: int  # The innermost line of code that is neither PyTorch's nor ours, or 0 if there is none.
+    repeat: int  # How often that line has made such a call in that module before.
+    number: int = field(compare=False)  # How many such calls the module has made before.
+
+
+def counterpart(place: Place, others: Collection[Place]) -> Place | None:
+    """The same call in another run. Where training takes another branch, it is the one with the same number."""
+    by_number = (other for other in others if (other.module, other.number) == (place.module, place.number))
+    return place if place in others else next(by_number, None)
+
+
+def _callers_line() -> int:
+    frame: Any = sys._getframe()
+    while frame.f_globals.get("__name__", "").partition(".")[0] in ("torch", "mcdrop"):
+        if frame.f_code is Example.call.__code__:
+            return 0
+        frame = frame.f_back
+    return frame.f_lineno
+
+
+def _eagerly() -> AbstractContextManager[object]:
+    """Parts that went through torch.compile run as they were written."""
+    return torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else nullcontext()
 
 
 class Step(NamedTuple):
@@ -40,13 +56,16 @@ class Step(NamedTuple):
 
 
 class Observer(TorchDispatchMode):
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, copies: Copies, training: Collection[str] = ()) -> None:
         super().__init__()
-        self.module = module
+        self.module, self.shared_addresses = copies.make(training), copies.shared_addresses
+        self.rates: dict[Place, float] = {}  # Of each call that may drop out.
+        self.place = Place("", 0, 0, 0)  # That of the latest such call.
+        self._calls: Counter[object] = Counter()
         self.stack: list[nn.Module] = []
         self.called: set[str] = set()
         self.steps: list[Step] = []
-        self.names = {part: name for name, part in module.named_modules()}
+        self.names = {part: name for name, part in self.module.named_modules()}
         for part in self.names:
             # Hooks miss a direct call of `forward`, and a wrapper misses what other hooks do.
             part.register_forward_pre_hook(lambda part, _: self._enter(part), prepend=True)
@@ -57,12 +76,22 @@ class Observer(TorchDispatchMode):
     def _should_skip_dynamo(cls) -> bool:
         return False  # Otherwise PyTorch imports its compiler, which takes seconds.
 
-    def run(self, x: torch.Tensor, choose: Callable[[Any], torch.Tensor]) -> torch.Tensor:
-        with torch.random.fork_rng(devices=[]), torch.autocast("cpu", enabled=False), self.python_calls(), self:
-            return self._watched(self.module, lambda: choose(self.module(x)))()
+    def run(self, example: Example, inputs: Tensors) -> Tensors:
+        """The module gets copies of the inputs, since it may write into them."""
+        own = self.prepared({name: x.clone() for name, x in inputs.items()})
+        with _eagerly(), torch.random.fork_rng(devices=[]), torch.autocast("cpu", enabled=False):
+            with self.python_calls(), self:
+                return self._watched(self.module, lambda: example.call(self.module, own))()
+
+    def prepared(self, inputs: Tensors) -> Tensors:
+        return inputs
 
     def __torch_dispatch__(self, op: Any, _types: object, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
         call = Call(op, args, kwargs or {})
+        if any(address_of(tensor) in self.shared_addresses for tensor in call.written if tensor is not None):
+            raise WritesWeights
+        if call.may_drop_out():
+            self._note_place(call)
         if self.is_top_level() and not op.is_view and call.name not in COPIES:
             signature = "" if call.is_dropout() else call.signature()
             is_noise = call.is_dropout() or call.is_random() or call.arguments.get("dropout_p", 0) != 0
@@ -88,6 +117,12 @@ class Observer(TorchDispatchMode):
         for step in self.steps:
             steps[next((name for name in reversed(step.modules) if name in among), "")].append(step)
         return steps
+
+    def _note_place(self, call: Call) -> None:
+        module, line = self.names[self.stack[-1]], _callers_line()
+        self.place = Place(module, line, self._calls[module, line], self._calls[module])
+        self._calls.update([(module, line), module])
+        self.rates[self.place] = call.rate()
 
     def _enter(self, part: nn.Module) -> None:
         self.stack.append(part)

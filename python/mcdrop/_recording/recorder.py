@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -12,14 +13,17 @@ from torch._decomp import decomposition_table
 
 from . import size_tensors
 from .calls import COPIES, Call
-from .graph import RECURRENT, Constant, Graph, Output, Value, from_data, in_module
-from .observer import Observer
+from .copies import Copies, address_of
+from .example import Example, Tensors
+from .graph import RECURRENT, Constant, Graph, Output, Value, from_data, in_module, type_of
+from .modes import Modes
+from .observer import Observer, Place
 from .sizes import SYMBOLIC, Size, flattened, plain
 from .tensors import PythonCalls, Traced
 from .values import Values, View
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-_CASTS = COPIES | {"copy", "fill", "sum"}
+_WITH_SEVERAL_RESULTS = (*RECURRENT, "var_mean", "std_mean", "max", "min", "sort", "topk")
 
 
 def _tensors_in(result: Any) -> list[torch.Tensor]:
@@ -27,16 +31,7 @@ def _tensors_in(result: Any) -> list[torch.Tensor]:
 
 
 def _shares_memory(a: torch.Tensor, b: object) -> bool:
-    return (
-        isinstance(b, torch.Tensor)
-        and a.numel() > 0
-        and a.untyped_storage().data_ptr() == b.untyped_storage().data_ptr()
-    )
-
-
-def _kind(tensor: torch.Tensor) -> int:
-    """The kinds of element, of which each holds all those before it."""
-    return 0 if tensor.dtype == torch.bool else 3 if tensor.is_complex() else 2 if tensor.is_floating_point() else 1
+    return isinstance(b, torch.Tensor) and a.numel() > 0 and address_of(a) == address_of(b)
 
 
 def _unpooling(arguments: dict[str, Any]) -> dict[str, Any] | None:
@@ -58,19 +53,28 @@ def _unpooling(arguments: dict[str, Any]) -> dict[str, Any] | None:
 class Recorder(Observer):
     """What does not depend on the input is just computed, and enters the graph as a constant."""
 
-    def __init__(self, module: torch.nn.Module, x: torch.Tensor, symbolic: bool) -> None:
-        super().__init__(module)
-        self.graph = Graph(tuple(x.shape))
-        self.values = Values(
-            self.graph, {id(t): key for key, t in (*module.named_parameters(), *module.named_buffers())}
-        )
+    def __init__(self, copies: Copies, modes: Modes, symbolic: bool) -> None:
+        super().__init__(copies, modes.training)
+        self.graph = Graph()
+        names = {id(tensor): key for key, tensor in (*self.module.named_parameters(), *self.module.named_buffers())}
+        self.values = Values(self.graph, names, self.shared_addresses)
         self.readings: list[str] = []  # Where Python took numbers out of a tensor that depends on the input.
-        self._symbolic = symbolic
+        self.sites: dict[Place, int] = {}  # The number of the first dropout site of each call that may have any.
+        self._modes, self._symbolic = modes, symbolic
         self._decomposing = ""  # The outermost op that is being decomposed.
         self._handling = False
-        self._bind(x, self.graph.input)
-        if not symbolic:
+
+    def run(self, example: Example, inputs: Tensors) -> Tensors:
+        """Libraries that hear of an export keep to ops. Hugging Face's then mask even a batch that has no padding."""
+        with patch.multiple(torch.compiler, _is_compiling_flag=True, _is_exporting_flag=True, create=True):
+            return super().run(example, inputs)
+
+    def prepared(self, inputs: Tensors) -> Tensors:
+        for name, x in inputs.items():
+            self._bind(x, self.graph.add_input(name, x))
+        if not self._symbolic:
             self.graph.fix_input()
+        return inputs
 
     def is_listening(self) -> bool:
         """Whether the code that is running is the module's own."""
@@ -78,10 +82,14 @@ class Recorder(Observer):
 
     def shape_of(self, tensor: torch.Tensor) -> torch.Size:
         shape = torch.Tensor.size(tensor)
-        if not (self._symbolic and self.is_listening()):
+        if not self.is_listening():
             return shape
         with self._handled():
             value = self.values.read(self.values.slot(tensor))
+        if isinstance(value, Output) and value.node.sized_by:
+            self._note_size_from_data(value.node.sized_by)
+        if not self._symbolic:
+            return shape
         sources = (self.graph.number("size", input=value, dim=axis) for axis in range(len(shape)))
         return torch.Size([n and torch.SymInt(Size(self.graph, n, at)) for n, at in zip(shape, sources, strict=True)])
 
@@ -107,19 +115,20 @@ class Recorder(Observer):
 
     def handle(self, call: Call) -> Any:
         with self._handled():
+            rate = self._dropout_rate(call) if call.may_drop_out() else 0.0
             if call.is_dropout():
-                return self._dropout(call)
+                return self._dropout(call, rate)
             if call.is_random():
                 return self._record(call, call.name, self._read_all(call), f"{call.name}, which is random,")
-            if not any(self.values.slot(tensor).is_traced() for tensor in call.tensors()):
+            if rate == 0 and not any(self.values.slot(tensor).is_traced() for tensor in call.tensors()):
                 if not any(isinstance(leaf, SYMBOLIC) for leaf in call.leaves()):
                     return self._fold(call)
             self._settle(call.tensors())
             if call.name in COPIES:
                 return self._record(call, "", self._read_all(call))
-            if call.name in RECURRENT and not self._drops_out(call):
-                call.arguments["dropout"] = 0.0
             if restated := call.restated():
+                if call.may_drop_out():
+                    restated[1][call.rate_argument()] = rate
                 if (arguments := self._stored_arguments(*restated)) is not None:
                     return self._record(call, restated[0], arguments)
             return self._beyond_the_table(call)
@@ -140,6 +149,8 @@ class Recorder(Observer):
             return [self._argument(item) for item in value]
         if isinstance(value, torch.Tensor):
             return self.values.read(self.values.slot(value))
+        if isinstance(value, complex):
+            return self.graph.constant(torch.tensor(value))
         return value.node.argument() if isinstance(value, SYMBOLIC) else plain(value)
 
     def _read_all(self, call: Call) -> dict[str, Any]:
@@ -150,34 +161,31 @@ class Recorder(Observer):
         if any(isinstance(x, torch.Tensor) and x.numel() == 0 for x in flattened(list(given.values()))):
             return None
         arguments = {key: self._argument(value) for key, value in given.items()}
-        if 0 in arguments.get("size", []):  # The graph has no empty tensors, so one of size 1 stands in for its sizes.
+        if name != "unfold" and 0 in arguments.get(
+            "size", []
+        ):  # The graph has no empty tensors, so one of size 1 stands in for its sizes.
             arguments["size"] = [size or 1 for size in arguments["size"]]
         if name.startswith("max_unpool"):
             return _unpooling(arguments)
-        if name == "index_select" and isinstance(arguments["index"], Output):
-            if from_data(arguments["index"]):
-                return None
-            self.graph.fix_input()
-            arguments["index"] = Constant.of(given["index"])
-        if isinstance(exponent := arguments.get("exponent"), Constant) and exponent.array.size == 1:
-            arguments["exponent"] = exponent.array.item()
+        if isinstance(exponent := arguments.get("exponent"), Constant) and exponent.tensor.dim() == 0:
+            arguments["exponent"] = exponent.tensor.item()
         if (mask := given.get("attn_mask")) is not None and mask.dtype == torch.bool:
             arguments["attn_mask"] = self.graph.add("log", {"input": arguments["attn_mask"]})
         return arguments
 
-    def _drops_out(self, call: Call) -> bool:
-        """Some modules stay in eval mode, since they would do more than drop out in training. Their calls are on."""
-        return call.arguments["train"] or not self.stack[-1].training
+    def _dropout_rate(self, call: Call) -> float:
+        self.sites[self.place] = self.graph.dropout_sites()
+        return self._modes.rate(call, self.place)
 
-    def _dropout(self, call: Call) -> torch.Tensor:
-        rate = call.arguments["p"] if self._drops_out(call) else 0.0
+    def _dropout(self, call: Call, rate: float) -> torch.Tensor:
         x = self._argument(call.args[0])
-        if from_data(x):
-            return self._record(call, call.name, {"input": x, "p": rate})
-        if rate == 0:
+        if rate == 0 and not from_data(x):  # A fixed tensor stays one, so that PyTorch goes on computing with it.
             self.graph.add("unused_dropout", {})
-            return self._record(call, "", {"input": x})
-        return self._record(call, call.name, {"input": x}, "dropout of a weight, or of another fixed tensor,")
+            return call.run()
+        return self._record(call, call.name, {"input": x, "p": rate}, copied=rate != 0)
+
+    def _note_size_from_data(self, op: str) -> None:
+        self.readings.append(in_module(f"a size that depends on the data, through {op}, is used", self.graph.module))
 
     def _beyond_the_table(self, call: Call) -> Any:
         arguments = self._read_all(call)
@@ -188,6 +196,8 @@ class Recorder(Observer):
         if not any(map(from_data, arguments.values())):
             self.graph.fix_input()  # It follows from the sizes alone, so with those fixed it is a constant.
             return self._record(call, call.name, arguments, call.name, constant=True)
+        if torch.Tag.dynamic_output_shape in call.op.tags:
+            return self._sized_by_data(call, arguments)
         composite = torch._C._dispatch_has_kernel_for_dispatch_key(call.op.name(), _COMPOSITE)
         if not composite and call.op not in decomposition_table:
             return self._record(call, call.name, arguments, call.name)
@@ -205,6 +215,18 @@ class Recorder(Observer):
                 return decomposition_table[call.op](*args, **kwargs)
         finally:
             self._decomposing = outer
+
+    def _sized_by_data(self, call: Call, arguments: dict[str, Any]) -> Any:
+        """Such an op cannot be recorded, and nor can anything that Python does with the size of its result."""
+        what = self._decomposing or ("indexing by a mask" if call.name == "index" else call.name)
+        result = self._record(call, call.name, arguments, f"{what}, whose size depends on the data,")
+        for output in _tensors_in(result):
+            value = self.values.read(self.values.slot(output))
+            assert isinstance(value, Output)
+            value.node.sized_by = what
+            if output.numel() == 0:  # Ops pass over an empty tensor, and so would hide it.
+                self._note_size_from_data(what)
+        return result
 
     def _settle(self, tensors: list[torch.Tensor]) -> None:
         """Requires the sizes that any of these tensors is made of, so that it is an ordinary constant."""
@@ -226,7 +248,9 @@ class Recorder(Observer):
                 name, given = restated or (call.name, {})
                 arguments = {key: self._argument(value) for key, value in given.items() if key != "input"}
                 self.values.bind(
-                    output, None, View(base, name, arguments, index, len(outputs), "" if restated else name)
+                    output,
+                    None,
+                    View(base, name, arguments, index, tuple(map(type_of, outputs)), "" if restated else name),
                 )
         if of_sizes and not size_tensors.follow(self.values, call, result):
             self._settle(call.tensors())
@@ -235,9 +259,18 @@ class Recorder(Observer):
         return result
 
     def _record(
-        self, call: Call, name: str, arguments: dict[str, Any], problem: str = "", constant: bool = False
+        self,
+        call: Call,
+        name: str,
+        arguments: dict[str, Any],
+        problem: str = "",
+        constant: bool = False,
+        copied: bool = False,
     ) -> Any:
-        """Runs the call, and gives its results the values of a new node. An empty name stands for a copy."""
+        """Runs the call, and gives its results the values of a new node. An empty name stands for a copy.
+
+        With `copied`, the result has memory of its own even where this run, with dropout off, returns its input.
+        """
         first = call.first()
         base = None if first is None else self.values.slot(first)
         for tensor in call.written:
@@ -247,31 +280,31 @@ class Recorder(Observer):
         if result is first and not call.written:
             if not name:
                 return result
-            result = torch.ops.aten.alias(result)
+            result = torch.clone(result) if copied else torch.ops.aten.alias(result)
 
         outputs = _tensors_in(result)
-        widest = max(map(_kind, call.tensors()), default=0)
-        if not name and _kind(outputs[0]) == 0 < widest:
-            name, arguments = "ne", arguments | {"other": 0}
-        elif outputs and (_kind(outputs[0]) == 3 or _kind(outputs[0]) < widest and call.name in _CASTS):
-            name, problem = call.name, problem or f"{call.name} with a result of {outputs[0].dtype}"
-        if any(output.numel() == 0 for output in outputs) and 0 not in self._argument(call.arguments.get("size", [])):
+        if not name and type_of(outputs[0]) != type_of(call.args[0]):
+            name = "to"
+        if any(output.numel() == 0 for output in outputs) and 0 not in flattened(plain(call.arguments.get("size"))):
             self.graph.fix_input()  # At another size it might not be empty, and a concatenation leaves it out.
         if problem and self._decomposing:
             problem = self._decomposing
-        count = len(outputs) if isinstance(result, list) or name in (*RECURRENT, "var_mean", "std_mean") else 1
-        main: Value = self.graph.add(name, arguments, count, problem) if name else arguments["input"]
+        count = len(outputs) if isinstance(result, list) or name in _WITH_SEVERAL_RESULTS else 1
+        types = tuple(map(type_of, outputs[:count])) or ("real",)
+        main: Value = self.graph.add(name, arguments, types, problem) if name else arguments["input"]
 
         for index, output in enumerate(outputs):
             value = Output(main.node, index) if isinstance(main, Output) and name else main
             if constant:
-                value = Constant.of(output)
+                value = self.graph.constant(output)
             elif index >= count:
                 value = self.graph.add(name, arguments, problem=self._decomposing or f"result {index} of {call.name}")
             if any(output is tensor for tensor in call.written) and not call.changes_only_shape:
                 self.values.write(self.values.slot(output), value)
             elif base and _shares_memory(output, first):
-                self._bind(output, value, View(base, name, arguments, index, count, problem))
+                self._bind(
+                    output, value, View(base, "" if call.is_dropout() else name, arguments, index, types, problem)
+                )
             else:
                 self._bind(output, value)
         return result

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 from torch.overrides import TorchFunctionMode
 
+from .graph import Graph
 from .size_tensors import sizes_in
 from .sizes import SYMBOLIC, flattened, plain
+from .values import Values
 
-if TYPE_CHECKING:
-    from .recorder import Recorder
+
+class Listener(Protocol):
+    """The recorder, as far as it hears of these calls."""
+
+    graph: Graph
+    values: Values
+
+    def is_listening(self) -> bool: ...
+    def shape_of(self, tensor: torch.Tensor) -> torch.Size: ...
+    def size_tensor(self, tensor: torch.Tensor, sizes: Any) -> torch.Tensor: ...
+    def note_reading(self, how: str, tensors: list[torch.Tensor]) -> None: ...
 
 
 def _sliced(x: torch.Tensor, index: Any) -> tuple[torch.Tensor, tuple[Any, ...]]:
@@ -42,7 +53,7 @@ class Traced(torch.Tensor):
     """A tensor that depends on the input. An ordinary tensor becomes one by a change of its class."""
 
     __torch_function__ = torch._C._disabled_torch_function_impl
-    _mcdrop_recorder: Recorder
+    _mcdrop_recorder: Listener
 
     @property
     def shape(self) -> torch.Size:
@@ -67,6 +78,10 @@ class Traced(torch.Tensor):
         return torch.Tensor.__getitem__(*_sliced(self, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        # Before it writes at indices, PyTorch takes leading axes of size 1 off the value, by a view of fixed sizes.
+        if any(isinstance(item, (list, torch.Tensor)) for item in (index if isinstance(index, tuple) else [index])):
+            while isinstance(value, Traced) and torch.Tensor.size(value)[:1] == (1,):
+                value = value.squeeze(0)
         torch.Tensor.__setitem__(*_sliced(self, index), value)
 
     def __deepcopy__(self, memo: object) -> torch.Tensor:
@@ -82,7 +97,7 @@ class Traced(torch.Tensor):
 class PythonCalls(TorchFunctionMode):
     """Sees the calls that reach no op. While it is active, PyTorch also leaves its fused transformers unused."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Listener) -> None:
         super().__init__()
         self._recorder = recorder
 
@@ -100,6 +115,8 @@ class PythonCalls(TorchFunctionMode):
             return getattr(sizes, name)()
         if name in ("tolist", "numpy", "__array__", "__dlpack__"):
             recorder.note_reading(name, [args[0]])
+        if name == "_is_all_true":  # Only assertions ask this, and they change no result.
+            return torch.ones((), dtype=torch.bool)
         if name == "numel" and isinstance(args[0], Traced):
             return args[0].numel()
         if name == "__getitem__" and isinstance(args[1], (slice, tuple)):

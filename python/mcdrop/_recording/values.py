@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from .graph import Constant, Graph, Output, Value
+from .copies import address_of
+from .graph import Graph, Output, Value, type_of
 
 _RESHAPES = ("view", "_unsafe_view", "reshape", "view_as", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze")
 
@@ -21,7 +22,7 @@ class View:
     op: str  # It is empty if the two are alike.
     arguments: dict[str, Any]
     index: int = 0
-    outputs: int = 1
+    types: tuple[str, ...] = ("real",)
     problem: str = ""
 
 
@@ -30,6 +31,7 @@ class Slot:
     """What is known of one tensor."""
 
     owner: Values
+    type: str
     value: Value | None = None
     constant: torch.Tensor | None = None  # The tensor itself, until it depends on the input.
     view: View | None = None
@@ -51,9 +53,10 @@ class Slot:
 
 
 class Values:
-    def __init__(self, graph: Graph, names: dict[int, str]) -> None:
+    def __init__(self, graph: Graph, names: dict[int, str], unchanging: Collection[int]) -> None:
+        """`unchanging` holds the addresses of the tensors that nothing writes into."""
         self.graph = graph
-        self._names = names
+        self._names, self._unchanging = names, unchanging
         # A constant may outlive the recording, so its slot is kept here. A traced tensor holds its own, and is freed.
         self._constants: dict[int, tuple[torch.Tensor, Slot]] = {}
 
@@ -67,7 +70,7 @@ class Values:
 
     def bind(self, tensor: torch.Tensor, value: Value | None, view: View | None = None) -> None:
         """Gives a new tensor its value, or with None declares it a constant."""
-        slot = Slot(self, value, view=view, writes=view.base.root().writes if view else 0)
+        slot = Slot(self, type_of(tensor), value, view=view, writes=view.base.root().writes if view else 0)
         if value is None:
             slot.constant, slot.name = tensor.detach(), self._names.get(id(tensor), slot.name)
             self._constants[id(tensor)] = tensor, slot
@@ -81,7 +84,9 @@ class Values:
             if slot.view and slot.is_traced():
                 slot.value = self._made_again(slot.view)
             else:
-                slot.value = Constant.of(slot.constant, slot.name)
+                assert slot.constant is not None
+                may_change = address_of(slot.constant) not in self._unchanging
+                slot.value = self.graph.constant(slot.constant, slot.name, may_change)
         return slot.value
 
     def write(self, slot: Slot, value: Value | None) -> None:
@@ -101,27 +106,29 @@ class Values:
         if not view.op:
             return base
         return Output(
-            self.graph.add(view.op, view.arguments | {"input": base}, view.outputs, view.problem).node, view.index
+            self.graph.add(view.op, view.arguments | {"input": base}, view.types, view.problem).node, view.index
         )
 
     def _written_back(self, view: View, part: Value) -> Value:
         """The value of a view's base after the view has been given the value `part`."""
-        graph, base = self.graph, self.read(view.base)
+        base = self.read(view.base)
+
+        def add(op: str, arguments: dict[str, Any], problem: str = "") -> Output:
+            return self.graph.add(op, arguments, (view.base.type,), problem)
+
         if not view.op:
             return part
         if view.op in _RESHAPES:
-            return graph.add("view_as", {"input": part, "other": base})
+            return add("view_as", {"input": part, "other": base})
         if view.op in ("slice", "select"):
-            return graph.add(f"{view.op}_scatter", view.arguments | {"input": base, "src": part})
+            return add(f"{view.op}_scatter", view.arguments | {"input": base, "src": part})
         if view.op in ("transpose", "t", "mT"):
-            return graph.add(view.op, view.arguments | {"input": part})
+            return add(view.op, view.arguments | {"input": part})
         if view.op == "permute":
             order = [axis % len(view.arguments["dims"]) for axis in view.arguments["dims"]]
-            return graph.add("permute", {"input": part, "dims": [order.index(axis) for axis in range(len(order))]})
+            return add("permute", {"input": part, "dims": [order.index(axis) for axis in range(len(order))]})
         if view.op in ("chunk", "split", "split_with_sizes", "unbind"):
-            parts = graph.add(view.op, view.arguments | {"input": base}, view.outputs).node
-            tensors = [part if index == view.index else Output(parts, index) for index in range(view.outputs)]
-            return graph.add(
-                "stack" if view.op == "unbind" else "cat", {"tensors": tensors, "dim": view.arguments["dim"]}
-            )
-        return graph.add("write", {"input": base, "src": part}, problem=f"writing into the result of {view.op}")
+            parts = self.graph.add(view.op, view.arguments | {"input": base}, view.types).node
+            tensors = [part if index == view.index else Output(parts, index) for index in range(len(view.types))]
+            return add("stack" if view.op == "unbind" else "cat", {"tensors": tensors, "dim": view.arguments["dim"]})
+        return add("write", {"input": base, "src": part}, problem=f"writing into the result of {view.op}")

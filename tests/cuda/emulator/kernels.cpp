@@ -29,7 +29,7 @@ constexpr std::string_view host_prelude = R"(
                      static double name(double x, double y) { return __builtin_##name(x, y); }
 UNARY(abs, fabs) UNARY(floor, floor) UNARY(ceil, ceil) UNARY(sqrt, sqrt) UNARY(exp, exp) UNARY(expm1, expm1)
 UNARY(log, log) UNARY(log1p, log1p) UNARY(sin, sin) UNARY(cos, cos) UNARY(tanh, tanh) UNARY(erf, erf)
-BINARY(fmin) BINARY(fmax) BINARY(copysign) BINARY(pow)
+UNARY(rint, rint) BINARY(fmin) BINARY(fmax) BINARY(copysign) BINARY(pow) BINARY(fmod) BINARY(atan2)
 
 static struct { unsigned x; } blockIdx, threadIdx;
 static unsigned unstarted, arrived;

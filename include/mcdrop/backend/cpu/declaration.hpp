@@ -21,7 +21,10 @@ struct Cpu {
   using In = const Value<float>&;
   using Out = const Output<float>&;
 
-  static constexpr bool optimised = true;
+  static constexpr bool optimised = true, reads_blank_channels = true;
+
+  static Precision precision() { return Precision::fp32; }
+  static Index filling_elements() { return 0; }
 
   /// A batch is kept small enough to stay in cache. With channels skipped it is larger, so that more examples share
   /// the work of gathering each pass's weights.
@@ -36,7 +39,6 @@ struct Cpu {
   static void drop(In x, const DropoutSite& site, const Draws& draws, Out y);
   static void convolve(In x, const Filter<const float>& filter, Out y);
   static void convolve_transposed(In x, const Filter<const float>& filter, Out y);
-  /// What ops::MixMoments computes, for up to so many outputs. A back end may leave both out.
   static constexpr Index max_mixed_outputs = 8;
   static void mix_moments(In x, const Filter<const float>& filter, float odds, Out y);
   static void convolve_filter_gradient(In x, In dy, const Filter<float>& gradient);
@@ -51,6 +53,9 @@ struct Cpu {
   static void combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y);
   static void multiply(const MatrixProducts& products, const float* left, const float* right, float* result);
   static void average(In x, float* result);
+  static void softmax_rows(const Shape& rows, SoftmaxForm form, const float* x, float* y);
+  static void normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight, const float* bias,
+                             float* y);
 
   template <class F, class... Elements>
   static void apply(Index count, F f, Elements*... arrays) {

@@ -24,7 +24,7 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
   const auto& live = source.live;
   const Index count = std::ssize(live), pitch = count + max_width;
   std::vector<Stretch> runs;
-  std::vector<float> steps(3 * pitch);  // The scales, then the shifts, then the slopes.
+  std::vector<float> steps(4 * pitch);  // The scales, then the shifts, the slopes, and the floors under those.
   for (Index i = 0; i < count; ++i) {
     if (i == 0 || live[i].channel != live[i - 1].channel + 1) runs.push_back({i, 0});
     ++runs.back().count;
@@ -32,6 +32,7 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
     steps[i] = pending.scale;
     steps[pitch + i] = pending.shift;
     steps[2 * pitch + i] = pending.slope;
+    steps[3 * pitch + i] = floor_under(pending.slope);
   }
   for_each_plane(examples, std::ssize(runs), count, [&]<int W>(Index n, Index r) MCDROP_INLINE {
     using F = Floats<W>;
@@ -40,7 +41,7 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
     float* out = to + n * channels + source.offset + live[runs[r].first].channel;
     generate<W>(out, runs[r].count, [&](Index i) MCDROP_INLINE {
       const F y = mul_add(F::load(from + i), F::load(scale + i), F::load(shift + i));
-      return F::load(out + i) + if_greater(y, 0.0F, y, y * F::load(slope + i));
+      return F::load(out + i) + if_greater(y, 0.0F, y, max(F::load(slope + pitch + i), y) * F::load(slope + i));
     });
   });
 }

@@ -69,9 +69,25 @@ struct Functions {
         return a * b;
       case Binary::divide:
         return a / b;
+      case Binary::maximum:
+        return max_or_nan(a, b);
+      case Binary::greater:
+        return if_greater(a, b, 1.0F, 0.0F);
+      case Binary::masked:
+        return F(b.v == F().v ? F().v : a.v);
       default:
         return F::from_lanes([&](int lane) { return f(static_cast<float>(a.v[lane]), static_cast<float>(b.v[lane])); });
     }
+  }
+
+  /// 2^n exp(r), for the whole number n that leaves the smallest r. What would be subnormal is 0.
+  MCDROP_INLINE static F exp(const F& x) {
+    const F bounded = between(x, -86.5F, 89), rounded = mul_add(bounded, std::numbers::log2e_v<float>, rounding_offset);
+    const F n = rounded - rounding_offset, r = mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, bounded));
+    const F half_power(
+        reinterpret_cast<typename F::Native>((reinterpret_cast<typename F::Words>(rounded.v) + 126U) << 23));
+    const F twice = polynomial(r, 2.0F / 5040, 2.0 / 720, 2.0 / 120, 2.0 / 24, 2.0 / 6, 1, 2, 2);
+    return if_greater(-86.5F, x, 0.0F, twice * half_power);
   }
 
  private:
@@ -90,16 +106,6 @@ struct Functions {
   }
   MCDROP_INLINE static F between(const F& x, float low, float high) { return min(high, max(low, x)); }
   MCDROP_INLINE static F logistic(const F& x) { return F(1.0F) / (exp(F() - x) + 1.0F); }
-
-  /// 2^n exp(r), for the whole number n that leaves the smallest r. What would be subnormal is 0.
-  MCDROP_INLINE static F exp(const F& x) {
-    const F bounded = between(x, -86.5F, 89), rounded = mul_add(bounded, std::numbers::log2e_v<float>, rounding_offset);
-    const F n = rounded - rounding_offset, r = mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, bounded));
-    const F half_power(
-        reinterpret_cast<typename F::Native>((reinterpret_cast<typename F::Words>(rounded.v) + 126U) << 23));
-    const F twice = polynomial(r, 2.0F / 5040, 2.0 / 720, 2.0 / 120, 2.0 / 24, 2.0 / 6, 1, 2, 2);
-    return if_greater(-86.5F, x, 0.0F, twice * half_power);
-  }
 
   /// log(1 + u) = 2 atanh(u / (2 + u)), for u from -1/2 to 1.
   MCDROP_INLINE static F log1p(const F& u) {

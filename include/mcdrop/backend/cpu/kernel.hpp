@@ -2,6 +2,8 @@
 
 // What the kernels share: reading a plane with its pending steps, and spreading items over threads.
 
+#include <limits>
+
 #include "mcdrop/backend/cpu/simd.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/backend/host/planes.hpp"
@@ -15,21 +17,28 @@ inline Output<float> borrowed_output(const Shape& shape, const float* data) {
   return {shape, all_channels(shape), borrowed(data)};
 }
 
+/// A negative number is raised to this before it meets its slope, since minus infinity times 0 would be NaN.
+inline float floor_under(float slope) { return slope == 0 ? 0 : -std::numeric_limits<float>::infinity(); }
+
 /// Reads vectors from a plane. It applies the pending norm, activation and gain.
 template <int W>
 class Reader {
  public:
   MCDROP_INLINE explicit Reader(const host::Plane<float>& plane)
-      : data_(plane.data), scale_(plane.pending.scale), shift_(plane.pending.shift), slope_(plane.pending.slope) {}
+      : data_(plane.data),
+        scale_(plane.pending.scale),
+        shift_(plane.pending.shift),
+        slope_(plane.pending.slope),
+        floor_(floor_under(plane.pending.slope)) {}
 
   MCDROP_INLINE Floats<W> operator()(Index i) const {
     const auto y = mul_add(Floats<W>::load(data_ + i), scale_, shift_);
-    return if_greater(y, 0.0F, y, y * slope_);
+    return if_greater(y, 0.0F, y, max(floor_, y) * slope_);
   }
 
  private:
   const float* data_;
-  Floats<W> scale_, shift_, slope_;
+  Floats<W> scale_, shift_, slope_, floor_;
 };
 
 /// kernel<W>(example, index) for `count` planes of every example, each of about `cost` floats, on as many threads as

@@ -11,6 +11,7 @@
 #include "mcdrop/backend/cpu/polyphase.hpp"
 #include "mcdrop/backend/cpu/pooling.hpp"
 #include "mcdrop/backend/cpu/resample.hpp"
+#include "mcdrop/backend/cpu/rows.hpp"
 #include "mcdrop/backend/cpu/small_convolution.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
@@ -193,6 +194,15 @@ MCDROP_OPERATION void Cpu::average(In x, float* result) {
                       [&](Index, Index, const cpu::Totals& totals) {
                         *result = static_cast<float>(totals.sum / static_cast<double>(count));
                       });
+}
+
+MCDROP_OPERATION void Cpu::softmax_rows(const Shape& rows, SoftmaxForm form, const float* x, float* y) {
+  cpu::softmax_rows(rows, form, x, y);
+}
+
+MCDROP_OPERATION void Cpu::normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight,
+                                          const float* bias, float* y) {
+  cpu::normalise_rows(rows, epsilon, x, weight, bias, y);
 }
 
 // NOLINTEND(misc-definitions-in-headers)

@@ -77,7 +77,7 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
   const Index size = x.shape.plane_size(), length = x.shape.extent()[2], width = y.shape.extent()[2];
   const bool maximum = pooling.reduction == Reduction::maximum;
   const bool pairs = tiles_rows(window, 2), singles = tiles_rows(window, 1);
-  const float share = maximum ? 1 : 1 / static_cast<float>(volume(window.kernel));
+  const auto divisor = static_cast<float>(pooling.divisor());
 
   for_each_plane(planes, [=, &planes, &rows, &y]<int W>(Index n, Index k) MCDROP_INLINE {
     const Reader<W> in(planes(n, k).unmasked(size));
@@ -87,9 +87,9 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
                                MCDROP_INLINE { return across_rows(in, starts, i, maximum); };
       if (pairs || singles) {
         generate<W>(out, width, [&](Index i) MCDROP_INLINE {
-          if (singles) return reduced(i) * share;
+          if (singles) return reduced(i) / divisor;
           const auto [even, odd] = unzip(reduced(2 * i), reduced(2 * i + W));
-          return maximum ? max_or_nan(even, odd) : (even + odd) * share;
+          return maximum ? max_or_nan(even, odd) : (even + odd) / divisor;
         });
         continue;
       }
@@ -98,8 +98,8 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
       for (Index i = 0; i < width; ++i) {
         const Index first = i * window.stride[2] - window.padding[2], begin = std::max<Index>(first, 0);
         out[i] = static_cast<float>(
-                     along_row<W>(line + begin, std::min(first + window.kernel[2], length) - begin, maximum)) *
-                 share;
+                     along_row<W>(line + begin, std::min(first + window.kernel[2], length) - begin, maximum)) /
+                 divisor;
       }
     }
     if (y.ranges) summarise_plane(y, n, k);
@@ -136,7 +136,7 @@ inline void pool_gradient(const Value<float>& x, const Pooling& pooling, const V
         }
         F rest = F::load(gradients(n, k).data + row * width + column);
         const auto take = [&](const F& input) MCDROP_INLINE {
-          if (!maximum) return rest * (1 / static_cast<float>(taps));
+          if (!maximum) return rest * (1 / static_cast<float>(pooling.divisor()));
           const F taken = if_greater(greatest, input, 0.0F, rest);
           rest = rest - taken;
           return taken;

@@ -42,7 +42,7 @@ MCDROP_PORTABLE(
 
         float operator[](int i) const {
           const float y = scale * (data[i] - mean) + shift;
-          return y > 0 ? y : slope * y;
+          return y > 0 ? y : slope == 0 && y < 0 ? 0 : slope * y;
         }
       };
 

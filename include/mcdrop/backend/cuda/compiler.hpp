@@ -21,7 +21,7 @@ namespace mcdrop::cuda {
 inline constexpr std::string_view math_functions = R"(
 namespace std {
 using ::abs, ::fmin, ::fmax, ::floor, ::ceil, ::copysign, ::sqrt, ::pow, ::exp, ::expm1, ::log, ::log1p;
-using ::sin, ::cos, ::tanh, ::erf;
+using ::sin, ::cos, ::tanh, ::erf, ::rint, ::fmod, ::atan2;
 static_assert(sizeof(abs(1.0)) == 8 && decltype(abs(1.0F))(0.5) == 0.5 && sizeof(sqrt(1.0F)) == 4);
 }
 )";

@@ -142,7 +142,7 @@ struct Cuda {
   /// Makes MCDROP_PORTABLE code known to the GPU's compiler, so that `apply` can run the functions in it.
   static void define(std::string_view source);
 
-  static constexpr bool optimised = true;
+  static constexpr bool optimised = true, reads_blank_channels = false;
   static Index batch_elements(bool skipping);
   /// The elements that a pass's tensors need on average to fill the GPU. Smaller passes run in batches, and so skip no
   /// channels. The default is an estimate from the GPU's size; at 0, channels are always skipped.

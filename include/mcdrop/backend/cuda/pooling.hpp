@@ -40,7 +40,7 @@ MCDROP_PORTABLE(
         Box input, output;
         Slide z, y, x;
         bool maximum;
-        float share;  ///< The weight of each input in an average.
+        float divisor;  ///< What the sum over a window is divided by.
       };
 
       /// Writes y; or, if `winners` is given, where each maximum lies.
@@ -69,7 +69,7 @@ MCDROP_PORTABLE(
             if (winners.data) {
               winners.plane(in.example, in.rank)[o] = winner;
             } else {
-              y.plane(in.example, in.rank)[o] = windows.maximum ? best : windows.share * float(total);
+              y.plane(in.example, in.rank)[o] = windows.maximum ? best : float(total) / windows.divisor;
             }
           });
         }
@@ -90,7 +90,7 @@ MCDROP_PORTABLE(
                            windows.x.readers_of(at.x), [&](int o) {
                              if (!windows.maximum || winners.plane(0, thread.plane)[o] == i) total += from[o];
                            });
-            dx.plane(0, thread.plane)[i] = windows.maximum ? total : windows.share * total;
+            dx.plane(0, thread.plane)[i] = total / windows.divisor;
           });
         }
       };
@@ -110,7 +110,7 @@ inline Windows windows_of(const Pooling& pooling, const Shape& x, const Shape& y
           slide(1),
           slide(2),
           pooling.reduction == Reduction::maximum,
-          1 / float(volume(window.kernel))};
+          float(pooling.divisor())};
 }
 
 inline void pool_windows(In x, const Pooling& pooling, const Shape& pooled, const Dense<float>& y,

@@ -47,8 +47,8 @@ void for_each_product(const Window& window, const Shape& x, const Shape& y, Visi
 /// visit(output index, input index, weight) for the linear map that pooling amounts to on this plane.
 template <class T, class Plane, class Visit>
 void for_each_pooled(const Pooling& pooling, const Plane& plane, const Shape& x, const Shape& y, Visit visit) {
-  if (pooling.reduction == Reduction::average) {
-    const T weight = T(1) / volume(pooling.window.kernel);
+  if (pooling.reduction != Reduction::maximum) {
+    const T weight = T(1) / T(pooling.divisor());
     for_each_product(pooling.window, x, y, [&](Index out, Index in, Index) { visit(out, in, weight); });
     return;
   }

@@ -15,7 +15,7 @@ struct Pointwise {
 
   T operator()(T x) const {
     const T y = scale * x + shift;
-    return y > 0 ? y : slope * y;
+    return y > 0 ? y : slope == 0 && y < 0 ? 0 : slope * y;  // Minus infinity times 0 would be NaN.
   }
 };
 

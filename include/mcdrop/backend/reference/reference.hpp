@@ -17,12 +17,14 @@ namespace mcdrop {
 /// Plain loops on one thread, for any scalar: the oracle for the other back ends. It runs a graph as written.
 struct Reference {
   using Memory = Host;
-  static constexpr bool optimised = false;
+  static constexpr bool optimised = false, reads_blank_channels = true;
 
   struct ThreadLimit {
     explicit ThreadLimit(int /*threads*/) {}
   };
 
+  static Precision precision() { return Precision::fp32; }
+  static Index filling_elements() { return 0; }
   static Index batch_elements(bool /*skipping*/) { return Index{1} << 17; }
 
   static int threads() { return 1; }

@@ -43,16 +43,13 @@ Value<T> expanded(const Forward<T, B>& step, const std::shared_ptr<T>& array, co
 /// The transpose of `expanded`: sums over the axes in which `to` has size 1.
 template <class T, class B>
 Value<T> summed_to(const Forward<T, B>& step, Value<T> x, const Shape& to) {
-  const double terms = static_cast<double>(x.shape.size()) / static_cast<double>(to.size());
-  if (terms == 1) return x;
   for (Index axis = to.rank() - 1; axis >= 0; --axis) {
     if (x.shape[axis] == to[axis]) continue;
     const Shape rows{x.shape.size_of(0, axis), 1, x.shape[axis], x.shape.size_of(axis + 1, to.rank())};
-    const auto means = step.run.workspace->output(rows.with(2, 1));
-    B::pool(Value<T>::plain(rows, x.array()), Pooling{Reduction::average, {.kernel = {1, rows[2], 1}}}, means);
-    x = Value<T>::plain(x.shape.with(axis, 1), means.buffer);
+    const auto sums = step.run.workspace->output(rows.with(2, 1));
+    B::pool(Value<T>::plain(rows, x.array()), Pooling{Reduction::sum, {.kernel = {1, rows[2], 1}}}, sums);
+    x = Value<T>::plain(x.shape.with(axis, 1), sums.buffer);
   }
-  B::apply(to.size(), elementwise::Map<elementwise::Affine>{{terms}}, x.array().get(), x.data());
   return x;
 }
 
@@ -60,7 +57,8 @@ Value<T> summed_to(const Forward<T, B>& step, Value<T> x, const Shape& to) {
 struct Sum {
   static constexpr auto name = "sum";
 
-  static Traits traits() { return {.view_inputs = 2}; }
+  static Traits traits() { return {.view_inputs = 2, .row_inputs = 2}; }
+  static Element element(Element x) { return x; }
 
   static Shape shape(const Shape& first, const auto&... rest) {
     if (((rest != first) || ...)) fail<ShapeError>("add: expected equal shapes, got ", first, " and ", rest...);
@@ -89,6 +87,11 @@ struct Combine {
   elementwise::Binary f;
 
   static Shape shape(const Shape& a, const Shape& b) { return broadcast(a, b); }
+
+  Element element(Element /*a*/, Element /*b*/) const {
+    using enum elementwise::Binary::Kind;
+    return f.kind == greater || f.kind == at_least || f.kind == equal ? Element::boolean : Element::real;
+  }
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
@@ -123,6 +126,8 @@ struct Combine {
 struct Expand {
   static constexpr auto name = "expand";
   Shape to;
+
+  static Element element(Element x) { return x; }
 
   Shape shape(const Shape& x) const {
     if (broadcast(x, to) != to) fail<ShapeError>("expand: cannot make shape ", to, " of shape ", x);
@@ -206,7 +211,7 @@ V combine(elementwise::Binary::Kind kind, const V& a, const V& b) {
 template <Variable V> V operator*(const V& x, double scale) { return record(ops::Map<elementwise::Affine>{{scale, 0}}, x); }
 template <Variable V> V operator+(const V& x, double shift) { return record(ops::Map<elementwise::Affine>{{1, shift}}, x); }
 template <Variable V> V operator*(double scale, const V& x) { return x * scale; }
-template <Variable V> V operator/(const V& x, double divisor) { return x * (1 / divisor); }
+template <Variable V> V operator/(const V& x, double divisor) { return record(ops::Map<elementwise::Affine>{{1, 0, divisor}}, x); }
 template <Variable V> V operator-(const V& x) { return x * -1.0; }
 template <Variable V> V operator+(double shift, const V& x) { return x + shift; }
 template <Variable V> V operator-(const V& x, double shift) { return x + -shift; }

@@ -30,12 +30,6 @@ inline Index over_groups(const Shape& weight, Index groups) {
   return weight[1] * groups;
 }
 
-template <class T, class B>
-Filter<const T> filter_of(const Forward<T, B>& step, const Window& window) {
-  if (!step.run.rounds || !step.decisions.rounded) return {window, step.data(1), step.data(2)};
-  return {window, step.data(1), step.data(2), step.decisions.rounded.get(), &step.run.steps.emplace_back()};
-}
-
 /// Cross-correlation with zero padding, as in PyTorch. With no spatial axes it is a linear layer.
 struct Convolution {
   static constexpr auto name = "convolve";
@@ -50,8 +44,8 @@ struct Convolution {
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    const auto y = step.allocate_wanted();
-    B::convolve(step.input(0), filter_of(step, window), y);
+    const auto y = step.summarised(step.allocate());
+    B::convolve(step.input(0), Filter<const T>{window, step.data(1), step.data(2)}, y);
     return y.value();
   }
 
@@ -81,15 +75,6 @@ V convolve(const V& x, const V& weight, const std::optional<std::type_identity_t
   const ops::Convolution op{
       {weight.shape().extent(), stride.extent(rank, 1), padding.extent(rank, 0), dilation.extent(rank, 1), groups}};
   return bias ? record(op, x, weight, *bias) : record(op, x, weight);
-}
-
-/// Along the last axis: x is (..., inputs), weight (outputs, inputs) and bias (outputs).
-template <Variable V>
-V linear(const V& x, const V& weight, const std::optional<std::type_identity_t<V>>& bias = {}) {
-  const Shape shape = x.shape();
-  const Index last = shape.axis(-1);
-  const V rows = convolve(reshape(x, {shape.size_of(0, last), shape[last]}), weight, bias);
-  return reshape(rows, shape.with(last, weight.shape()[0]));
 }
 
 }  // namespace mcdrop

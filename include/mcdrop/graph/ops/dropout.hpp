@@ -1,12 +1,15 @@
 #pragma once
 
-#include "mcdrop/graph/graph.hpp"
+#include <algorithm>
+#include <optional>
+
 #include "mcdrop/graph/ops/layout.hpp"
 #include "mcdrop/graph/pass.hpp"
 
 namespace mcdrop {
 namespace ops {
 
+/// Each row along the first axis is one example.
 struct Dropout {
   static constexpr auto name = "dropout";
   DropoutSite site;
@@ -16,25 +19,8 @@ struct Dropout {
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    const Value<T>& x = step.input(0);
-    if (step.decisions.skips) {
-      const Mask mask = step.run.draws.mask(site, 0);
-      Value<T> y = x.without([&](Index channel) { return !mask.keeps(channel); });
-      for (auto& source : y.sources) source.gain *= T(site.gain());
-      y.statistics = x.statistics;
-      return y;
-    }
-    if (step.decisions.absorbed && step.run.rounds) return x;
-    if (step.decisions.defers && step.run.rounds) {
-      Value<T> y{x.shape, x.sources};
-      for (auto& source : y.sources) {
-        source.gain *= T(site.gain());
-        source.mask = {site, step.run.draws, source.offset};
-      }
-      return y;
-    }
-    const auto y = step.summarised(step.allocate(x.live()));
-    B::drop(x, site, step.run.draws, y);
+    const auto y = step.summarised(step.allocate(step.input(0).live()));
+    B::drop(step.input(0), site, step.run.draws, y);
     return y.value();
   }
 
@@ -50,20 +36,39 @@ struct Dropout {
 
 enum class Units { elements, channels };
 
+/// The graph's next site, at the rate that the pass gives it. It is empty at rate 0, but still takes its number, so
+/// that no rate changes another site's masks.
+template <class T, class B>
+std::optional<DropoutSite> next_site(Graph<T, B>& graph, double own_rate, const Pass& pass,
+                                     Units units = Units::elements) {
+  const Index number = graph.next_dropout_site();
+  const double rate = number < std::ssize(pass.rates) ? pass.rates[number] : pass.dropout.value_or(own_rate);
+  check_dropout_rate(rate);
+  if (rate == 0) return std::nullopt;
+  return DropoutSite{number, rate, units == Units::channels};
+}
+
+/// x under the masks of a site, or x itself if there is none.
+template <Variable V>
+V dropout(const V& x, const std::optional<DropoutSite>& site) {
+  if (!site) return x;
+  if (x.element() != Element::real) fail<ArgumentError>("dropout: expected real numbers, got ", name_of(x.element()));
+  const Shape shape = x.shape();
+  const Index examples = x.graph().examples();
+  if (examples == 0 || shape.batch() == examples) return record(ops::Dropout{*site}, x);
+  // An example may have several rows, as when tokens are folded into the batch, and they all belong to its one mask.
+  // Rows that cannot be the examples', such as those of a weight, share one mask.
+  const Index masks = shape.batch() % examples == 0 ? examples : 1;
+  const Shape by_mask = site->whole_channels
+                            ? shape.with_channels(shape.batch() / masks * shape.channels()).with_batch(masks)
+                            : Shape{masks, 1, shape.size() / masks};
+  return reshape(record(ops::Dropout{*site}, reshape(x, by_mask)), shape);
+}
+
 /// Bernoulli dropout: a unit is zero with the probability of the rate, and otherwise divided by 1 - rate.
 template <Variable V>
 V dropout(const V& x, double own_rate, const Pass& pass, Units units = Units::elements) {
-  const Index site = x.graph().next_dropout_site();  // Also at rate 0, so that no rate changes another site's masks.
-  const double rate = site < std::ssize(pass.rates) ? pass.rates[site] : pass.dropout.value_or(own_rate);
-  check_dropout_rate(rate);
-  if (rate == 0) return x;
-  const ops::Dropout op{{site, rate, units == Units::channels}};
-  const Shape shape = x.shape();
-  const Index examples = x.graph().examples();
-  if (examples == 0 || shape.batch() == examples || shape.batch() % examples != 0) return record(op, x);
-  // Each example has several rows, as when tokens are folded into the batch. They all belong to its one mask.
-  const Shape by_example = shape.with_channels(shape.batch() / examples * shape.channels()).with_batch(examples);
-  return reshape(record(op, reshape(x, by_example)), shape);
+  return dropout(x, next_site(x.graph(), own_rate, pass, units));
 }
 
 }  // namespace mcdrop

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include "mcdrop/graph/graph.hpp"
@@ -14,6 +15,8 @@ namespace ops {
 struct Reshape {
   static constexpr auto name = "reshape";
   Shape to;
+
+  static Element element(Element x) { return x; }
 
   Shape shape(const Shape& x) const {
     if (x.size() != to.size()) fail<ShapeError>("reshape: cannot make shape ", to, " of shape ", x);
@@ -36,7 +39,7 @@ struct Permute {
   static constexpr auto name = "permute";
   std::vector<Index> order;
 
-  Traits traits() const { return {.moves_examples = order.front() != 0}; }
+  static Element element(Element x) { return x; }
 
   Shape shape(const Shape& x) const {
     std::vector<Index> dims(x.rank());
@@ -72,7 +75,8 @@ struct Permute {
 struct Concatenate {
   static constexpr auto name = "concatenate";
 
-  static Traits traits() { return {.view_inputs = 2, .returns_view = true, .adds = View::joined}; }
+  static Traits traits() { return {.view_inputs = 2, .returns_view = true, .adds = View::joined, .row_inputs = 2}; }
+  static Element element(Element a, Element b) { return a == b ? a : Element::real; }
 
   static Shape shape(const Shape& a, const Shape& b) {
     if (a.rank() < 2 || a.with_channels(b.channels()) != b) {
@@ -103,6 +107,7 @@ struct SelectChannels {
   Index first, count;
 
   static Traits traits() { return {.view_inputs = 1, .returns_view = true, .adds = View::selected}; }
+  static Element element(Element x) { return x; }
 
   Shape shape(const Shape& x) const {
     if (x.rank() < 2 || first < 0 || count < 1 || count > x.channels() - first) {
@@ -171,6 +176,14 @@ V concatenate(const V& a, const V& b, Index axis = 1) {
   const auto as_channels = [&](const V& x) { return reshape(x, around(x.shape(), axis, axis)); };
   return reshape(record(ops::Concatenate{}, as_channels(a), as_channels(b)),
                  a.shape().with(axis, a.shape()[axis] + b.shape()[axis]));
+}
+
+/// Any number of tensors. It joins halves, so that along an axis where joining copies, no part is copied often.
+template <Variable V>
+V concatenate(std::span<const V> parts, Index axis) {
+  if (parts.size() == 1) return parts.front();
+  const V first = concatenate(parts.first(parts.size() / 2), axis);
+  return concatenate(first, concatenate(parts.subspan(parts.size() / 2), axis), axis);
 }
 
 template <Variable V>

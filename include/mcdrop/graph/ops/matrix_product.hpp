@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cmath>
-#include <optional>
+#include <algorithm>
 
-#include "mcdrop/graph/ops/dropout.hpp"
-#include "mcdrop/graph/ops/softmax.hpp"
+#include "mcdrop/graph/ops/arithmetic.hpp"
 
 namespace mcdrop {
 namespace ops {
@@ -13,6 +11,8 @@ namespace ops {
 struct MatrixProduct {
   static constexpr auto name = "matmul";
   bool transposed = false;
+
+  static Traits traits() { return {.row_inputs = 2}; }
 
   Shape shape(const Shape& a, const Shape& b) const {
     if (a.rank() != 3 || b.rank() != 3 || a[0] != b[0] || a[2] != b[transposed ? 2 : 1]) {
@@ -48,38 +48,30 @@ struct MatrixProduct {
 
 }  // namespace ops
 
+/// The shape of `matmul`'s result.
+inline Shape product_shape(const Shape& a, const Shape& b, bool transposed) {
+  if (a.rank() < 2 || b.rank() < 2) fail<ShapeError>("matmul: expected at least two axes, got shapes ", a, " and ", b);
+  const Index rank = std::max(a.rank(), b.rank()), row = rank - 2, column = rank - 1;
+  const Shape left = with_rank(a, rank), right = with_rank(b, rank);
+  if (left[column] != right[transposed ? column : row]) {
+    fail<ShapeError>("matmul: cannot multiply matrices of shape ", a, " by ", b);
+  }
+  const Shape stack = broadcast(left.with(row, 1).with(column, 1), right.with(row, 1).with(column, 1));
+  return stack.with(row, left[row]).with(column, right[transposed ? row : column]);
+}
+
 /// The products of the matrices in the last two axes, or of a's with the transposes of b's. The other axes broadcast.
 template <Variable V>
 V matmul(const V& a, const V& b, bool transposed = false) {
-  if (a.shape().rank() < 2 || b.shape().rank() < 2) {
-    fail<ShapeError>("matmul: expected at least two axes, got shapes ", a.shape(), " and ", b.shape());
-  }
-  const Index rank = std::max(a.shape().rank(), b.shape().rank()), row = rank - 2, column = rank - 1;
-  const Shape left = with_rank(a.shape(), rank), right = with_rank(b.shape(), rank);
-  const Shape stack = broadcast(left.with(row, 1).with(column, 1), right.with(row, 1).with(column, 1));
-  const auto matrices = [&](const V& x, const Shape& own) {
-    return reshape(expand(x, stack.with(row, own[row]).with(column, own[column])),
-                   {stack.size(), own[row], own[column]});
+  const Shape shape = product_shape(a.shape(), b.shape(), transposed);
+  const Index row = shape.rank() - 2, column = shape.rank() - 1;
+  const auto matrices = [&](const V& x) {
+    const Shape own = with_rank(x.shape(), shape.rank());
+    return reshape(expand(x, shape.with(row, own[row]).with(column, own[column])),
+                   {shape.size_of(0, row), own[row], own[column]});
   };
-  const V first = matrices(a, left), second = matrices(b, right);
-  const V products = record(ops::MatrixProduct{transposed}, first, second);
-  return reshape(products, stack.with(row, left[row]).with(column, products.shape()[2]));
-}
-
-template <Variable V>
-struct AttentionOptions {
-  double dropout = 0;             ///< The rate at which attention weights are dropped. At 0 there is no dropout site.
-  std::optional<double> scale{};  ///< The factor on the scores: by default 1 / sqrt(features).
-  std::optional<V> bias{};        ///< It is added to the scores.
-};
-
-/// Scaled dot-product attention (Vaswani et al. 2017) on tensors of shape (..., tokens, features).
-template <Variable V>
-V attention(const V& query, const V& key, const V& value, const Pass& pass, const AttentionOptions<V>& options = {}) {
-  const auto features = static_cast<double>(query.shape()[query.shape().axis(-1)]);
-  const V scores = matmul(query * options.scale.value_or(1 / std::sqrt(features)), key, true);
-  const V weights = softmax(options.bias ? scores + *options.bias : scores, -1);
-  return matmul(options.dropout == 0 ? weights : dropout(weights, options.dropout, pass), value);
+  const V first = matrices(a), second = matrices(b);
+  return reshape(record(ops::MatrixProduct{transposed}, first, second), shape);
 }
 
 }  // namespace mcdrop

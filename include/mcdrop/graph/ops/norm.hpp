@@ -14,21 +14,26 @@ struct Normalise {
   std::optional<Scope> scope;  ///< What it takes its statistics over. If this is not set, it uses the running ones.
   double epsilon;
   double momentum = 0;
-  Index group_size = 1;  ///< So many neighbouring channels share their statistics.
+  Index group_size = 1;      ///< So many neighbouring channels share their statistics.
+  bool reads_views = false;  ///< Its gradient cannot, so this is only for prediction.
+  bool fills = false;        ///< Its input may lack channels, which become blank ones.
 
   /// With running statistics it can take several sources side by side, as in a DenseNet. Unless channels share their
   /// statistics, it can also take what a dropout of channels leaves, as in nnU-Net.
+  Normalise reading_views(bool with_blanks) const {
+    return {scope, epsilon, momentum, group_size, true, with_blanks && group_size == 1 && scope != Scope::batch};
+  }
+
   Traits traits() const {
-    const unsigned dropped = View::sparse | View::scaled, taken = !scope ? dropped | View::joined
-                                                                  : group_size == 1 && scope == Scope::example ? dropped
-                                                                                                               : 0;
-    return {.view_inputs = 1,
+    const unsigned taken = (fills ? View::sparse | View::scaled : 0U) | (scope ? 0U : View::joined);
+    return {.view_inputs = reads_views ? 1 : 0,
             .returns_view = true,
             .channelwise = group_size == 1,
             .statistics = scope,
             .refuses = View::any & ~taken,
             .adds = View::normalised,
-            .gradient_reads_views = false};
+            .removes = View::sparse,
+            .row_inputs = scope == Scope::batch ? 0 : 1};
   }
 
   Shape shape(const Shape& x, const auto&... per_channel) const {
@@ -57,7 +62,7 @@ struct Normalise {
       const T gain = std::exchange(source.gain, 1);
       scope ? own.epsilon /= gain* gain : own.input_gain = gain;
     }
-    if (step.decisions.fills) add_blanks(step, y);
+    if (fills) add_blanks(step, y);
     return y;
   }
 
@@ -174,15 +179,6 @@ template <Variable V>
 V instance_norm(const V& x, double epsilon = 1e-5,
                 const std::optional<NormWeights<std::type_identity_t<V>>>& affine = {}) {
   return group_norm(x, x.shape().channels(), epsilon, affine);
-}
-
-/// The elements of the last `axes` axes together get mean 0 and variance 1 (Ba et al. 2016).
-template <Variable V>
-V layer_norm(const V& x, Index axes, double epsilon = 1e-5,
-             const std::optional<NormWeights<std::type_identity_t<V>>>& affine = {}) {
-  const Shape shape = x.shape(), rows = around(shape, shape.axis(-axes), shape.rank() - 1);
-  const V standard = reshape(instance_norm(reshape(x, {rows[0], 1, rows[1]}), epsilon), shape);
-  return affine ? standard * affine->weight + affine->bias : standard;
 }
 
 /// Batch norm with stored statistics, one of each for each channel.

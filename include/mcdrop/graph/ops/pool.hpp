@@ -1,6 +1,6 @@
 #pragma once
 
-// Maxima and averages, over sliding windows and over whole axes.
+// Maxima, averages and sums, over sliding windows and over whole axes.
 
 #include <algorithm>
 #include <optional>
@@ -58,11 +58,12 @@ struct PooledSamples {
 /// their maxima, they are first laid side by side, each filled up to one length with its last sample.
 template <Variable V, class WindowAt>
 V pool_any(const V& x, Reduction reduction, const Extent& outputs, WindowAt window) {
-  if (reduction == Reduction::average) {
+  if (reduction != Reduction::maximum) {
     return resample(x, [&](int axis, Index size) {
       return AxisMap(size, outputs[axis], [&](Index output, auto add) {
         const auto [first, count, step, divisor] = window(axis, output);
-        for (Index i = 0; i < count; ++i) add(first + i * step, 1 / static_cast<double>(divisor));
+        const double weight = reduction == Reduction::sum ? 1 : 1 / static_cast<double>(divisor);
+        for (Index i = 0; i < count; ++i) add(first + i * step, weight);
       });
     });
   }
@@ -118,8 +119,8 @@ V pool(const V& x, Reduction reduction, const PerAxis& kernel, const std::option
   return pool_with(x, reduction, {kernel, stride, padding});
 }
 
-/// The maximum or the average over the axes from `first` to `last`, which stay with size 1. With those axes as the
-/// rows of an image it is a pooling, so a back end needs nothing new.
+/// The maximum, the average or the sum over the axes from `first` to `last`, which stay with size 1. With those axes as
+/// the rows of an image it is a pooling, so a back end needs nothing new.
 template <Variable V>
 V reduce(const V& x, Reduction reduction, Index first, Index last) {
   Shape shape = x.shape();
@@ -136,7 +137,7 @@ V reduce(const V& x, Reduction reduction, Index first, Index last) {
 // clang-format off
 /// These three reduce along one axis, which stays with size 1.
 template <Variable V> V mean(const V& x, Index axis) { return reduce(x, Reduction::average, axis, axis); }
-template <Variable V> V sum(const V& x, Index axis) { return mean(x, axis) * static_cast<double>(x.shape()[x.shape().axis(axis)]); }
+template <Variable V> V sum(const V& x, Index axis) { return reduce(x, Reduction::sum, axis, axis); }
 template <Variable V> V max(const V& x, Index axis) { return reduce(x, Reduction::maximum, axis, axis); }
 // clang-format on
 

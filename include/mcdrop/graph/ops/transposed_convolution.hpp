@@ -34,8 +34,8 @@ struct TransposedConvolution {
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    const auto y = step.allocate_wanted();
-    B::convolve_transposed(step.input(0), filter_of(step, window), y);
+    const auto y = step.summarised(step.allocate());
+    B::convolve_transposed(step.input(0), Filter<const T>{window, step.data(1), step.data(2)}, y);
     return y.value();
   }
 

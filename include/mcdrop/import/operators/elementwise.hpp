@@ -1,11 +1,11 @@
 #pragma once
 
-// Arithmetic, comparisons and activations. Truth is the number 1, and falsehood 0.
+// Arithmetic and activations.
 
 #include <cmath>
 
 #include "mcdrop/graph/ops/activation.hpp"
-#include "mcdrop/import/call.hpp"
+#include "mcdrop/import/operators/logic.hpp"
 
 namespace mcdrop::imported {
 
@@ -21,14 +21,20 @@ V plus_other(const Call<V>& call, const V& x, double factor) {
   return factor == -1 ? x - call.tensor("other") : x + scaled(call.tensor("other"), factor);
 }
 
+/// What is left of a / b, with the sign of b, as in Python.
 template <Variable V>
-V greater(const V& a, const V& b) {
-  return combine(elementwise::Binary::greater, a, b);
+V remainder(const Call<V>& call, const V& a, const V& b) {
+  const V rest = combine(elementwise::Binary::fmod, a, b);
+  return rest + combine(elementwise::Binary::masked, b, greater(call.filled(0), sign(call, rest) * b));
 }
 
 template <Variable V>
-V equal(const V& a, const V& b) {
-  return combine(elementwise::Binary::equal, a, b);
+V quotient(const Call<V>& call, std::string_view rounding) {
+  const V a = call.input();
+  if (rounding.empty() && call.is_number("other")) return a / call.number("other");
+  const V b = call.tensor("other");
+  if (rounding == "floor") return activate((a - remainder(call, a, b)) / b, {elementwise::Unary::round});
+  return rounding.empty() ? a / b : activate(a / b, {elementwise::Unary::trunc});
 }
 
 /// scale * x where x is positive, and scale * alpha * (exp(inner * x) - 1) elsewhere.
@@ -42,6 +48,7 @@ template <Variable V>
 void add_arithmetic_operators(Table<V>& table) {
   using In = const Call<V>&;
   using Out = Result<V>;
+  using F = elementwise::Binary;
 
   table.add("add", "input other alpha",
             [](In call) -> Out { return plus_other(call, call.input(), call.number("alpha", 1)); });
@@ -52,15 +59,15 @@ void add_arithmetic_operators(Table<V>& table) {
   table.add("mul multiply", "input other", [](In call) -> Out {
     return call.is_number("other") ? scaled(call.input(), call.number("other")) : call.input() * call.tensor("other");
   });
-  table.add("div divide true_divide", "input other", [](In call) -> Out {
-    return call.is_number("other") ? call.input() / call.number("other") : call.input() / call.tensor("other");
+  table.add("div divide true_divide floor_divide", "input other rounding_mode", [](In call) -> Out {
+    return quotient(call, call.op() == "floor_divide" ? "floor" : call.word("rounding_mode"));
   });
   table.add("addcmul", "input tensor1 tensor2 value", [](In call) -> Out {
     return call.input() + scaled(call.tensor("tensor1") * call.tensor("tensor2"), call.number("value", 1));
   });
   table.add("pow", "input exponent", [](In call) -> Out {
     const V x = call.input();
-    if (!call.is_number("exponent")) return exp(log(x) * call.tensor("exponent"));
+    if (!call.is_number("exponent")) return combine(F::power, x, call.tensor("exponent"));
     const double exponent = call.number("exponent");
     return exponent == 2 ? square(x) : exponent == 0.5 ? sqrt(x) : pow(x, exponent);
   });
@@ -77,26 +84,15 @@ void add_arithmetic_operators(Table<V>& table) {
   table.add("neg", "input", [](In call) -> Out { return -call.input(); });
   table.add("reciprocal", "input", [](In call) -> Out { return call.filled(1) / call.input(); });
   table.add("rsqrt", "input", [](In call) -> Out { return call.filled(1) / sqrt(call.input()); });
-  table.add("log1p", "input", [](In call) -> Out { return log(call.input() + 1.0); });
   table.add("maximum", "input other", [](In call) -> Out { return maximum(call.input(), call.tensor("other")); });
   table.add("minimum", "input other", [](In call) -> Out { return minimum(call.input(), call.tensor("other")); });
-
-  table.add("gt", "input other", [](In call) -> Out { return greater(call.input(), call.tensor("other")); });
-  table.add("lt", "input other", [](In call) -> Out { return greater(call.tensor("other"), call.input()); });
-  table.add("ge", "input other", [](In call) -> Out { return 1.0 - greater(call.tensor("other"), call.input()); });
-  table.add("le", "input other", [](In call) -> Out { return 1.0 - greater(call.input(), call.tensor("other")); });
-  table.add("eq", "input other", [](In call) -> Out { return equal(call.input(), call.tensor("other")); });
-  table.add("ne", "input other", [](In call) -> Out { return 1.0 - equal(call.input(), call.tensor("other")); });
-  table.add("logical_not", "input", [](In call) -> Out { return equal(call.input(), call.filled(0)); });
+  table.add("remainder", "input other", [](In call) -> Out { return remainder(call, call.input(), call.tensor("other")); });
+  table.add("fmod", "input other", [](In call) -> Out { return combine(F::fmod, call.input(), call.tensor("other")); });
+  table.add("atan2 atan", "input other", [](In call) -> Out { return combine(F::atan2, call.input(), call.has("other") ? call.tensor("other") : call.filled(1)); });
+  table.add("log2 log10", "input", [](In call) -> Out { return log(call.input()) / std::log(call.op() == "log2" ? 2 : 10); });
+  // The node's type says what the numbers become.
+  table.add("to", "input", [](In call) -> Out { return call.input(); });
   // clang-format on
-  table.add("sign", "input", [](In call) -> Out {
-    const V x = call.input(), zero = call.filled(0);
-    return greater(x, zero) - greater(zero, x);
-  });
-  table.add("where", "condition input other",
-            [](In call) -> Out { return where(call.tensor("condition"), call.input(), call.tensor("other")); });
-  table.add("masked_fill", "input mask value",
-            [](In call) -> Out { return where(call.tensor("mask"), call.tensor("value"), call.input()); });
 }
 
 template <Variable V>
@@ -106,11 +102,13 @@ void add_activation_operators(Table<V>& table) {
   using F = elementwise::Unary;
 
   static const std::map<std::string, F> functions{
-      {"abs", {F::abs}},   {"square", {F::square}},     {"sqrt", {F::sqrt}},
-      {"exp", {F::exp}},   {"log", {F::log}},           {"sin", {F::sin}},
-      {"cos", {F::cos}},   {"erf", {F::erf}},           {"tanh", {F::tanh}},
-      {"silu", {F::silu}}, {"sigmoid", {F::sigmoid}},   {"hardsigmoid", {F::hard_sigmoid}},
-      {"mish", {F::mish}}, {"relu6", {F::clamp, 0, 6}}, {"hardswish", {F::hard_swish}}};
+      {"abs", {F::abs}},     {"square", {F::square}},     {"sqrt", {F::sqrt}},
+      {"exp", {F::exp}},     {"log", {F::log}},           {"sin", {F::sin}},
+      {"cos", {F::cos}},     {"erf", {F::erf}},           {"tanh", {F::tanh}},
+      {"silu", {F::silu}},   {"sigmoid", {F::sigmoid}},   {"hardsigmoid", {F::hard_sigmoid}},
+      {"mish", {F::mish}},   {"relu6", {F::clamp, 0, 6}}, {"hardswish", {F::hard_swish}},
+      {"log1p", {F::log1p}}, {"expm1", {F::expm1}},       {"floor", {F::floor}},
+      {"ceil", {F::ceil}},   {"trunc", {F::trunc}},       {"round", {F::round}}};
   for (const auto& function : functions) {
     table.add(function.first, "input", [](In call) -> Out { return activate(call.input(), functions.at(call.op())); });
   }
@@ -136,7 +134,7 @@ void add_activation_operators(Table<V>& table) {
   });
   table.add("log_sigmoid", "input", [](In call) -> Out { return -softplus(-call.input()); });
   table.add("threshold", "input threshold value", [](In call) -> Out {
-    return where(greater(call.input(), call.tensor("threshold")), call.input(), call.tensor("value"));
+    return where(at_least(call.tensor("threshold"), call.input()), call.tensor("value"), call.input());
   });
 }
 

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "mcdrop/graph/ops/dropout.hpp"
-#include "mcdrop/graph/ops/norm.hpp"
-#include "mcdrop/graph/ops/transposed_convolution.hpp"
+#include "mcdrop/graph/ops/layer_norm.hpp"
+#include "mcdrop/graph/ops/linear.hpp"
 #include "mcdrop/import/operators/reductions.hpp"
 
 namespace mcdrop::imported {
@@ -77,20 +77,18 @@ std::vector<Index> normalised_axes(const Call<V>& call, const V& x) {
 
 /// The next dropout site. The graph holds it even if its own rate is 0, so that a prediction can set another.
 template <Variable V>
-V dropout_site(const Call<V>& call, const V& x) {
+std::optional<DropoutSite> dropout_site(const Call<V>& call, double rate) {
   const Units units = call.op().starts_with("feature") ? Units::channels : Units::elements;
-  return dropout(x, call.tracing().rates.emplace_back(call.number("p")), call.tracing().pass, units);
+  return next_site(call.tracing().graph, call.site_rate(rate), call.tracing().pass, units);
 }
 
 /// Dropout for SELU networks, which sets a dropped unit to SELU's lowest value, and then restores the mean and the
 /// variance (Klambauer et al. 2017).
 template <Variable V>
-V alpha_dropout(const Call<V>& call) {
+V alpha_dropout(const V& x, const std::optional<DropoutSite>& site) {
   constexpr double depth = 1.7580993408473766;
-  const V dropped = dropout_site(call, call.input() + depth);
-  const auto& site = dropped.graph()[dropped.node()].traits.dropout;
-  const double rate = site ? site->rate : 0;
-  return (dropped - depth) * std::sqrt((1 - rate) / (1 + depth * depth * rate));
+  if (!site) return x;
+  return (dropout(x + depth, site) - depth) * std::sqrt((1 - site->rate) / (1 + depth * depth * site->rate));
 }
 
 template <Variable V>
@@ -129,12 +127,14 @@ void add_layer_operators(Table<V>& table) {
     return call.has("weight") ? standard * call.tensor("weight") : standard;
   });
 
-  table.add("dropout feature_dropout", "input p", [](In call) -> Out { return dropout_site(call, call.input()); });
-  table.add("alpha_dropout feature_alpha_dropout", "input p", [](In call) -> Out { return alpha_dropout(call); });
+  table.add("dropout feature_dropout", "input p",
+            [](In call) -> Out { return dropout(call.input(), dropout_site(call, call.number("p"))); });
+  table.add("alpha_dropout feature_alpha_dropout", "input p",
+            [](In call) -> Out { return alpha_dropout(call.input(), dropout_site(call, call.number("p"))); });
   // A dropout that the output does not depend on. It takes its number, so that the others keep theirs.
   table.add("unused_dropout", "", [](In call) -> Out {
-    call.tracing().input.graph().next_dropout_site();
-    return call.tracing().rates.emplace_back(0);
+    call.tracing().graph.next_dropout_site();
+    return call.site_rate(0);
   });
 }
 

@@ -25,14 +25,6 @@ inline Index position(Index index, Index size) {
   return index < 0 ? index + size : index;
 }
 
-/// Joins halves, so that along an axis where joining copies, no part is copied more than a few times.
-template <Variable V>
-V joined(std::span<const V> parts, Index axis) {
-  if (parts.size() == 1) return parts.front();
-  const V first = joined(parts.first(parts.size() / 2), axis);
-  return concatenate(first, joined(parts.subspan(parts.size() / 2), axis), axis);
-}
-
 /// x with `part` in place of its elements from `begin` on along an axis.
 template <Variable V>
 V replaced(const V& x, Index axis, Index begin, const V& part) {
@@ -57,17 +49,39 @@ std::vector<V> parts_of(const V& x, Index axis, const std::vector<Index>& length
   return parts;
 }
 
-/// The elements at stored indices along an axis, which becomes the axes of the indices.
-template <Variable V>
-V picked(const Call<V>& call, Index axis, const Tensor<float>& indices) {
-  const V x = call.input();
-  axis = call.across(x, axis);
-  std::vector<Index> places;
-  for (const float index : indices.values()) {
-    places.push_back(position(Call<V>::whole(index, "an index", 1 << 24), x.shape()[axis]));
+/// Sliding windows along an axis of `size` elements, one window after another.
+inline AxisMap windows_along(Index size, Index length, Index step, Index dilation = 1) {
+  const Index room = size - (length - 1) * dilation - 1;
+  if (length < 1 || step < 1 || dilation < 1 || room < 0) {
+    fail<ShapeError>("cannot take windows of ", length, " by steps of ", step, " from ", size, " elements");
   }
-  const auto dims = indices.shape().dims();
-  return reshape(gather(x, axis, places), with_axes(x.shape(), axis, axis + 1, {dims.begin(), dims.end()}));
+  return AxisMap::picking(size, (room / step + 1) * length,
+                          [=](Index i) { return i / length * step + i % length * dilation; });
+}
+
+/// PyTorch's `unfold` of images into columns of patches, or its `fold`, which adds such patches up again.
+template <Variable V>
+V patches(const Call<V>& call, bool folds) {
+  const V x = call.input();
+  if (x.shape().rank() != (folds ? 3 : 4)) fail<ShapeError>("expected a batch, got shape ", x.shape());
+  const auto pair = [&](const char* name) { return PerAxis::of(call.made_sizes(name)).extent(2, 1); };
+  const Extent kernel = pair("kernel_size"), padding = pair("padding"),
+               size = folds ? pair("output_size") : x.shape().extent();
+  const auto map = [&](int axis) {
+    return windows_along(size[axis] + 2 * padding[axis], kernel[axis], pair("stride")[axis], pair("dilation")[axis]);
+  };
+  const Index n = x.shape()[0], rows = map(1).outputs() / kernel[1], columns = map(2).outputs() / kernel[2];
+  const Index c = folds ? x.shape()[1] / volume(kernel) : x.shape()[1];
+  if (!folds) {
+    const PerAxis margins(padding[1], padding[2]);
+    const V spread = resample(pad(x, margins, margins), [&](int axis, Index) { return map(axis); });
+    const V apart = permute(reshape(spread, {n, c, rows, kernel[1], columns, kernel[2]}), {0, 1, 3, 5, 2, 4});
+    return reshape(apart, {n, c * volume(kernel), rows * columns});
+  }
+  const V apart = permute(reshape(x, {n, c, kernel[1], kernel[2], rows, columns}), {0, 1, 4, 2, 5, 3});
+  const V spread = reshape(apart, {n, c, rows * kernel[1], columns * kernel[2]});
+  const PerAxis crop(-padding[1], -padding[2]);
+  return pad(resample(spread, [&](int axis, Index) { return map(axis).transposed(); }), crop, crop);
 }
 
 template <Variable V>
@@ -131,7 +145,7 @@ void add_part_operators(Table<V>& table) {
     std::vector<V> parts = call.tensors("tensors");
     const Index axis = call.integer("dim", 0);
     for (V& part : parts) part = call.op() == "stack" ? unsqueezed(part, axis) : part;
-    return joined<V>(parts, parts.front().shape().axis(axis));
+    return concatenate<V>(parts, parts.front().shape().axis(axis));
   });
 
   table.add("flip roll", "input dims shifts", [](In call) -> Out {
@@ -147,10 +161,31 @@ void add_part_operators(Table<V>& table) {
     }
     return x;
   });
-  table.add("index_select", "input dim index", [](In call) -> Out {
-    if (!call.has("index")) fail<ArgumentError>("expected indices");
-    return picked(call, call.integer("dim"), call.stored(call.items("index").front(), "index"));
+  table.add("fft_fftshift fft_ifftshift", "input dim", [](In call) -> Out {
+    V x = call.input();
+    for (const Index axis : axes_of(call, x, "dim")) {
+      const Index size = x.shape()[axis], shift = call.op() == "fft_fftshift" ? size / 2 : -(size / 2);
+      x = map_axis(x, axis, padding_map(Padding::circular, size, shift, -shift));
+    }
+    return x;
   });
+  table.add("diff", "input dim prepend append", [](In call) -> Out {
+    V x = call.input();
+    const Index axis = call.across(x, call.integer("dim", -1));
+    if (call.has("prepend")) x = concatenate(call.tensor("prepend"), x, axis);
+    if (call.has("append")) x = concatenate(x, call.tensor("append"), axis);
+    return slice(x, axis, 1, x.shape()[axis]) - slice(x, axis, 0, x.shape()[axis] - 1);
+  });
+
+  table.add("unfold", "input dimension size step", [](In call) -> Out {
+    const V x = call.input();
+    const Index axis = call.across(x, call.integer("dimension")), length = call.integer("size");
+    const V spread = map_axis(x, axis, windows_along(x.shape()[axis], length, call.integer("step")));
+    return moved_axis(reshape(spread, with_axes(spread.shape(), axis, axis + 1, {-1, length})), axis + 1,
+                      x.shape().rank());
+  });
+  table.add("im2col col2im", "input output_size kernel_size dilation padding stride",
+            [](In call) -> Out { return patches(call, call.op() == "col2im"); });
 }
 
 }  // namespace mcdrop::imported

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "mcdrop/graph/ops/convolution.hpp"
-#include "mcdrop/graph/ops/matrix_product.hpp"
+#include "mcdrop/graph/ops/attention.hpp"
+#include "mcdrop/graph/ops/linear.hpp"
 #include "mcdrop/import/operators/elementwise.hpp"
 #include "mcdrop/import/operators/shapes.hpp"
 #include "mcdrop/import/operators/sizes.hpp"
@@ -23,7 +23,7 @@ V product(const Call<V>& call, const V& a, const V& b) {
     const V y = column ? product(call, a, unsqueezed(b, 1)) : product(call, unsqueezed(a, 0), b);
     return reshape(y, without_axes(y.shape(), {y.shape().axis(column ? -1 : -2)}));
   }
-  return b.shape().rank() == 2 ? linear(a, transpose(b, 0, 1)) : matmul(a, b);
+  return b.shape().rank() == 2 && b.stage() == Stage::weights ? linear(a, b, {}, {.inputs_first = true}) : matmul(a, b);
 }
 
 /// A term of an Einstein sum: a tensor with a letter for each axis.
@@ -116,7 +116,7 @@ V einstein_sum(const Call<V>& call) {
 /// Minus infinity where a query would see a later key, and 0 elsewhere.
 template <Variable V>
 V causal_bias(const Call<V>& call, Index queries, Index keys) {
-  const V later = greater(ramp(call, 0, 1, keys), unsqueezed(ramp(call, 0, 1, queries), 1));
+  const V later = greater(diagonal_numbers(call, queries, keys), call.filled(0));
   return combine(elementwise::Binary::masked, call.filled(-HUGE_VAL), later);
 }
 
@@ -130,19 +130,34 @@ void add_product_operators(Table<V>& table) {
   });
   table.add("addmm baddbmm", "input mat1 mat2 batch1 batch2 beta alpha", [](In call) -> Out {
     const std::string factor = call.op() == "addmm" ? "mat" : "batch";
+    if (factor == "mat" && call.number("alpha", 1) == 1 && call.number("beta", 1) == 1) {
+      const V x = call.tensor("mat1"), weight = call.tensor("mat2"), bias = call.input();
+      call.across(x, -1);
+      if (bias.shape() == Shape{weight.shape()[1]}) return linear(x, weight, bias, {.inputs_first = true});
+    }
     const V y = scaled(product(call, call.tensor(factor + '1'), call.tensor(factor + '2')), call.number("alpha", 1));
     return call.number("beta", 1) == 0 ? y : y + scaled(call.input(), call.number("beta", 1));
   });
+  table.add("outer", "input vec2", [](In call) -> Out { return unsqueezed(call.input(), 1) * call.tensor("vec2"); });
   table.add("einsum", "equation tensors", [](In call) -> Out { return einstein_sum(call); });
-  table.add("scaled_dot_product_attention", "query key value attn_mask dropout_p is_causal scale", [](In call) -> Out {
-    const V query = call.tensor("query"), key = call.tensor("key");
-    const Index queries = query.shape()[query.shape().axis(-2)], keys = key.shape()[call.across(key, -2)];
-    AttentionOptions<V> options{.dropout = call.number("dropout_p", 0), .bias = call.optional_tensor("attn_mask")};
-    if (options.dropout != 0) call.tracing().rates.push_back(options.dropout);
-    if (call.has("scale")) options.scale = call.number("scale");
-    if (call.flag("is_causal")) options.bias = causal_bias(call, queries, keys);
-    return attention(query, key, call.tensor("value"), call.tracing().pass, options);
-  });
+  table.add("scaled_dot_product_attention", "query key value attn_mask dropout_p is_causal scale enable_gqa",
+            [](In call) -> Out {
+              const V query = call.tensor("query");
+              // Several heads of queries may share one of keys and values.
+              const auto shared = [&](const V& x) {
+                if (!call.flag("enable_gqa")) return x;
+                const Index heads = x.shape().axis(-3);
+                return repeated(x, heads, query.shape()[query.shape().axis(-3)] / x.shape()[heads], true);
+              };
+              const V key = shared(call.tensor("key")), value = shared(call.tensor("value"));
+              const Index queries = query.shape()[query.shape().axis(-2)], keys = key.shape()[call.across(key, -2)];
+              AttentionOptions<V> options{.dropout = call.number("dropout_p", 0),
+                                          .bias = call.optional_tensor("attn_mask")};
+              if (options.dropout != 0) call.site_rate(options.dropout);
+              if (call.has("scale")) options.scale = call.number("scale");
+              if (call.flag("is_causal")) options.bias = causal_bias(call, queries, keys);
+              return attention(query, key, value, call.tracing().pass, options);
+            });
 }
 
 }  // namespace mcdrop::imported

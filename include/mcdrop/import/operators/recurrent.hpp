@@ -1,84 +1,65 @@
 #pragma once
 
-// PyTorch's LSTM, GRU and plain recurrent layers, unrolled over the steps of the input.
+// PyTorch's LSTM, GRU and plain recurrent layers: stacks of ops::Recurrent, in one direction or in both.
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "mcdrop/graph/ops/convolution.hpp"
-#include "mcdrop/graph/ops/dropout.hpp"
+#include "mcdrop/graph/ops/recurrent.hpp"
+#include "mcdrop/import/operators/layers.hpp"
 #include "mcdrop/import/operators/parts.hpp"
 
 namespace mcdrop::imported {
 
-/// The state after one step, from the state before it and from the two linear maps of the input and of that state.
-/// A state is the hidden vector, and for an LSTM also the cell.
+/// One layer in one direction, on x of shape (batch, steps, features). The weights are those of the input and of the
+/// state, then their biases if any, and then an LSTM's projection if any.
 template <Variable V>
-std::vector<V> recurrent_step(std::string_view op, const V& input, const V& hidden, const std::vector<V>& state) {
-  const Index width = state.back().shape().channels();
-  const auto gate = [&](const V& all, Index i) { return channels(all, i * width, width); };
-  const V sum = input + hidden;
-  if (op == "lstm") {
-    const V cell = sigmoid(gate(sum, 1)) * state.back() + sigmoid(gate(sum, 0)) * tanh(gate(sum, 2));
-    return {sigmoid(gate(sum, 3)) * tanh(cell), cell};
-  }
-  if (op == "gru") {
-    const V candidate = tanh(gate(input, 2) + sigmoid(gate(sum, 0)) * gate(hidden, 2));
-    return {candidate + sigmoid(gate(sum, 1)) * (state.front() - candidate)};
-  }
-  return {op == "rnn_tanh" ? tanh(sum) : relu(sum)};
-}
-
-/// One layer in one direction, on x of shape (batch, steps, features). It leaves the last state in `state`.
-/// The weights are those of the input and of the state, then their biases if any, and then an LSTM's projection if any.
-template <Variable V>
-V recurrent_sweep(std::string_view op, const V& x, std::span<const V> weights, bool backwards, std::vector<V>& state) {
-  const auto bias = [&](std::size_t i) { return weights.size() < 4 ? std::nullopt : std::optional(weights[i]); };
-  const V inputs = linear(x, weights[0], bias(2));
+V recurrent_sweep(const Call<V>& call, const ops::Recurrent& op, const V& x, const V& state,
+                  std::span<const V> weights) {
+  constexpr Index ops_per_step = 24;
   const Index steps = x.shape()[1];
   if (steps > Limits::list_length) fail<ShapeError>("expected at most ", Limits::list_length, " steps, got ", steps);
-  std::vector<V> outputs(steps, x);
-  for (Index i = 0; i < steps; ++i) {
-    const Index step = backwards ? steps - 1 - i : i;
-    state = recurrent_step(op, flatten(channels(inputs, step, 1)), linear(state[0], weights[1], bias(3)), state);
-    if (weights.size() % 2 != 0) state[0] = linear(state[0], weights.back());
-    outputs[step] = unsqueezed(state[0], 1);
-  }
-  return joined<V>(outputs, 1);
+  call.tracing().unrolled_ops += ops_per_step * steps;
+  const bool biased = weights.size() >= 4;
+  const V shares = linear(x, weights[0], biased ? std::optional(weights[2]) : std::nullopt);
+  const V bias = biased ? weights[3] : call.filled(0, {weights[1].shape()[0]});
+  return weights.size() % 2 == 0 ? record(op, shares, state, weights[1], bias)
+                                 : record(op, shares, state, weights[1], bias, weights.back());
 }
 
 /// The output at every step, and if the node has more outputs, the last states of all sweeps.
 template <Variable V>
 std::vector<V> recurrent_layers(const Call<V>& call) {
-  const std::vector<V> first_states = call.tensors("hx"), weights = call.tensors("params");
+  static const Named<Cell> cells{
+      {"lstm", Cell::lstm}, {"gru", Cell::gru}, {"rnn_tanh", Cell::tanh}, {"rnn_relu", Cell::relu}};
+  const std::vector<V> first_parts = call.tensors("hx"), weights = call.tensors("params");
   const Index directions = call.flag("bidirectional") ? 2 : 1, sweeps = call.integer("num_layers") * directions;
   V x = call.input();
   if (x.shape().rank() != 3 || sweeps < 1 || std::ssize(weights) < 2 * sweeps) {
     fail<ShapeError>("expected weights for each layer and an input of 3 axes, got shape ", x.shape());
   }
   if (!call.flag("batch_first")) x = transpose(x, 0, 1);
-  call.across(x, 1);
-  const Index each = std::ssize(weights) / sweeps;
-  std::vector<std::vector<V>> last_states(call.outputs() > 1 ? first_states.size() : 0);
+  const Index steps = x.shape()[call.across(x, 1)], each = std::ssize(weights) / sweeps;
+  const V first_states = concatenate<V>(first_parts, -1);  // (sweeps, batch, state)
+  const Index hidden = first_parts.front().shape()[2];
+  std::vector<V> last_states;
   for (Index sweep = 0; sweep < sweeps;) {
-    if (sweep > 0 && call.number("dropout") != 0) {
-      x = dropout(x, call.tracing().rates.emplace_back(call.number("dropout")), call.tracing().pass);
-    }
+    if (sweep > 0 && call.number("dropout") != 0) x = dropout(x, dropout_site(call, call.number("dropout")));
     std::vector<V> outputs;
     for (Index direction = 0; direction < directions; ++direction, ++sweep) {
-      std::vector<V> state = first_states;
-      for (V& part : state) part = reshape(slice(part, 0, sweep, sweep + 1), without_axes(part.shape(), {0}));
-      outputs.push_back(
-          recurrent_sweep(call.op(), x, std::span(weights).subspan(sweep * each, each), direction == 1, state));
-      if (state.size() != first_states.size()) fail<ArgumentError>("expected ", state.size(), " first states");
-      for (std::size_t i = 0; i < last_states.size(); ++i) last_states[i].push_back(unsqueezed(state[i], 0));
-      call.tracing().check_size();
+      const ops::Recurrent op{cells[call.op()], direction == 1, call.outputs() > 2};
+      const V first = reshape(slice(first_states, 0, sweep, sweep + 1), without_axes(first_states.shape(), {0}));
+      const V states = recurrent_sweep(call, op, x, first, std::span(weights).subspan(sweep * each, each));
+      outputs.push_back(slice(states, 2, 0, hidden));
+      last_states.push_back(transpose(channels(states, op.backwards ? 0 : steps - 1, 1), 0, 1));
     }
-    x = joined<V>(outputs, 2);
+    x = concatenate<V>(outputs, 2);
   }
   std::vector<V> results{call.flag("batch_first") ? x : transpose(x, 0, 1)};
-  for (const std::vector<V>& states : last_states) results.push_back(joined<V>(states, 0));
+  const V last = concatenate<V>(last_states, 0);
+  if (call.outputs() > 1) results.push_back(slice(last, 2, 0, hidden));
+  if (call.outputs() > 2) results.push_back(slice(last, 2, hidden, last.shape()[2]));
   return results;
 }
 

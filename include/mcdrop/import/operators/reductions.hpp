@@ -1,13 +1,14 @@
 #pragma once
 
-// Sums, extremes, moments and softmax along axes.
+// Sums, running sums, extremes, moments and softmax along axes.
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
+#include "mcdrop/graph/ops/lines.hpp"
 #include "mcdrop/graph/ops/softmax.hpp"
-#include "mcdrop/import/call.hpp"
+#include "mcdrop/import/operators/logic.hpp"
 
 namespace mcdrop::imported {
 
@@ -32,18 +33,28 @@ inline Shape without_axes(const Shape& shape, const std::vector<Index>& axes) {
   return Shape(dims);
 }
 
+/// The axes that an argument names, or all of x's if it names none. The op works across them.
+template <Variable V>
+std::vector<Index> axes_of(const Call<V>& call, const V& x, std::string_view name) {
+  std::vector<Index> axes = call.integers(name);
+  if (axes.empty()) {
+    axes.resize(x.shape().rank());
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  for (Index& axis : axes) axis = call.across(x, axis);
+  return axes;
+}
+
+/// The order in which PyTorch sorts.
+inline bool nan_last(double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
+
 /// A reduction of a node's input along the axes of its argument `dim`, or along all if it has none.
 template <Variable V>
 class Reducer {
  public:
   const V x;
 
-  explicit Reducer(const Call<V>& call) : x(call.input()), axes_(call.integers("dim")), keep_(call.flag("keepdim")) {
-    if (axes_.empty()) {
-      axes_.resize(x.shape().rank());
-      std::iota(axes_.begin(), axes_.end(), 0);
-    }
-    for (Index& axis : axes_) axis = call.across(x, axis);
+  explicit Reducer(const Call<V>& call) : x(call.input()), axes_(axes_of(call, x, "dim")), keep_(call.flag("keepdim")) {
     std::ranges::sort(axes_);
   }
 
@@ -51,8 +62,18 @@ class Reducer {
   double terms() const { return static_cast<double>(x.shape().size()) / without_axes(x.shape(), axes_).size(); }
 
   V mean(const V& values) const { return reduce_axes(values, Reduction::average, axes_); }
-  V sum(const V& values) const { return mean(values) * terms(); }
+  V sum(const V& values) const { return reduce_axes(values, Reduction::sum, axes_); }
   V max(const V& values) const { return reduce_axes(values, Reduction::maximum, axes_); }
+
+  /// Where the first maximum lies along the one axis, or among all elements. A NaN counts as the greatest.
+  V place_of_max(const V& values) const {
+    const auto find = [](std::span<const double> line, std::span<double> place) {
+      place[0] = static_cast<double>(std::ranges::max_element(line, nan_last) - line.begin());
+    };
+    if (axes_.size() == 1) return along_lines(values, axes_[0], {"argmax", find, 1});
+    return reshape(along_lines(reshape(values, {values.shape().size()}), 0, {"argmax", find, 1}),
+                   with_rank({}, values.shape().rank()));
+  }
 
   /// Takes the reduced axes away, unless they are to be kept.
   V result(const V& reduced) const { return keep_ ? reduced : reshape(reduced, without_axes(reduced.shape(), axes_)); }
@@ -77,7 +98,27 @@ void add_reduction_operators(Table<V>& table) {
       return greatest ? maximum(call.input(), *other) : minimum(call.input(), *other);
     }
     const Reducer<V> over(call);
-    return over.result(greatest ? over.max(over.x) : -over.max(-over.x));
+    const V extreme = over.result(greatest ? over.max(over.x) : -over.max(-over.x));
+    if (call.outputs() == 1) return extreme;
+    return std::vector{extreme, over.result(over.place_of_max(greatest ? over.x : -over.x))};
+  });
+  table.add("argmax argmin", "input dim keepdim", [](In call) -> Out {
+    const Reducer<V> over(call);
+    return over.result(over.place_of_max(call.op() == "argmax" ? over.x : -over.x));
+  });
+  table.add("any all count_nonzero", "input dim keepdim", [](In call) -> Out {
+    const Reducer<V> over(call);
+    if (call.op() == "all") return over.result(1.0 - over.max(is_zero(call, over.x)));
+    return over.result(over.sum(truth(call, over.x)));
+  });
+  table.add("cumsum cumprod", "input dim", [](In call) -> Out {
+    const V x = call.input();
+    const Index axis = call.across(x, call.integer("dim"));
+    const auto accumulate = [sums = call.op() == "cumsum"](std::span<const double> line, std::span<double> totals) {
+      std::partial_sum(line.begin(), line.end(), totals.begin(),
+                       [=](double a, double b) { return sums ? a + b : a * b; });
+    };
+    return along_lines(x, axis, {"accumulate", accumulate, x.shape()[axis]});
   });
   table.add("var std var_mean std_mean", "input dim keepdim unbiased correction", [](In call) -> Out {
     const Reducer<V> over(call);
@@ -95,7 +136,8 @@ void add_reduction_operators(Table<V>& table) {
   });
   table.add("logsumexp", "input dim keepdim", [](In call) -> Out {
     const Reducer<V> over(call);
-    const V peak = over.max(over.x);
+    const double most = std::numeric_limits<float>::max();
+    const V peak = clamp(over.max(over.x), -most, most);  // An infinite one would leave NaN.
     return over.result(log(over.sum(exp(over.x - peak))) + peak);
   });
   table.add("softmax _softmax log_softmax _log_softmax", "input dim", [](In call) -> Out {

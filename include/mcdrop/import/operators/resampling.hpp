@@ -66,10 +66,19 @@ V interpolated(const Call<V>& call, Interpolation method) {
     fail<ShapeError>("expected a size or a factor for each of ", rank, " spatial axes of shape ", x.shape());
   }
   if (!sizes.empty()) return resize(x, x.shape().with_extent(PerAxis::of(sizes).extent(rank, 1)), method);
-  return resample(x, [&](int axis, Index from) {
-    const double factor = factors[axis - 3 + rank];
-    const Index to = Call<V>::whole(std::floor(static_cast<double>(from) * factor), "a size", Limits::made_axis);
-    return to == from ? AxisMap::identity(from) : interpolation_map(method, from, to, factor);
+  const Extent from = x.shape().extent();
+  Extent to = from;
+  for (Index axis = 3 - rank; axis < 3; ++axis) {
+    const double size = std::floor(static_cast<double>(from[axis]) * factors[axis - 3 + rank]);
+    to[axis] = Call<V>::whole(size, "a size", Limits::made_axis);
+  }
+  // Some of PyTorch's kernels ignore the factor where the size stays the same, and one also where it doubles.
+  const bool small_nearest = method == Interpolation::nearest && rank == 2 && to[1] + to[2] <= 128;
+  return resample(x, [&](int axis, Index) {
+    const bool ignores = to[axis] == from[axis] ? small_nearest || method == Interpolation::linear
+                                                : small_nearest && to[axis] == 2 * from[axis];
+    return interpolation_map(method, from[axis], to[axis],
+                             ignores ? std::nullopt : std::optional(factors[axis - 3 + rank]));
   });
 }
 

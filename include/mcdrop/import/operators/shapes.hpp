@@ -29,6 +29,17 @@ V unsqueezed(const V& x, Index axis) {
   return reshape(x, with_axes(x.shape(), axis, axis, {1}));
 }
 
+/// x with its axis `from` as its axis `to`, and the others in their order.
+template <Variable V>
+V moved_axis(const V& x, Index from, Index to) {
+  std::vector<Index> order;
+  for (Index axis = 0; axis < x.shape().rank(); ++axis) {
+    if (axis != from) order.push_back(axis);
+  }
+  order.insert(order.begin() + to, from);
+  return permute(x, order);
+}
+
 /// Repeats an axis as a whole, or each of its elements.
 template <Variable V>
 V repeated(const V& x, Index axis, Index times, bool each) {

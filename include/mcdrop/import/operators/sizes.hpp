@@ -1,6 +1,6 @@
 #pragma once
 
-// The input, arithmetic on sizes, and tensors that are made from sizes alone.
+// Arithmetic on sizes, and tensors that are made from sizes alone.
 
 #include <algorithm>
 #include <cmath>
@@ -31,20 +31,30 @@ inline double size_arithmetic(std::string_view function, double a, double b) {
   fail<ArgumentError>("no function of sizes is called '", function, "'");
 }
 
-/// first, first + step, ...
-template <Variable V>
-V ramp(const Call<V>& call, double first, double step, double count) {
+/// element(0), element(1), ...
+template <Variable V, class ElementAt>
+V sequence(const Call<V>& call, double count, ElementAt element) {
   Tensor<typename V::Scalar> values({Call<V>::whole(count, "the length", Limits::made_axis)});
-  for (Index i = 0; i < values.size(); ++i) values[i] = first + static_cast<double>(i) * step;
-  return call.tracing().input.constant(values);
+  for (Index i = 0; i < values.size(); ++i) values[i] = element(static_cast<double>(i));
+  return call.tracing().graph.constant(values);
+}
+
+/// 0, 1, ..., count - 1
+template <Variable V>
+V ramp(const Call<V>& call, Index count) {
+  return sequence(call, static_cast<double>(count), [](double i) { return i; });
+}
+
+/// For each place in a matrix, its column less its row.
+template <Variable V>
+V diagonal_numbers(const Call<V>& call, Index rows, Index columns) {
+  return ramp(call, columns) - reshape(ramp(call, rows), {rows, 1});
 }
 
 template <Variable V>
 void add_size_operators(Table<V>& table) {
   using In = const Call<V>&;
   using Out = Result<V>;
-
-  table.add("input", "", [](In call) -> Out { return call.tracing().input; });
 
   table.add("size", "input dim", [](In call) -> Out {
     const Shape shape = call.input().shape();
@@ -63,18 +73,29 @@ void add_size_operators(Table<V>& table) {
     return value;
   });
 
-  table.add("zeros ones empty full zeros_like ones_like empty_like full_like new_zeros new_ones new_empty new_full",
-            "input size fill_value", [](In call) -> Out {
-              return call.filled(call.number("fill_value", call.op().find("ones") == std::string::npos ? 0 : 1),
-                                 call.op().ends_with("_like") ? call.input().shape() : Shape(call.integers("size")));
-            });
+  table.add(
+      "zeros ones empty full scalar_tensor zeros_like ones_like empty_like full_like new_zeros new_ones new_empty "
+      "new_full",
+      "input size fill_value s", [](In call) -> Out {
+        const double usual = call.op().find("ones") == std::string::npos ? 0 : 1;
+        return call.filled(call.number("fill_value", call.number("s", usual)),
+                           call.op().ends_with("_like") ? call.input().shape() : Shape(call.integers("size")));
+      });
   table.add("arange", "start end step", [](In call) -> Out {
     const double start = call.number("start", 0), step = call.number("step", 1);
-    return ramp(call, start, step, std::ceil((call.number("end") - start) / step));
+    return sequence(call, std::ceil((call.number("end") - start) / step), [=](double i) { return start + i * step; });
   });
+  // As in PyTorch, each half counts from its own end, and integers are cut off before they are rounded to a float.
   table.add("linspace", "start end steps", [](In call) -> Out {
-    const double start = call.number("start"), steps = call.number("steps");
-    return ramp(call, start, (call.number("end") - start) / std::max(steps - 1, 1.0), steps);
+    const auto cut = [&](double x) { return call.element() == Element::integer ? std::trunc(x) : x; };
+    const double start = cut(call.number("start")), end = cut(call.number("end")), steps = call.number("steps");
+    const double step = (end - start) / std::max(steps - 1, 1.0), half = std::max(std::floor(steps / 2), 1.0);
+    return sequence(call, steps,
+                    [&](double i) { return cut(i < half ? start + i * step : end - (steps - 1 - i) * step); });
+  });
+  table.add("eye", "n m", [](In call) -> Out {
+    const Index rows = call.integer("n");
+    return combine(elementwise::Binary::equal, diagonal_numbers(call, rows, call.integer("m", rows)), call.filled(0));
   });
 }
 

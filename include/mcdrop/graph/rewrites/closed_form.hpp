@@ -10,7 +10,8 @@
 #include "mcdrop/graph/ops/dropout.hpp"
 #include "mcdrop/graph/ops/norm.hpp"
 #include "mcdrop/graph/ops/pool.hpp"
-#include "mcdrop/graph/rewrite.hpp"
+#include "mcdrop/graph/ops/transposed_convolution.hpp"
+#include "mcdrop/graph/rewrites/merge_linear_maps.hpp"
 
 namespace mcdrop {
 namespace ops {
@@ -32,8 +33,6 @@ struct MixMoments {
     B::mix_moments(step.input(0), Filter<const T>{{}, step.data(1), step.data(2)}, T(odds), y);
     return y.value();
   }
-
-  static void backward(const auto& /*step*/) { fail("mix_moments has no gradient"); }
 };
 
 }  // namespace ops
@@ -75,7 +74,9 @@ class DropoutNoise {
     } else if (convolution) {
       known = convolve_noise(convolution->window, V(mean.graph(), node.inputs[1]));
       mixed_mean_ = untouched ? mean.node() : -1;
-    } else if (node.template as<ops::Resample>() || (pooling && pooling->pooling.reduction == Reduction::average)) {
+    } else if (node.template as<ops::TransposedConvolution>() && node.shape.rank() == 2) {
+      known = convolve_noise({}, transpose(V(mean.graph(), node.inputs[1]), 0, 1));
+    } else if (node.template as<ops::Resample>() || (pooling && pooling->pooling.reduction != Reduction::maximum)) {
       // A map within each channel commutes with the dropout of whole channels, and with a 1x1 convolution.
       known = site_.whole_channels && !variance_ && (!mixing_ || mixing_->window == Window{});
       if (known) amplitude_ = untouched ? mean : resized(node);
@@ -92,7 +93,7 @@ class DropoutNoise {
   /// The mean, and after it along the channels the variance.
   V moments() {
     const double odds = site_.rate / (1 - site_.rate);
-    if constexpr (requires { &B::mix_moments; }) {
+    if constexpr (MixingMoments<B>) {
       if (mixed_mean_ == mean_.node() && mixing_->window == Window{} &&
           mean_.shape().channels() <= B::max_mixed_outputs && mean_.shape().plane_size() >= 256) {
         const std::vector<Index> inputs = mean_.graph()[mixed_mean_].inputs;
@@ -147,7 +148,7 @@ class DropoutNoise {
     const auto* norm = node.template as<ops::Normalise>();
     if (!affine && !(norm && !norm->scope)) return false;
     const auto scaled = [&](const V& x) {
-      if (affine) return x * affine->f.scale;
+      if (affine) return x * (affine->f.scale / affine->f.divisor);
       const V zeros = x.constant(Tensor<T>(Shape{x.shape().channels()}));
       return record(*norm, x, V(x.graph(), node.inputs[1]), zeros, zeros, V(x.graph(), node.inputs[4]));
     };
@@ -185,25 +186,28 @@ class DropoutNoise {
 
 }  // namespace detail
 
-/// If only a linear map follows the last dropout before `output`, the mean and the variance of the output over that
-/// dropout's masks, one after the other along the channels. They are added to the same graph.
-template <Variable V>
-std::optional<V> last_dropout_in_closed_form(const V& output) {
-  auto& graph = output.graph();
-  const std::vector<Index> readers = count_readers(output);
-  Index noisy = output.node();
+/// If only a linear map follows the last dropout, a graph whose output is the mean and then the variance, along the
+/// channels, of the one output of `sampled` over that dropout's masks.
+template <class T, class B>
+std::optional<Graph<T, B>> last_dropout_in_closed_form(const Graph<T, B>& sampled) {
+  using V = Var<T, B>;
+  Graph<T, B> graph = merge_linear_maps(sampled);
+  const std::vector<Index> readers = count_readers(graph);
+  const Index output = graph.outputs().at(0);
+  Index noisy = output;
   while (noisy >= 0 && (readers[noisy] == 0 || !graph[noisy].traits.dropout)) --noisy;
-  if (noisy < 0 || output.shape().rank() < 2) return std::nullopt;
+  if (noisy < 0 || !graph[noisy].template as<ops::Dropout>() || graph[output].shape.rank() < 2) return std::nullopt;
 
   detail::DropoutNoise<V> noise(V(graph, graph[noisy].inputs[0]), *graph[noisy].traits.dropout);
-  for (Index i = noisy + 1; i <= output.node(); ++i) {
+  for (Index i = noisy + 1; i <= output; ++i) {
     const auto node = graph[i];  // NOLINT(performance-unnecessary-copy-initialization): the graph grows meanwhile.
     const Index place = std::ranges::find(node.inputs, noisy) - node.inputs.begin();
     if (readers[i] == 0 || place == std::ssize(node.inputs)) continue;
     if (readers[noisy] != 1 || !noise.follow(node, place)) return std::nullopt;
     noisy = i;
   }
-  return noise.moments();
+  const Index moments = noise.moments().node();
+  return prune(graph.with_outputs({{graph.outputs().name(0), moments}}));
 }
 
 }  // namespace mcdrop
