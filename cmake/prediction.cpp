@@ -8,6 +8,6 @@ template Prediction<float> predict(const PreparedNetwork<>&, const Inputs<float>
                                    const SampleObserver<float>&);
 template Samples<float> sample(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&);
 template Classification<float> classify(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
-                                        Activation);
+                                        std::optional<Activation>);
 
 }  // namespace mcdrop::detail

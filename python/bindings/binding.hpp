@@ -35,6 +35,7 @@ inline nb::object to_numpy(Tensor<float>&& tensor) {
 /// A shape as Python shows it.
 inline std::vector<Index> dims_of(const Shape& shape) { return {shape.dims().begin(), shape.dims().end()}; }
 
+void bind_calibration(nb::module_& module);
 void bind_mrs(nb::module_& module);
 void bind_networks(nb::module_& module);
 void bind_prediction(nb::module_& module);

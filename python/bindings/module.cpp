@@ -29,4 +29,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   python::bind_mrs(module);
   python::bind_networks(module);
   python::bind_prediction(module);
+  python::bind_calibration(module);
 }

@@ -34,7 +34,7 @@ void bind_networks(nb::module_& module) {
       .def("save", &Net::save, unlocked)
       .def("to_bytes",
            [](const Net& net) {
-             const std::string bytes = encode_safetensors(net.interpreter().archive());
+             const std::string bytes = encode_safetensors(net.archive());
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("metadata", [](const Net& net, const std::string& key) { return net.interpreter().archive().entry(key); })
@@ -48,7 +48,8 @@ void bind_networks(nb::module_& module) {
            })
       .def("mixing_nodes", [](const Net& net) { return net.interpreter().mixing_nodes(); });
 
-  module.def("load", &load_network<>, unlocked);
+  module.def("load", &load_ensemble<>, unlocked);
+  module.def("save_ensemble", &save_ensemble<float, Cpu>, unlocked);
   module.def("from_bytes", [](const nb::bytes& bytes) {
     return Net(decode_safetensors({bytes.c_str(), bytes.size()}));
   });

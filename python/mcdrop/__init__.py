@@ -11,6 +11,7 @@ from ._errors import UnsupportedError
 from ._importing import from_torch
 from ._network import Ensemble, Network, ensemble, load
 from ._results import Classification, Prediction
+from ._scores import Scores
 
 __all__ = [
     "ArgumentError",
@@ -21,6 +22,7 @@ __all__ = [
     "Network",
     "Options",
     "Prediction",
+    "Scores",
     "ShapeError",
     "UnsupportedError",
     "__version__",

@@ -10,11 +10,17 @@ from ._network import Network
 if TYPE_CHECKING:
     import torch
 
+    from ._recording.added_dropout import AddedRates
     from ._recording.example import OutputChoice
 
 
 def from_torch(
-    module: torch.nn.Module, example: Input, *, output: OutputChoice = None, tolerance: float = 1e-3
+    module: torch.nn.Module,
+    example: Input,
+    *,
+    output: OutputChoice = None,
+    tolerance: float = 1e-3,
+    add_dropout: AddedRates | None = None,
 ) -> Network:
     """Imports a network by recording a run of a copy of it, and checks the result against PyTorch.
 
@@ -28,10 +34,12 @@ def from_torch(
         output: The index or key of the part of the module's result to keep, or a function that makes the outputs of
             that result. By default every tensor in it is kept.
         tolerance: How far the import may be from PyTorch, as a share of the largest output.
+        add_dropout: For a network that was trained without dropout, a rate for the inputs of the last fifth of its
+            convolutions and linear layers, or {pattern: rate} for those in the modules that match.
 
     Raises:
         UnsupportedError: The module uses ops that mcdrop lacks, branches on its data, or mixes the examples of a batch.
     """
     from ._recording.conversion import convert
 
-    return convert(module, example, output, tolerance)
+    return convert(module, example, output, tolerance, add_dropout)

@@ -68,6 +68,15 @@ def as_floats(array: NDArray[Any]) -> Array:
     return np.require(array, np.float32, ["C_CONTIGUOUS", "ALIGNED"])
 
 
+def core_targets(y: Any, are_classes: bool) -> tuple[Array, _core.Element]:
+    if y is None:
+        raise _core.ArgumentError("expected targets, as y or in each batch after the inputs or under 'labels'")
+    array = as_numpy(y, "y")
+    if array.dtype.kind == "c":
+        raise _core.ArgumentError("y: expected real targets or classes, got complex numbers")
+    return as_floats(array), _core.Element["integer" if are_classes else _ELEMENTS[array.dtype.kind]]
+
+
 class Signature:
     """What a network takes. The library checks the names, types and shapes that this hands to it."""
 
@@ -75,7 +84,7 @@ class Signature:
         self._elements = {name: element for name, (element, _) in compiled.inputs().items()}
         self.names = list(self._elements)
         recorded = json.loads(compiled.metadata("arguments") or "{}")
-        self._arguments: list[str] = recorded.get("names", self.names)
+        self.arguments: list[str] = recorded.get("names", self.names)
         self._settings: dict[str, Any] = recorded.get("settings", {})
 
     def core_inputs(self, x: Input) -> CoreInputs:
@@ -95,8 +104,8 @@ class Signature:
     def _by_name(self, x: Input) -> Mapping[str, Any]:
         if isinstance(x, Mapping):
             return x
-        if isinstance(x, tuple) and (holds_arrays(x) or len(self._arguments) > 1):
-            if len(x) > len(self._arguments):
-                raise _core.ArgumentError(f"expected the arguments {', '.join(self._arguments)}, got {len(x)}")
-            return dict(zip(self._arguments, x, strict=False))
-        return {self._arguments[0]: as_numpy(x, self._arguments[0])}
+        if isinstance(x, tuple) and (holds_arrays(x) or len(self.arguments) > 1):
+            if len(x) > len(self.arguments):
+                raise _core.ArgumentError(f"expected the arguments {', '.join(self.arguments)}, got {len(x)}")
+            return dict(zip(self.arguments, x, strict=False))
+        return {self.arguments[0]: as_numpy(x, self.arguments[0])}

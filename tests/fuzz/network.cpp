@@ -25,14 +25,15 @@ void parse(std::string_view bytes) try {
       read_safetensors(std::filesystem::path(__FILE__).parent_path() / "../import/version-2/operators.safetensors");
   const ImportedNetwork<float, Reference> net(imported::network_archive(std::string(bytes), stored.tensors));
   net.interpreter().mixing_nodes();
-  PlanRequest request{net.input_types()};
-  for (const auto& [name, type] : net.output_types()) request.outputs.push_back(name);
-  const auto planned = net.planned(request);
-  if (std::ranges::any_of(planned->plan.graph(), [](const auto& node) { return node.shape.size() > 5000; })) return;
+  if (std::ranges::any_of(net.input_types(), [](const auto& input) { return input.item.shape.size() > 5000; })) return;
   Inputs<> inputs;
   for (const auto& [name, type] : net.input_types())
     inputs.add(name, {Tensor<float>(type.shape.with_batch(2)), type.element});
-  for (const std::string& name : request.outputs) sample(net, inputs, {.passes = 2, .output = name});
+  for (const auto& [name, type] : net.output_types()) {
+    const auto planned = net.planned({.inputs = net.input_types(), .output = name});
+    if (std::ranges::any_of(planned->plan.graph(), [](const auto& node) { return node.shape.size() > 5000; })) return;
+    sample(net, inputs, {.passes = 2, .output = name});
+  }
 } catch (const std::bad_alloc&) {
   return;
 }

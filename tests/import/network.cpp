@@ -59,7 +59,8 @@ TEST_CASE("a stored network with typed inputs and several outputs gives what PyT
       inputs.add(input, {cases.tensors.at(text(name, ".input.", input)), type.element});
     }
     for (const auto& [output, type] : net.output_types()) {
-      INFO(name, ", output ", output);
+      const std::string title = text(name, ", output ", output);
+      INFO(title);
       const PredictOptions options{.passes = 2, .masks = Masks::independent, .seed = 5, .output = output};
       CHECK(relative_error(evaluate(net, inputs, options), cases.tensors.at(text(name, ".evaluated.", output))) < 1e-4);
       CHECK(relative_error(sample(net, inputs, options), cases.tensors.at(text(name, ".sampled.", output))) < 1e-4);

@@ -12,7 +12,7 @@ TEST_CASE("classification gives the entropies of the samples' softmax, and of on
     Random random(2);
     const Sequential<> net{ChannelDropout{0.3}, Conv2d<>(6, outputs, random), [](const Var<>& x) { return x * 5.0; }};
     const auto x = noise({2, 6, 5, 7});
-    const auto logits = sample(net, x, {.passes = passes});
+    const auto logits = sample(net, x, {.passes = passes, .standard_error = false});
     const Index classes = std::max<Index>(outputs, 2);
     Tensor<double> mean({2, classes, 5, 7}), expected({2, 1, 5, 7}), predictive = expected, information = expected;
     for (Index i = 0; i < 2 * size; ++i) {
@@ -29,7 +29,7 @@ TEST_CASE("classification gives the entropies of the samples' softmax, and of on
       for (Index c = 0; c < classes; ++c) predictive[i] -= mean_at(c) * std::log(mean_at(c));
       information[i] = predictive[i] - expected[i];
     }
-    const auto result = classify(net, x, {.passes = passes});
+    const auto result = classify(net, x, {.passes = passes, .standard_error = false});
     CHECK(relative_error(result.probabilities, mean) < 1e-5);
     CHECK(relative_error(result.expected_entropy, expected) < 1e-5);
     CHECK(relative_error(result.predictive_entropy, predictive) < 1e-5);
@@ -63,6 +63,23 @@ TEST_CASE("under sigmoids each channel has the moments, the entropy and the volu
   CHECK(relative_error(result.expected_entropy, expected) < 1e-5);
   CHECK(relative_error(result.volumes, volumes) == 0);
   CHECK(relative_error(classify(net, x, options).volumes, winners) == 0);
+}
+
+TEST_CASE("a structure's agreement is the Dice overlap of the pairs of passes") {
+  constexpr Index passes = 6, size = 40;
+  const Sequential<> net{Dropout{0.4}};
+  const auto x = noise({1, 2, size});
+  const auto logits = sample(net, x, {.passes = passes});
+  const auto has = [&](Index pass, Index i) { return logits.example(pass)[size + i] > logits.example(pass)[i]; };
+  double both = 0, either = 0;
+  for (Index a = 0; a < passes; ++a) {
+    for (Index b = 0; b < a; ++b) {
+      for (Index i = 0; i < size; ++i) both += 2 * (has(a, i) && has(b, i)), either += has(a, i) + has(b, i);
+    }
+  }
+  const auto result = classify(net, x, {.passes = passes});
+  CHECK(result.agreement[1] == Approx(both / either));
+  CHECK(result.quality[0] == Approx(both / either));
 }
 
 TEST_CASE("a class that is ruled out adds nothing to the entropies") {

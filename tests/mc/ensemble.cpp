@@ -33,6 +33,18 @@ TEST_CASE("members that are each sure and disagree have all their uncertainty be
   CHECK(relative_error(result.volumes, Tensor<float>({1, 4, 2}, {0, 2, 0, 2, 2, 0, 2, 0})) == 0);
 }
 
+TEST_CASE("an ensemble's samples and standard error are those of its members") {
+  const std::vector members{dropped_multiple(1), dropped_multiple(5)};
+  const Tensor<float> x({2, 1}, {1, 10});
+  const auto passes = sample(members, x, {.passes = 5, .dropout = 0.0});
+  CHECK(relative_error(passes, Tensor<float>({10, 1}, {1, 1, 1, 5, 5, 10, 10, 10, 50, 50})) == 0);
+  const auto result = predict(members, x, {.passes = 8000, .masks = Masks::independent});
+  CHECK(result.passes[1] == 8000);
+  const auto classes = classify(members, x, {.passes = 8000, .masks = Masks::independent});
+  CHECK(classes.standard_error[0] == Approx(std::sqrt(classes.within[0] / 8000)));
+  CHECK(result.standard_error[0] == Approx(std::sqrt(13.0 / 8000)).epsilon(0.01));
+}
+
 TEST_CASE("equal members take masks of their own") {
   const Sequential<> net{Dropout{}, Tanh{}};
   const auto between =

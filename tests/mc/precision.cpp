@@ -20,6 +20,7 @@ inline double sd_change(const Tensor<float>& variance, const Tensor<float>& exac
 }
 
 /// Dropout of elements before PReLU, a residual sum, a strided and a transposed convolution, and a skip connection.
+/// Its one dropout of channels gives the totals enough spread for 8 bits.
 struct ElementNet {
   Random random{2};
   Conv3d<> stem{1, 16, {.kernel = 3, .padding = 1}, random}, same{16, 16, {.kernel = 3, .padding = 1}, random};
@@ -32,7 +33,8 @@ struct ElementNet {
     const auto first = bend(dropout(instance_norm(stem(x)), 0.3, pass));
     const auto second = first + dropout(relu(instance_norm(same(first))), 0.3, pass);
     const auto deep = up(silu(dropout(instance_norm(dropout(down(second), 0.3, pass)), 0.3, pass)));
-    return tanh(last(concatenate(dropout(deep, 0.3, pass), resize(pool(first, Reduction::maximum, 2), x.shape()))));
+    const auto skipped = dropout(resize(pool(first, Reduction::maximum, 2), x.shape()), 0.3, pass, Units::channels);
+    return tanh(last(concatenate(dropout(deep, 0.3, pass), skipped)));
   }
 };
 
@@ -102,11 +104,44 @@ TEST_CASE("an output with a large spread does not hide that the others are round
   CHECK(predict(net, noise({1, 1, 96, 96}), {.passes = 12}).precision == Precision::fp32);
 }
 
+TEST_CASE("a dim region of any shape is not rounded away") {
+  Random random(1);
+  const ConvOptions same{.kernel = 3, .padding = 1, .bias = false};
+  const Sequential<> net{Conv2d<>(1, 32, same, random),  Relu{}, ChannelDropout{0.2},
+                         Conv2d<>(32, 32, same, random), Relu{}, ChannelDropout{0.2},
+                         Conv2d<>(32, 32, same, random), Tanh{}, Conv2d<>(32, 2, same, random)};
+  const auto precision_with = [&](auto is_dim) {
+    Tensor<float> x = noise({1, 1, 96, 96});
+    for (Index i = 0; i < x.size(); ++i) x[i] *= is_dim(i / 96, i % 96) ? 0.01F : 1;
+    return predict(net, x, {.passes = 12}).precision;
+  };
+  CHECK((precision_with([](Index, Index) { return false; }) == Precision::int8) == cpu::multiplies_bytes());
+  CHECK(precision_with([](Index, Index x) { return x > 80; }) == Precision::fp32);
+  CHECK(precision_with([](Index y, Index x) { return std::hypot(y - 40, x - 50) < 11; }) == Precision::fp32);
+  CHECK(precision_with([](Index y, Index x) { return (x + y) % 48 < 18; }) == Precision::fp32);
+}
+
+TEST_CASE("8 bits do not move a total, which dropout of elements gives very little spread") {
+  Random random(3);
+  const ConvOptions same{.kernel = 3, .padding = 1};
+  const Sequential<> net{Conv2d<>(1, 32, same, random),  Relu{}, Dropout{0.3},
+                         Conv2d<>(32, 32, same, random), Relu{}, Conv2d<>(32, 4, same, random)};
+  const auto x = noise({1, 1, 80, 80});
+  const auto totals = [&](Precision precision) -> Eigen::ArrayXf {
+    const Tensor<float> passes = sample(net, x, {.passes = 20, .precision = precision});
+    return as_matrix(passes).rowwise().sum();
+  };
+  const Eigen::ArrayXf exact = totals(Precision::fp32);
+  CHECK(std::abs((totals(Precision::automatic) - exact).mean()) <
+        0.15 * std::sqrt((exact - exact.mean()).square().mean()));
+}
+
 TEST_CASE("where rounding would show, the passes stay in fp32") {
   Random random(3);
   const ConvOptions same{.kernel = 3, .padding = 1};
-  const Sequential<> net{Conv2d<>(1, 32, same, random),  Relu{}, Dropout{0.3}, Conv2d<>(32, 32, same, random), Relu{},
-                         Conv2d<>(32, 32, same, random), Tanh{}};
+  const Sequential<> net{
+      Conv2d<>(1, 32, same, random),  Relu{}, ChannelDropout{0.3}, Conv2d<>(32, 32, same, random), Relu{},
+      Conv2d<>(32, 32, same, random), Tanh{}};
   const auto stays_exact = [&](const Tensor<float>& x, PredictOptions options) {
     const auto chosen = predict(net, x, options);
     options.precision = Precision::fp32;

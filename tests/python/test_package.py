@@ -15,6 +15,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
 
 import mcdrop
 
@@ -81,7 +82,9 @@ def test_any_array_of_the_same_numbers_gives_the_same(net):
         ({"seed": -1}, "seed"),
         ({"samples": 3}, "no option 'samples'"),
         ({"masks": "random"}, "'orthogonal' or 'independent'"),
-        ({"window": 4}, "a size for each spatial axis"),
+        ({"window": 4.5}, "a size, or one for each spatial axis"),
+        ({"rates": {"decoder.*": 0.1}}, "matches no site"),
+        ({"until": -1}, "positive standard error"),
         ({"window": (4,)}, "2 spatial axes"),
         ({"dropout": 1}, "rate"),
         ({"rates": [0.1, 0.2]}, "each of 1 dropout"),
@@ -108,6 +111,60 @@ def test_files(net, tmp_path):
             mcdrop.load(damaged)
     with pytest.raises(OSError, match="cannot write"):
         net.save(tmp_path / "no" / "folder")
+
+
+def test_saving_keeps_a_link_and_the_permissions(net, tmp_path):
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("private")
+    net.save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "private").stat().st_mode & 0o777 == 0o600
+    assert_array_equal(mcdrop.load(tmp_path / "private")(X), net(X))
+
+
+def test_a_file_with_an_infinite_weight_is_refused(tmp_path):
+    layer = nn.Linear(1, 1)
+    layer.weight.data.fill_(1234.5)
+    mcdrop.from_torch(layer, torch.ones(1, 1)).save(path := tmp_path / "net")
+    path.write_bytes(path.read_bytes().replace(np.float32(1234.5).tobytes(), np.float32("inf").tobytes()))
+    with pytest.raises(mcdrop.FileError, match="infinite weight"):
+        mcdrop.load(path)
+
+
+def test_an_ensemble_is_saved_and_sampled(net, tmp_path):
+    members = [net, segmenter(1)]
+    mcdrop.ensemble(members).save(tmp_path / "both")
+    samples = mcdrop.load(tmp_path / "both").sample(X, passes=4, dropout=0)
+    assert_allclose(samples[:, ::2], np.stack([member(X) for member in members], 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"share_masks": False}, {"window": 4, "overlap": (0.5, 0.25)}])
+def test_a_loader_gives_what_one_array_does(net, options):
+    loader = DataLoader(TensorDataset(torch.tensor(X), torch.arange(3)), batch_size=2)
+    whole, shares = net.classify(X, **options), []
+    for batches in (loader, ({"image": x, "label": y} for x, y in loader), iter([X[:1], X[1:]])):
+        result = net.classify(batches, progress=shares.append, **options)
+        assert_allclose(result.mutual_information, whole.mutual_information, atol=1e-5)
+        assert_array_equal(result.passes, [50, 50, 50])
+    assert_allclose(net(loader), net(X), atol=1e-6)
+    with pytest.raises(mcdrop.ShapeError, match="each by itself"):
+        net.predict(iter([X, X[..., :5]]))
+
+
+def test_added_dropout_comes_before_each_hidden_layer():
+    block = nn.Sequential(nn.Linear(5, 5), nn.ReLU(), nn.Linear(5, 5))
+    module, x = nn.Sequential(nn.Linear(4, 5), nn.Tanh(), block, nn.Linear(5, 2)), torch.randn(3, 4)
+    with pytest.raises(mcdrop.ArgumentError, match="add_dropout"):
+        mcdrop.from_torch(module, x).predict(x, dropout=0.2)
+    net = mcdrop.from_torch(module, x, add_dropout=0.2)
+    assert net.dropout_sites == ["2.0", "2.2", "3"]
+    written = nn.Sequential(
+        *module[:2], nn.Dropout(0.2), *block[:2], nn.Dropout(0.2), block[2], nn.Dropout(0.2), module[3]
+    )
+    assert_allclose(net.sample(x), mcdrop.from_torch(written, x).sample(x), atol=1e-6)
+    assert_array_equal(net.sample(x, rates={"2": 0.5, "*.2": 0}), net.sample(x, rates=[0.5, 0, 0.2]))
+    assert mcdrop.from_torch(module, x, add_dropout={"2.*": 0.1}).dropout_sites == ["2.0", "2.2"]
+    deep = nn.Sequential(*(nn.Linear(4, 4) for _ in range(21)))
+    assert mcdrop.from_torch(deep, x, add_dropout=0.1).dropout_sites == ["17", "18", "19", "20"]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -142,12 +199,13 @@ def test_progress(net, capsys):
         net.predict(X, progress=impatient, **ENDLESS)
 
 
-def test_ctrl_c_from_another_thread_stops_a_prediction(net):
+@pytest.mark.parametrize("options", [ENDLESS, {"passes": 10**12}, {"passes": 10**4, "window": 4, "overlap": 0.999}])
+def test_ctrl_c_from_another_thread_stops_a_prediction(net, options):
     """The timer's thread can only run if the prediction has released the GIL."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts its background jobs with SIGINT ignored.
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        net.predict(X, **ENDLESS)
+        net.predict(X, **options)
         time.sleep(1)
 
 

@@ -73,6 +73,24 @@ struct Welford {
   }
 };
 
+struct Accumulate {
+  template <class T>
+  void operator()(double& sum, T x) const {
+    sum += x;
+  }
+};
+
+/// Chan's merge, below, of b samples that are all their mean: sum / b.
+struct MergeMean {
+  double inverse_count, share, weight;
+
+  void operator()(double& mean, double& squares, double sum) const {
+    const double delta = sum * inverse_count - mean;
+    mean += delta * share;
+    squares += delta * delta * weight;
+  }
+};
+
 /// Chan's merge of moments over a and b samples: share = b / (a + b), weight = a * share.
 struct Chan {
   double share, weight;

@@ -72,6 +72,14 @@ class Inputs : public Named<Input<T>> {
     return this->map([](const Input<T>& x) { return TensorType{x.shape().with_batch(1), x.element}; });
   }
 
+  /// A copy of `count` examples from `first` on.
+  Inputs part(Index first, Index count) const {
+    Inputs some;
+    const auto all = rows(first, count);
+    for (const auto& [name, x] : *this) some.add(name, {{x.shape().with_batch(count), all[some.size()]}, x.element});
+    return some;
+  }
+
   /// The elements of `count` examples from `first` on, for each input.
   std::vector<std::span<const T>> rows(Index first, Index count) const {
     std::vector<std::span<const T>> all;

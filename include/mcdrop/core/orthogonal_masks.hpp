@@ -26,14 +26,17 @@ class OrthogonalMasks {
     Index units;
   };
 
-  /// `sites` are in the order of their calls.
-  OrthogonalMasks(Index passes, const std::vector<Site>& sites) : passes_(passes) {
+  static constexpr Index longest = 128;
+
+  /// `sites` are in the order of their calls. No block is longer than `block`, and different blocks are independent.
+  OrthogonalMasks(Index passes, const std::vector<Site>& sites, Index block = longest)
+      : passes_(passes), block_(block) {
     // Consecutive columns are orthogonal. The first go to the two ends of the network, which move its output most.
     Index column = 0;
     for (std::size_t i = 0; i < sites.size(); ++i) {
       const auto& [site, units] = sites[i % 2 == 0 ? sites.size() - 1 - i / 2 : i / 2];
       first_columns_[site.number] = std::exchange(column, column + units);
-      imbalance_ = std::max(imbalance_, imbalance(site.rate));
+      imbalance_ = std::max(imbalance_, imbalance_at(site.rate));
     }
   }
 
@@ -47,12 +50,30 @@ class OrthogonalMasks {
     return {seed, site, first, {sequence.data(), std::ssize(sequence) - Steps::overhang, column + row}};
   }
 
-  /// What a sum of squared deviations is divided by. The mean of independent passes takes one degree of freedom; that
-  /// of balanced ones takes only what imbalance is left. This is unbiased for an output that is linear in the masks.
-  double variance_divisor() const { return static_cast<double>(passes_) - imbalance_; }
+  /// The degrees of freedom that the mean takes. That of independent passes takes one, and that of balanced ones only
+  /// what imbalance is left. It is exact for an output that is linear in masks of one rate.
+  double imbalance() const { return imbalance_; }
+
+  /// The length of block, up to `most`, that best serves a prediction which is to know its own error. That wants many
+  /// blocks, while precision wants long ones that each drop a unit a whole number of times.
+  static Index block_for_errors(Index passes, const std::vector<Site>& sites, Index most = longest) {
+    std::vector<Site> kinds;
+    for (const Site& each : sites) {
+      const auto rate = [](const Site& kind) { return kind.site.rate; };
+      if (std::ranges::count(kinds, each.site.rate, rate) == 0) kinds.push_back(each);
+    }
+    std::pair<double, Index> best{HUGE_VAL, 1};
+    for (Index length = 2; length <= std::min(most, passes / 2); ++length) {
+      const double few_blocks = 0.25 / static_cast<double>(passes / length - 1),
+                   uneven = passes % length == 0 ? 0 : 0.05;
+      const double cost = OrthogonalMasks(passes, kinds, length).imbalance() + 2.0 / length + few_blocks + uneven;
+      best = std::min(best, {cost, length});
+    }
+    return best.second;
+  }
 
  private:
-  static constexpr Index longest = 128, columns = 1021, pitch = columns + Steps::overhang;
+  static constexpr Index columns = 1021, pitch = columns + Steps::overhang;
   /// The orders for which Paley's construction gives a Hadamard matrix: one more than a prime of the form 4k + 3.
   static constexpr std::array<Index, 18> hadamard_orders{128, 108, 104, 84, 80, 72, 68, 60, 48,
                                                          44,  32,  24,  20, 12, 8,  4,  2,  1};
@@ -60,23 +81,28 @@ class OrthogonalMasks {
   /// The first pass and the length of a pass's block.
   std::pair<Index, Index> block_of(Index pass, double rate) const {
     if (pass >= passes_) return {pass, 1};
-    for (Index first = pass - pass % longest, length = 0;; first += length) {
-      length = std::min(longest, passes_ - first);
+    for (Index first = pass - pass % block_, end = std::min(first + block_, passes_), length = 0;; first += length) {
+      length = end - first;
       if (rate == 0.5) length = *std::ranges::find_if(hadamard_orders, [&](Index order) { return order <= length; });
       if (pass < first + length) return {first, length};
     }
   }
 
   /// The variance of how often a unit is dropped, relative to that under independent masks.
-  double imbalance(double rate) const {
-    double variance = 0;
-    for (Index pass = 0; pass < passes_;) {
-      const Index length = block_of(pass, rate).second;
-      const double fraction = std::fmod(rate * static_cast<double>(length), 1);
-      variance += fraction * (1 - fraction);
-      pass += length;
-    }
-    return variance / (static_cast<double>(passes_) * rate * (1 - rate));
+  double imbalance_at(double rate) const {
+    const auto variance = [&](Index begin, Index end) {
+      double total = 0;
+      for (Index pass = begin, length = 0; pass < end; pass += length) {
+        length = block_of(pass, rate).second;
+        const double fraction = std::fmod(rate * static_cast<double>(length), 1);
+        total += fraction * (1 - fraction);
+      }
+      return total;
+    };
+    const Index whole = passes_ / block_;
+    const double total =
+        (whole > 0 ? static_cast<double>(whole) * variance(0, block_) : 0) + variance(whole * block_, passes_);
+    return total / (static_cast<double>(passes_) * rate * (1 - rate));
   }
 
   using Table = std::vector<std::uint32_t>;
@@ -114,7 +140,7 @@ class OrthogonalMasks {
     });
   }
 
-  Index passes_;
+  Index passes_, block_;
   std::map<Index, Index> first_columns_;  // The column of each site's first unit.
   double imbalance_ = 0;
 };

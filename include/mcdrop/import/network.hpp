@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mcdrop/import/interpreter.hpp"
+#include "mcdrop/import/stored_calibration.hpp"
 #include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/mc/prepared.hpp"
 
@@ -40,12 +41,24 @@ class ImportedNetwork : public PreparedNetwork<T, B> {
 
   const Interpreter& interpreter() const { return *interpreter_; }
 
-  void save(const std::filesystem::path& path) const { write_safetensors(path, interpreter_->archive()); }
+  /// The contents of its file, with its calibration. The weights are not copied, and so are only to be read.
+  Archive archive() const {
+    Archive whole{{}, interpreter_->archive().metadata};
+    for (const auto& [key, tensor] : interpreter_->archive().tensors) {
+      whole.tensors[key] = Tensor<float>::wrapping(tensor.shape(), {interpreter_, const_cast<float*>(tensor.data())});
+    }
+    imported::store_calibration(this->calibration().get(), whole);
+    return whole;
+  }
+
+  void save(const std::filesystem::path& path) const { write_safetensors(path, archive()); }
 
  private:
   explicit ImportedNetwork(const std::shared_ptr<const Interpreter>& interpreter)
       : PreparedNetwork<T, B>([interpreter](const Vars<T, B>& x, const Pass& pass) { return (*interpreter)(x, pass); }),
-        interpreter_(interpreter) {}
+        interpreter_(interpreter) {
+    this->set_calibration(imported::stored_calibration(interpreter->archive()));
+  }
 
   std::shared_ptr<const Interpreter> interpreter_;
 };
@@ -54,6 +67,25 @@ class ImportedNetwork : public PreparedNetwork<T, B> {
 template <class T = float, class B = Cpu>
 ImportedNetwork<T, B> load_network(const std::filesystem::path& path) {
   return naming(path, [&] { return ImportedNetwork<T, B>(decode_safetensors(read_model_bytes(path))); });
+}
+
+/// Writes the members of an ensemble as one file.
+template <class T, class B>
+void save_ensemble(const std::filesystem::path& path, const std::vector<ImportedNetwork<T, B>>& members) {
+  std::vector<Archive> archives(members.size());
+  std::ranges::transform(members, archives.begin(), &ImportedNetwork<T, B>::archive);
+  write_safetensors(path, imported::ensemble_archive(std::move(archives)));
+}
+
+/// Reads a file of `save_ensemble`. That of a single network gives an ensemble of one.
+template <class T = float, class B = Cpu>
+std::vector<ImportedNetwork<T, B>> load_ensemble(const std::filesystem::path& path) {
+  return naming(path, [&] {
+    std::vector<ImportedNetwork<T, B>> members;
+    for (Archive& own : imported::member_archives(decode_safetensors(read_model_bytes(path))))
+      members.emplace_back(std::move(own));
+    return members;
+  });
 }
 
 }  // namespace mcdrop

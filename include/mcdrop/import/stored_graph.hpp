@@ -66,6 +66,10 @@ struct StoredGraph {
 /// The contents of a network file, in the latest format, from a graph in JSON and the tensors that it names.
 Archive network_archive(std::string graph, std::map<std::string, Tensor<float>> tensors);
 
+/// The contents of an ensemble's file from those of its members' files, and back again.
+Archive ensemble_archive(std::vector<Archive> members);
+std::vector<Archive> member_archives(Archive whole);
+
 /// Checks the file's kind and version, its limits, and that everything that a node refers to is there.
 StoredGraph decode_graph(const Archive& archive);
 

@@ -12,6 +12,7 @@ namespace mcdrop::imported {
 namespace detail {
 
 inline constexpr Envelope envelope{"a network from mcdrop.from_torch", "mcdrop-network", 2};
+inline constexpr Envelope ensemble_envelope{"an ensemble of networks", "mcdrop-ensemble", 1};
 
 inline void check_limit(std::size_t count, Index limit, const char* what) {
   if (std::cmp_greater(count, limit)) fail<FileError>("expected at most ", limit, ' ', what, ", got ", count);
@@ -23,7 +24,6 @@ inline void check_tensors(const Archive& archive) {
   for (const auto& [key, tensor] : archive.tensors) {
     check_limit(key.size(), Limits::name_length, "characters in a name");
     check_limit(weights += tensor.size(), Limits::weights, "weights");
-    // Infinities are allowed, since masks of attention hold them.
     if (std::ranges::count_if(tensor.values(), [](float value) { return std::isnan(value); }) > 0) {
       fail<FileError>("tensor '", key, "' holds NaN");
     }
@@ -120,6 +120,21 @@ class GraphDecoder {
     return TensorKey{std::move(key)};
   }
 
+  /// A constant may be infinite, as a mask of attention is, but a layer's weights may not.
+  void check_weights(const StoredNode& node) const {
+    for (const auto& [argument, items] : node.arguments) {
+      if (argument != "weight" && argument != "bias" && argument != "params" && !argument.starts_with("running_"))
+        continue;
+      for (const Item& each : items) {
+        const auto* stored = std::get_if<TensorKey>(&each);
+        if (stored && std::ranges::count_if(archive_.tensors.at(stored->key).values(),
+                                            [](float x) { return std::isinf(x); }) > 0) {
+          fail<FileError>("tensor '", stored->key, "' holds an infinite weight");
+        }
+      }
+    }
+  }
+
   StoredNode decode_node(const Json& json) const {
     StoredNode node{name(json.at("op")), json.contains("module") ? name(json.at("module")) : "", {}};
     try {
@@ -134,6 +149,7 @@ class GraphDecoder {
           node.arguments[key].push_back(item(value));
         }
       }
+      check_weights(node);
     } catch (const FileError& error) {
       fail<FileError>(node.title(), ": ", error.what());
     }
@@ -150,6 +166,36 @@ MCDROP_DEFINITION Archive network_archive(std::string graph, std::map<std::strin
   Archive archive{std::move(tensors), {{"graph", std::move(graph)}}};
   detail::envelope.seal(archive);
   return archive;
+}
+
+MCDROP_DEFINITION Archive ensemble_archive(std::vector<Archive> members) {
+  Archive whole{{}, {{"members", text(members.size())}}};
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    for (auto& [key, tensor] : members[i].tensors) whole.tensors[text(i, '/', key)] = std::move(tensor);
+    for (auto& [key, entry] : members[i].metadata) whole.metadata[text(i, '/', key)] = std::move(entry);
+  }
+  detail::ensemble_envelope.seal(whole);
+  return whole;
+}
+
+MCDROP_DEFINITION std::vector<Archive> member_archives(Archive whole) {
+  std::vector<Archive> members;
+  if (kind_of(whole) != detail::ensemble_envelope.kind) {
+    members.push_back(std::move(whole));
+    return members;
+  }
+  detail::ensemble_envelope.open(whole);
+  const int count = parse_number<int>(whole.entry("members")).value_or(0);
+  if (count < 1 || count > Limits::list_length) fail<FileError>("expected 1 to ", Limits::list_length, " members");
+  members.resize(count);
+  const auto share_out = [&](auto part) {
+    for (auto& [key, value] : whole.*part) {
+      const int member = parse_number<int>(key.substr(0, key.find('/'))).value_or(-1);
+      if (member >= 0 && member < count) (members[member].*part)[key.substr(key.find('/') + 1)] = std::move(value);
+    }
+  };
+  share_out(&Archive::tensors), share_out(&Archive::metadata);
+  return members;
 }
 
 MCDROP_DEFINITION StoredGraph decode_graph(const Archive& archive) {

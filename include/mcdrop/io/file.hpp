@@ -11,6 +11,7 @@
 #include <fstream>
 #include <limits>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -47,8 +48,19 @@ inline bool is_open_at(int descriptor, const std::filesystem::path& path) {
   return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
+/// The path that a chain of symbolic links ends at, whether or not a file is there.
+inline std::filesystem::path behind_links(std::filesystem::path path) {
+  std::error_code unreadable;
+  for (int links = 0; is_symlink(path, unreadable); ++links) {
+    if (links == 40) fail_on(path, "cannot write: its links form a loop");
+    path = path.parent_path() / read_symlink(path);
+  }
+  return path;
+}
+
 /// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed. It is
-/// locked meanwhile, which tells it from what a killed process has left.
+/// locked meanwhile, which tells it from what a killed process has left. It takes the permissions of any file that it
+/// replaces.
 class PendingFile {
  public:
   static constexpr std::string_view prefix = ".part-";
@@ -65,6 +77,9 @@ class PendingFile {
       flock(descriptor_, LOCK_EX);
     } while (!is_open_at(descriptor_, temporary_));
     open_files().paths.insert(temporary_);
+    // Until the commit it stays writable, for libraries that open it by name.
+    if (struct stat replaced{}; stat(target_.c_str(), &replaced) == 0)
+      mode_ = replaced.st_mode & 0777, fchmod(descriptor_, *mode_ | S_IRUSR | S_IWUSR);
   }
 
   PendingFile(const PendingFile&) = delete;
@@ -115,6 +130,7 @@ class PendingFile {
   }
 
   void commit() {
+    if (mode_) fchmod(descriptor_, *mode_);
     if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno(target_, "write");
     committed_ = true;
   }
@@ -132,6 +148,7 @@ class PendingFile {
 
   std::filesystem::path target_, temporary_;
   int descriptor_ = -1;
+  std::optional<mode_t> mode_;
   bool committed_ = false;
 };
 

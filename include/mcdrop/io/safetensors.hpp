@@ -15,8 +15,9 @@ std::string encode_safetensors(const Archive& archive);
 
 Archive read_safetensors(const std::filesystem::path& path);
 
+/// If the path is a link, the file that it leads to is replaced.
 inline void write_safetensors(const std::filesystem::path& path, const Archive& archive) {
-  write_file(path, encode_safetensors(archive));
+  write_file(behind_links(path), encode_safetensors(archive));
 }
 
 /// The bytes of a safetensors file that is to be a trained model, and so cannot be all zeros.

@@ -3,195 +3,186 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <span>
 #include <utility>
 
-#include "mcdrop/graph/ops/softmax.hpp"
+#include "mcdrop/mc/class_head.hpp"
 #include "mcdrop/mc/predict.hpp"
 #include "mcdrop/stats/classification.hpp"
 
 namespace mcdrop {
-
-/// What turns logits into probabilities. Under `softmax` each position has one class, and a single channel stands for
-/// two classes. Under `sigmoid` each channel is a class by itself, and classes may overlap.
-enum class Activation { softmax, sigmoid };
-
 namespace detail {
 
-/// An example's output as (everything before the classes, classes, everything after them), and its results' shapes.
-class ClassLayout {
- public:
-  ClassLayout(const Shape& output, const ClassScores& scores, std::optional<Index> chosen) : shape_(output) {
-    if (chosen) {
-      axis_ = output.axis(*chosen);
-      if (axis_ == 0) fail<ArgumentError>("axis: expected an axis of classes, got that of the examples");
-      return;
-    }
-    for (Index axis = 1; scores.axis && axis < output.rank(); ++axis) {
-      if (AxisInMemory::of(output, axis) != *scores.axis) continue;
-      axis_ = axis;
-      return;
-    }
-    // An output whose one channel was squeezed away gets it back.
-    if (output.rank() == 1 || (scores.axis && scores.axis->size == 1 && output.channels() > 1)) {
-      shape_ = with_rank(output, output.rank() + 1);
-    }
-  }
-
-  Index channels() const { return shape_[axis_]; }
-  Shape in_three() const { return around(shape_, axis_, axis_); }
-  bool has_positions() const { return shape_.rank() > 2; }
-  Shape with(Index examples, Index channels) const { return shape_.with_batch(examples).with(axis_, channels); }
-
- private:
-  Shape shape_;
-  Index axis_ = 1;
-};
-
-/// The logits that would give these probabilities.
-template <Variable V>
-V logits_of(const V& probabilities, Activation activation) {
-  const V p = clamp(probabilities, 0, 1);
-  return activation == Activation::softmax && p.shape().channels() > 1 ? log(p) : log(p) - log(1.0 - p);
-}
-
-/// One pass's probabilities, and after them along the channels their entropies.
-template <Variable V>
-V probabilities_and_entropy(const V& outputs, Activation activation) {
-  const V logits = clamp(outputs, -1e30, 1e30);  // An infinite one would make its term of the entropy 0 times infinity.
-  if (activation == Activation::sigmoid) {
-    const V against = -abs(logits);  // The log-odds of the less likely outcome, from which nothing cancels.
-    return concatenate(sigmoid(logits), softplus(against) - against * sigmoid(against));
-  }
-  const V all = class_logits(logits);
-  const V shifted = all - max(all, 1), exponentials = exp(shifted), total = sum(exponentials, 1),
-          p = exponentials / total;
-  return concatenate(p, log(total) - sum(p * shifted, 1));
-}
-
-/// Adds to each class's volume the positions where it has the highest score, or for a sigmoid one above `even`.
+/// Fills in one example of a classification. Its summary has the rows of a `ClassHead`.
+///
+/// The entropy of a mean of few passes is too low, by the squared error of each probability over twice that
+/// probability (Miller 1955). With orthogonal masks, that is added back to the mutual information.
 template <class T>
-void count_volumes(std::span<const T> logits, Index size, Activation activation, T even, std::span<T> volumes) {
-  const Index channels = std::ssize(logits) / size;
-  if (activation == Activation::sigmoid || channels == 1) {
-    const bool two_classes = std::ssize(volumes) > channels;
-    for (Index c = 0; c < channels; ++c) {
-      const Index count = std::ranges::count_if(logits.subspan(c * size, size), [=](T x) { return x > even; });
-      volumes[c + two_classes] += T(count);
-      if (two_classes) volumes[0] += T(size - count);
-    }
-    return;
-  }
-  if (size == 1) {
-    ++volumes[std::ranges::max_element(logits) - logits.begin()];
-    return;
-  }
-  constexpr Index stretch = 1024;
-  std::vector<Index> counts(channels);
-  for (Index begin = 0; begin < size; begin += stretch) {
-    const Index length = std::min(stretch, size - begin);
-    std::array<T, stretch> best;
-    std::array<int, stretch> winner{};
-    std::copy_n(&logits[begin], length, best.begin());
-    for (int c = 1; c < channels; ++c) {
-      const T* row = &logits[c * size + begin];
-      for (Index i = 0; i < length; ++i) {
-        winner[i] = std::max(winner[i], row[i] > best[i] ? c : 0);
-        best[i] = std::max(best[i], row[i]);
+void write_example(const ClassHead& head, const PassSummary& summary, bool corrects, Index example,
+                   Classification<T>& result) {
+  const Index size = head.positions(), split = head.classes() * size, rest = head.entropies() * size;
+  const bool each_by_itself = head.entropies() == head.classes();
+  std::vector<double> entropy(rest), bias(rest);
+  for (Index row = 0; row < head.rows(); ++row) {
+    const Index from = row * (split + rest), to = example * head.rows() + row;
+    std::ranges::fill(entropy, 0), std::ranges::fill(bias, 0);
+    for (Index c = 0; c < head.classes(); ++c) {
+      for (Index i = c * size, at = each_by_itself ? i : 0; i < (c + 1) * size; ++i, ++at) {
+        const double p = summary.mean(from + i), spread = each_by_itself ? p * (1 - p) : p;
+        result.probabilities[to * split + i] = T(p);
+        result.variance[to * split + i] = T(summary.variance(from + i));
+        entropy[at] += entropy_term(T(p)) + (each_by_itself ? entropy_term(T(1 - p)) : 0);
+        if (corrects && spread > 0) bias[at] += summary.squared_error(from + i) / (2 * spread);
       }
     }
-    for (int c = 0; c < channels; ++c) counts[c] += std::count(winner.begin(), winner.begin() + length, c);
+    for (Index i = 0; i < rest; ++i) {
+      const double expected = summary.mean(from + split + i);
+      result.predictive_entropy[to * rest + i] = T(entropy[i]);
+      result.expected_entropy[to * rest + i] = T(expected);
+      result.mutual_information[to * rest + i] = T(std::max(entropy[i] - expected, 0.0) + bias[i]);
+    }
   }
-  for (int c = 0; c < channels; ++c) volumes[c] += T(counts[c]);
+  result.passes[example] = summary.passes();
 }
 
-/// Fills in the predictive entropy and the mutual information, which follow from the other members.
+template <class T, class B>
+Classification<T> classify_whole(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
+                                 const PredictOptions& options, const WindowPlace& place, Activation activation) {
+  Sampler<T, B> sampler(net, inputs, options, place);
+  sampler.expect_dropout("classify", true);
+  const ClassHead head(sampler.output_shape(), sampler.runner().single().classes, options, activation);
+  const Index examples = inputs.examples(), classes = head.classes(), split = classes * head.positions();
+  const Index each = split + head.entropies() * head.positions();
+  const Tensor<T> entropies(head.shape(examples, head.entropies()));
+  const Shape by_class = head.shape(examples, classes);
+  Classification<T> result{Tensor<T>(by_class), entropies, entropies, entropies, Tensor<T>(by_class)};
+  result.passes.resize(examples), result.axis = head.axis(), result.activation = activation;
+  if (options.standard_error) result.standard_error = Tensor<T>(by_class);
+  if (head.has_positions())
+    result.volumes = Tensor<T>({examples, options.passes, classes}), result.votes = Tensor<T>(by_class);
+
+  std::mutex voting;
+  const auto vote = [&](Index example, Index pass, std::span<const T> output) {
+    if (result.passes[example] > 0) return;  // It has stopped, and only the rest of its group goes on.
+    const std::span<T> volumes = result.volumes.example(example).subspan(pass * classes, classes);
+    const bool spoilt = std::ranges::count_if(output, [](T x) { return std::isnan(x); }) > 0;
+    const std::scoped_lock lock(voting);
+    for (Index row = 0, length = head.channels() * head.positions(); row < head.rows(); ++row) {
+      head.vote(&output[row * length], place.owned, &result.votes.example(example)[row * split], volumes.data());
+    }
+    if (spoilt) std::ranges::fill(volumes, T(NAN));
+  };
+  const auto is_probability = [=](Index i) { return head.rows() == 1 ? i < split : i % each < split; };
+  const auto finish = [&](Index example, const PassSummary& summary) {
+    write_example(head, summary, options.standard_error && options.masks == Masks::orthogonal, example, result);
+    if (head.has_positions()) {
+      for (T& votes : result.votes.example(example)) votes /= T(summary.passes());
+      std::ranges::fill(result.volumes.example(example).subspan(summary.passes() * classes), T(NAN));
+    }
+    if (!options.standard_error) return;
+    summary.standard_errors(is_probability, [to = result.standard_error.example(example).begin()](
+                                                Index, double error) mutable { *to++ = T(error); });
+  };
+  const auto probabilities = prepare([&](const Var<T, B>& x) { return head(x); });
+  const Shape one{1, 1, sampler.output_shape().size()};
+  sampler.for_each_group([&](const auto& group) {
+    const auto planned = probabilities.planned({.inputs = {{"scores", {one}}}, .batch = {group.count}});
+    const auto measure = [&](int worker, Index pass, const T* outputs, const auto& add) {
+      Run<T, B> run(planned->plan, sampler.runner().buffers(worker));
+      run.feed({outputs});
+      run.hoist();
+      add(run.result().data());
+      if (head.has_positions()) sampler.show(group, pass, outputs, vote);
+    };
+    sampler.summarise(group, head.rows() * each, measure, is_probability, finish);
+  });
+  result.precision = sampler.precision();
+  return result;
+}
+
+/// Each position counts towards the volumes in one window only.
+template <class T, class B>
+Classification<T> classify_in_windows(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
+                                      const PredictOptions& options, Activation activation) {
+  using Result = Classification<T>;
+  constexpr std::array maps{&Result::probabilities,      &Result::predictive_entropy, &Result::expected_entropy,
+                            &Result::mutual_information, &Result::variance,           &Result::votes};
+  Windowed<T, B> windowed(net, inputs, options);
+  Result all;
+  all.passes.resize(inputs.examples()), all.activation = activation;
+  windowed.for_each([&](const auto& window) {
+    const Result part = classify_whole(net, window.inputs, window.options, window.place, activation);
+    if (part.axis != 1) fail<ShapeError>("window: expected the classes along axis 1, got axis ", part.axis);
+    for (const auto map : maps) windowed.blend(window, part.*map, all.*map);
+    windowed.blend_errors(window, part.standard_error, all.standard_error);
+    if (all.volumes.empty()) all.volumes = Tensor<T>(part.volumes.shape().with_batch(inputs.examples()));
+    // A window that stopped early lends its passes again to the later ones.
+    const std::span<T> volumes = all.volumes.example(window.example);
+    for (Index i = 0; i < std::ssize(volumes); ++i)
+      volumes[i] += part.volumes[i % (part.passes[0] * part.volumes.shape()[2])];
+    all.passes[window.example] = std::max(all.passes[window.example], part.passes[0]);
+    if (part.precision != Precision::fp32) all.precision = part.precision;
+  });
+  for (const auto map : maps) windowed.normalise(all.*map);
+  windowed.normalise_errors(all.standard_error);
+  return all;
+}
+
+/// A structure's agreement is the Dice overlap of two different passes, pooled over all pairs (Roy et al. 2019).
+/// A position that a share q of T passes gives to it lies in both of a pair with the probability q (T q - 1) / (T - 1).
 template <class T>
-void complete_entropies(Classification<T>& result, Activation activation) {
-  if (activation == Activation::softmax) {
-    // The classes lie along the one axis on which the two shapes differ.
-    const Shape &classes = result.probabilities.shape(), &one = result.expected_entropy.shape();
-    const Index axis = std::ranges::mismatch(classes.dims(), one.dims()).in1 - classes.dims().begin();
-    const auto in_three = Tensor<T>::wrapping(around(classes, axis, axis), borrowed(result.probabilities.data()));
-    result.predictive_entropy = Tensor<T>(one, class_entropy(in_three).values());
-  } else {
-    result.predictive_entropy = result.probabilities;
-    for (T& p : result.predictive_entropy.values()) p = entropy_term(p) + entropy_term(1 - p);
-  }
-  Tensor<T>& information = result.mutual_information = result.predictive_entropy;
-  for (Index i = 0, size = information.size(); i < size; ++i) {
-    information[i] = std::max<T>(information[i] - result.expected_entropy[i], 0);
+void measure_agreement(Classification<T>& result) {
+  if (result.votes.empty()) return;
+  const Shape rows = around(result.votes.shape(), result.axis, result.axis);
+  const Index examples = std::ssize(result.passes), classes = rows[1], size = rows.plane_size();
+  result.agreement = Tensor<T>({examples, classes}), result.quality = Tensor<T>({examples});
+  for (Index n = 0; n < examples; ++n) {
+    const auto passes = static_cast<double>(result.passes[n]);
+    const std::span<const T> shares = std::as_const(result.votes).example(n);
+    std::vector<double> sums(classes), squares(classes);
+    for (Index plane = 0; plane * size < std::ssize(shares); ++plane) {
+      for (const T q : shares.subspan(plane * size, size))
+        sums[plane % classes] += q, squares[plane % classes] += q * q;
+    }
+    double total = 0, structures = 0;
+    for (Index c = 0; c < classes; ++c) {
+      const double dice = std::max((passes * squares[c] / sums[c] - 1) / (passes - 1), 0.0);
+      result.agreement[n * classes + c] = T(dice);
+      if (sums[c] > 0 && (c > 0 || result.activation == Activation::sigmoid)) total += dice, ++structures;
+    }
+    const bool spoilt = std::isnan(result.volumes.example(n)[0]);
+    result.quality[n] = T(spoilt ? NAN : structures > 0 ? total / structures : 1);
   }
 }
 
 template <class T, class B>
-Classification<T> classify(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
-                           Activation activation) {
-  validate(options);
-  Sampler<T, B> sampler(net, inputs, options);
-  sampler.expect_dropout("classify", true);
-  const ClassScores scores = sampler.runner().single().classes;
-  const ClassLayout layout(sampler.output_shape(), scores, options.axis);
-  const Shape logits = layout.in_three();
-  const Index examples = inputs.examples(), rows = logits[0], size = logits.plane_size();
-  const Index classes = activation == Activation::softmax ? std::max<Index>(layout.channels(), 2) : layout.channels();
-  const Shape by_class = layout.with(examples, classes);
-  const Shape entropies = layout.with(examples, activation == Activation::softmax ? 1 : classes);
-  Classification<T> result{Tensor<T>(by_class), {}, Tensor<T>(entropies), {}, Tensor<T>(by_class)};
-  if (layout.has_positions()) result.volumes = Tensor<T>({examples, options.passes, classes});
-
-  const auto head = prepare([=](const Var<T, B>& x) {
-    const Var<T, B> given = reshape(x, logits);
-    const auto both =
-        probabilities_and_entropy(scores.are_probabilities ? logits_of(given, activation) : given, activation);
-    return reshape(both, {1, 1, both.shape().size()});
-  });
-  const double share = 1 / sampler.runner().variance_divisor();
-  sampler.for_each_group([&](const auto& group) {
-    const auto planned = head.planned({.inputs = {{"scores", {{1, 1, logits.size()}}}}, .batch = {group.count}});
-    const Index split = classes * size, rest = entropies.example_size() / rows, each = split + rest;
-    GroupMoments<B> moments(sampler.workers(), group.count * rows * each);
-    sampler.run(group, [&](int worker, Index pass, const T* outputs) {
-      Run<T, B> run(planned->plan, sampler.runner().buffers(worker));
-      run.feed({outputs});
-      run.hoist();
-      moments.add(worker, run.result().data());
-      if (result.volumes.empty()) return;
-      sampler.show(group, pass, outputs, [&](Index example, Index, std::span<const T> output) {
-        const std::span<T> volumes = result.volumes.example(example).subspan(pass * classes, classes);
-        for (Index row = 0, length = logits.example_size(); row < rows; ++row) {
-          count_volumes(output.subspan(row * length, length), size, activation, T(scores.are_probabilities ? 0.5 : 0),
-                        volumes);
-        }
-        if (std::ranges::count_if(output, [](T x) { return std::isnan(x); }) > 0) std::ranges::fill(volumes, T(NAN));
-      });
-    });
-    moments.read([&](std::span<const double> means, std::span<const double> squares) {
-      for (Index i = 0, row = group.first * rows; i < group.count * rows; ++i, ++row) {
-        std::ranges::copy(means.subspan(i * each, split), &result.probabilities[row * split]);
-        std::ranges::transform(squares.subspan(i * each, split), &result.variance[row * split],
-                               [&](double sum) { return T(sum * share); });
-        std::ranges::copy(means.subspan(i * each + split, rest), &result.expected_entropy[row * rest]);
-      }
-    });
-  });
-  complete_entropies(result, activation);
-  result.precision = sampler.precision();
+Classification<T> classify(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& given,
+                           std::optional<Activation> chosen) {
+  validate(given);
+  inputs.check();
+  auto [options, calibration] = with_calibration(given, net.calibration());
+  options.log_variance.clear();
+  const Activation activation = chosen.value_or(calibration ? calibration->activation : Activation::softmax);
+  Classification<T> result = options.window.empty() ? classify_whole(net, inputs, options, {}, activation)
+                                                    : classify_in_windows(net, inputs, options, activation);
+  measure_agreement(result);
+  if (calibration && calibration->is_for(activation, result.axis)) result.calibration = calibration;
   return result;
 }
 
 #ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles this once for the whole program.
 extern template Classification<float> classify(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
-                                               Activation);
+                                               std::optional<Activation>);
 #endif
 
 }  // namespace detail
 
 /// Monte Carlo dropout for a network that gives logits, or probabilities from a softmax or a sigmoid of its own.
+/// The activation is by default the one that the network was calibrated with, or else the softmax.
 template <Network Net>
 Classification<ScalarOf<Net>> classify(const Net& net, const Inputs<ScalarOf<Net>>& inputs,
-                                       const PredictOptions& options = {},
-                                       Activation activation = Activation::softmax) {
+                                       const PredictOptions& options = {}, std::optional<Activation> activation = {}) {
   return detail::classify(detail::prepared(net), inputs, options, activation);
 }
 

@@ -15,6 +15,10 @@ namespace mcdrop {
 /// same precision; independent ones are the published scheme.
 enum class Masks { orthogonal, independent };
 
+/// What turns logits into probabilities. Under `softmax` each position has one class, and a single channel stands for
+/// two classes. Under `sigmoid` each channel is a class by itself, and classes may overlap.
+enum class Activation { softmax, sigmoid };
+
 struct PredictOptions {
   Index passes = 50;
   std::optional<double> dropout{};  ///< Overrides the rate of every dropout layer.
@@ -37,12 +41,26 @@ struct PredictOptions {
   std::string output{};  ///< The name of the output to take, if it is not the first. No other is computed.
   /// For `classify`, the output's axis of classes. By default it is the one that the network's last layer made.
   std::optional<Index> axis{};
+  /// For `predict`, the name of an output that is the logarithm of the variance of the data's own noise.
+  std::string log_variance{};
+  /// An example stops before `passes` once the standard errors of its means are all below this.
+  std::optional<double> until{};
+  /// Without standard errors, orthogonal passes come in longer blocks, which give a more precise variance.
+  bool standard_error = true;
+  bool share_masks = true;         ///< If not, each example has masks of its own, by its number among the inputs.
+  Index first_example = 0;         ///< The number of the first input, for a data set that comes in batches.
+  std::vector<double> overlaps{};  ///< One for each size of `window`, in place of `overlap`.
+  /// A factor on the odds of each layer's own rate, and for `classify` a divisor of the logits. `calibrate` fits both.
+  double rate_factor = 1, temperature = 1;
 };
 
 /// Throws unless the options can give a variance.
 inline void validate(const PredictOptions& options) {
   if (options.passes < 2) fail<ArgumentError>("expected at least 2 passes, for a variance, got ", options.passes);
   if (options.dropout) check_dropout_rate(*options.dropout);
+  if (options.until && !(*options.until > 0 && options.standard_error)) {
+    fail<ArgumentError>("until: expected a positive standard error, got ", *options.until);
+  }
 }
 
 }  // namespace mcdrop

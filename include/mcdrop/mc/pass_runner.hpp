@@ -10,17 +10,13 @@
 #include <vector>
 
 #include "mcdrop/mc/options.hpp"
+#include "mcdrop/mc/pass_moments.hpp"
 #include "mcdrop/mc/prepared.hpp"
 #include "mcdrop/mc/rounding_check.hpp"
 
 namespace mcdrop {
 
-/// Passes first, ..., end - 1.
-struct PassRange {
-  Index first, end;
-};
-
-/// Runs a network's passes on a group of examples. Pass t is the same sampled network for every example.
+/// Runs a network's passes on a group of examples.
 ///
 /// The examples of a group share a pass's weights. What no mask reaches is computed once for the group, and then each
 /// worker takes whole passes. Where examples are few and small, and no channels can be skipped or a GPU would stand
@@ -42,13 +38,15 @@ class PassRunner {
     if (options.precision != Precision::automatic && options.precision != Precision::fp32) {
       fail<ArgumentError>("expected the precision auto or fp32, got ", name_of(options.precision));
     }
-    single_ = net.planned({example, chosen_rates(example), {options.output}, closed_form});
-    workers_ = static_cast<int>(std::min<Index>(B::threads(), options.passes));
+    PlanRequest request = request_for(net, example, options);
+    request.closed_form = closed_form;
+    single_ = net.planned(request);
+    choose_design();
+    workers_ = static_cast<int>(std::min<Index>(B::threads(), round_));
     may_round_ = options.precision == Precision::automatic && options.passes >= least_rounded_passes &&
                  single_->rounded && rounded_products(single_->rounded->graph()) >= least_rounded_products;
     if (!may_round_) choose_batch(examples);
     if (std::ssize(*workspaces_) <= workers_) workspaces_->resize(workers_ + 1);
-    if (options.masks == Masks::orthogonal) orthogonal_.emplace(options.passes, sites());
   }
 
   /// The plan for one example.
@@ -57,13 +55,15 @@ class PassRunner {
   Index group_size() const { return group_size_; }
   Buffers& buffers(int worker) { return (*workspaces_)[worker + 1]; }
 
-  /// What a sum of squared deviations from the mean of the passes is divided by.
-  double variance_divisor() const { return orthogonal_ ? orthogonal_->variance_divisor() : options_.passes - 1.0; }
+  const PassDesign& design() const { return design_; }
 
-  /// `inputs` hold `count` examples, on the host. If there is no `verdict` on their precision yet, this reaches one.
-  void run(const std::vector<std::span<const T>>& inputs, Index count, PassRange passes,
-           std::optional<RoundingVerdict<T>>& verdict, const Receive& receive) {
-    const Call planned = planned_for({count, copies_});
+  /// Runs up to so many passes of the examples of one draw, whose `inputs` lie on the host, and gives their precision.
+  /// `goes_on`, if there is one, is asked at the end, and under `until` also whenever the passes so far could suffice.
+  Precision run(const std::vector<std::span<const T>>& inputs, Draws draws, Index passes, const Receive& receive,
+                const std::function<bool(Index passes)>& goes_on) {
+    const Index count = draws.examples_per_draw;
+    const Call planned = planned_for(count, copies_);
+    draws.orthogonal = orthogonal_ ? &*orthogonal_ : nullptr;
     std::vector<std::shared_ptr<T>> buffers;
     std::vector<const T*> arrays;
     for (const std::span<const T> input : inputs) {
@@ -75,25 +75,34 @@ class PassRunner {
     hoisted.feed(arrays);
     hoisted.hoist();
 
+    std::vector<Runs> runs;
+    runs.reserve(workers_);
+    for (int worker = 0; worker < std::min<Index>(workers_, passes); ++worker)
+      runs.push_back(runs_for(*planned, worker, hoisted, draws));
     std::vector<Tensor<T>> done;
-    if (!verdict) verdict = may_round_ ? check_rounding(planned, hoisted, done) : RoundingVerdict<T>{B::precision()};
-    const bool rounds = verdict->precision == Precision::int8;
+    const RoundingVerdict<T> verdict = may_round_ ? check_rounding(runs, done) : RoundingVerdict<T>{B::precision()};
+    const bool rounds = verdict.precision == Precision::int8;
     const Index stride = count * single_->output_shape().size();
-    const Index rest = std::clamp(std::ssize(done), passes.first, passes.end);
-    const int workers = static_cast<int>(std::min<Index>(workers_, divide_up(passes.end - passes.first, copies_)));
-    B::run_workers(workers, [&](int worker) {
-      Runs run = runs_for(*planned, worker, hoisted);
-      for (Index pass = passes.first + worker; pass < rest; pass += workers) {
-        receive(worker, pass, done[pass].empty() ? one_pass(run, pass, count, false) : done[pass].data());
-      }
-      for (Index first = rest + worker * copies_; first < passes.end; first += workers * copies_) {
-        const T* outputs = one_pass(run, first, count, rounds);
-        if (rounds && !verdict->covers(run.steps())) outputs = one_pass(run, first, count, false);
-        for (Index pass = first; pass < std::min(first + copies_, passes.end); ++pass) {
-          receive(worker, pass, outputs + (pass - first) * stride);
+    for (Index begin = 0, end = 0; begin < passes; begin = end) {
+      end = std::min(begin + (begin == 0 ? least_rounds : 1) * round_, passes);
+      const Index rest = std::clamp(std::ssize(done), begin, end);
+      const int workers = static_cast<int>(std::min(std::ssize(runs), divide_up(end - begin, copies_)));
+      B::run_workers(workers, [&](int worker) {
+        Runs& run = runs[worker];
+        for (Index pass = begin + worker; pass < rest; pass += workers) {
+          receive(worker, pass, done[pass].empty() ? one_pass(run, pass, false) : done[pass].data());
         }
-      }
-    });
+        for (Index first = rest + worker * copies_; first < end; first += workers * copies_) {
+          const T* outputs = one_pass(run, first, rounds);
+          if (rounds && !verdict.covers(run.steps())) outputs = one_pass(run, first, false);
+          for (Index pass = first; pass < std::min(first + copies_, end); ++pass) {
+            receive(worker, pass, outputs + (pass - first) * stride);
+          }
+        }
+      });
+      if (goes_on && !goes_on(end)) break;
+    }
+    return verdict.precision;
   }
 
  private:
@@ -101,72 +110,75 @@ class PassRunner {
   static constexpr Index least_rounded_passes = 4;
   static constexpr double least_rounded_products = 5e7;
 
+  /// Under `until`, passes run in rounds of at most so many. The first few are needed for any standard error at all.
+  static constexpr Index longest_round = 12, least_rounds = 3;
+
   /// One worker's run of each precision.
   struct Runs {
+    Draws draws;
     Run<T, B> exact;
-    std::optional<Run<T, B>> rounded;
+    std::optional<Run<T, B>> rounded{};
 
     const std::vector<T>& steps() { return rounded->state().steps; }
   };
 
-  Runs runs_for(const PlannedCall<T, B>& planned, int worker, const Run<T, B>& hoisted) {
-    Runs runs{{planned.plan, buffers(worker), hoisted}, {}};
+  Runs runs_for(const PlannedCall<T, B>& planned, int worker, const Run<T, B>& hoisted, const Draws& draws) {
+    Runs runs{draws, {planned.plan, buffers(worker), hoisted}};
     if (may_round_) runs.rounded.emplace(*planned.rounded, buffers(worker), hoisted);
     return runs;
   }
 
-  const T* one_pass(Runs& runs, Index first, Index examples, bool rounds) const {
+  const T* one_pass(Runs& runs, Index first, bool rounds) const {
     if (options_.stop.stop_requested()) fail<Cancelled>("the prediction was cancelled");
-    Run<T, B>& run = rounds ? *runs.rounded : runs.exact;
-    return run.pass({options_.seed, first, examples, orthogonal_ ? &*orthogonal_ : nullptr}).data();
+    runs.draws.first = first;
+    return (rounds ? *runs.rounded : runs.exact).pass(runs.draws).data();
   }
 
-  /// Whether 8 bits will do for the hoisted example. If so, `done` gets the outputs of the first passes, which are
-  /// empty for any that the verdict does not cover.
-  RoundingVerdict<T> check_rounding(const Call& planned, const Run<T, B>& hoisted, std::vector<Tensor<T>>& done) {
+  /// Whether 8 bits will do for the hoisted example. `done` gets the outputs of the first passes, which are empty for
+  /// any that have to run again.
+  RoundingVerdict<T> check_rounding(std::vector<Runs>& runs, std::vector<Tensor<T>>& done) {
     static_assert(!Rounding<B> || std::same_as<typename B::Memory, Host>, "the check reads outputs on the host");
     const Shape& shape = single_->output_shape();
     const RoundingCheck<T> check(shape, single_->closed_form);
-    // Job 0 is the first pass in fp32, and job 1 + t is pass t in 8 bits. Each worker takes the next that is free.
-    const Index jobs = 1 + check.probes(options_.passes);
+    // The first jobs are passes in fp32, and the others passes in 8 bits. Each worker takes the next that is free.
+    const auto drops_channels = [](const OrthogonalMasks::Site& each) { return each.site.whole_channels; };
+    const auto trial = check.trial(options_.passes, std::ranges::any_of(sites(), drops_channels));
+    const Index exact = trial.exact, jobs = exact + trial.rounded;
     std::vector<Tensor<T>> outputs(jobs);
     std::vector<std::vector<T>> steps(jobs);
-    const int workers = static_cast<int>(std::min<Index>(workers_, jobs));
+    const int workers = static_cast<int>(std::min(std::ssize(runs), jobs));
     std::atomic<Index> next = workers;
     B::run_workers(workers, [&](int worker) {
-      Runs run = runs_for(*planned, worker, hoisted);
       for (Index job = worker; job < jobs; job = next++) {
-        outputs[job] = {shape, std::span(one_pass(run, std::max<Index>(job - 1, 0), 1, job > 0), shape.size())};
-        steps[job] = run.steps();
+        const bool rounds = job >= exact;
+        outputs[job] = {shape, std::span(one_pass(runs[worker], rounds ? job - exact : job, rounds), shape.size())};
+        if (rounds) steps[job] = runs[worker].steps();
       }
     });
-    auto verdict = check.verdict(outputs[0], std::span(outputs).subspan(1), steps[1]);
-    for (Index job = 1; verdict.precision == Precision::int8 && job < jobs; ++job) {
-      done.push_back(verdict.covers(steps[job]) ? std::move(outputs[job]) : Tensor<T>());
+    auto verdict = check.verdict(std::span(outputs).first(exact), std::span(outputs).subspan(exact), steps[exact]);
+    for (Index pass = 0; pass < (verdict.precision == Precision::int8 ? std::max(exact, trial.rounded) : exact);
+         ++pass) {
+      const Index job = pass < exact ? pass : exact + pass;
+      done.push_back(pass < exact || verdict.covers(steps[job]) ? std::move(outputs[job]) : Tensor<T>());
     }
     return verdict;
   }
 
-  Pass chosen_rates(const Named<TensorType>& example) const {
-    Pass pass{.dropout = options_.dropout, .rates = options_.rates};
-    if (options_.rates.empty() && !options_.last_layers) return pass;
-    const Index layers = net_.planned({example, pass, {options_.output}})->graph->dropout_sites(),
-                given = std::ssize(options_.rates);
-    const Index last = options_.last_layers.value_or(layers);
-    if (given > 0 && given != layers) {
-      fail<ArgumentError>("expected a rate for each of ", layers, " dropout layers, got ", given);
-    }
-    if (last < 1 || last > layers)
-      fail<ArgumentError>("expected the last 1 to ", layers, " dropout layers, got ", last);
-    pass.rates.resize(std::max(given, layers - last));
-    std::fill_n(pass.rates.begin(), layers - last, 0.0);
-    return pass;
+  Call planned_for(Index examples, Index passes) const {
+    PlanRequest request = single_->request;
+    request.batch = {examples, passes, !options_.share_masks && examples > 1};
+    return net_.planned(request);
   }
 
-  Call planned_for(BatchSize batch) const {
-    PlanRequest request = single_->request;
-    request.batch = batch;
-    return net_.planned(request);
+  void choose_design() {
+    const Index passes = options_.passes, longest = options_.until ? longest_round : OrthogonalMasks::longest;
+    design_ = {.passes = passes, .measures_error = options_.standard_error};
+    round_ = options_.until ? std::min(longest, passes) : passes;
+    if (options_.masks == Masks::independent) return;
+    design_.block = options_.standard_error ? OrthogonalMasks::block_for_errors(passes, sites(), longest) : longest;
+    orthogonal_.emplace(passes, sites(), design_.block);
+    if (design_.block > 1) design_.imbalance = orthogonal_->imbalance();
+    if (options_.until) round_ = design_.block;
   }
 
   std::vector<OrthogonalMasks::Site> sites() const {
@@ -191,15 +203,15 @@ class PassRunner {
     }
     // A device that one pass would leave mostly idle gains more from a batch of passes than from skipping.
     skips = skips && varying / varying_nodes >= divide_up(B::filling_elements(), examples);
-    const Index rows = std::max<Index>(B::batch_elements(skips) / largest, 1), passes = options_.passes;
-    group_size_ = divide_up(examples, divide_up(examples, rows));
+    const Index rows = std::max<Index>(B::batch_elements(skips) / largest, 1), passes = round_;
+    group_size_ = skips && !options_.share_masks ? 1 : divide_up(examples, divide_up(examples, rows));
     if (!skips && varying > 0)
       copies_ = divide_up(passes, workers_ * divide_up(passes, workers_ * (rows / group_size_)));
-    if (!can_stack({group_size_, copies_})) copies_ = 1;
-    if (!can_stack({group_size_, copies_})) group_size_ = 1;
+    if (!can_stack()) copies_ = 1;
+    if (!can_stack()) group_size_ = 1;
   }
 
-  bool can_stack(BatchSize batch) const try { return planned_for(batch) != nullptr; } catch (const ShapeError&) {
+  bool can_stack() const try { return planned_for(group_size_, copies_) != nullptr; } catch (const ShapeError&) {
     return false;
   }
 
@@ -209,6 +221,8 @@ class PassRunner {
       workspaces_;  // For what is hoisted, then for each worker.
   Call single_;
   std::optional<OrthogonalMasks> orthogonal_;
+  PassDesign design_{};
+  Index round_ = 1;  // So many passes run before it is asked whether more are needed.
   Index group_size_ = 1, copies_ = 1;
   int workers_ = 1;
   bool may_round_ = false;

@@ -19,6 +19,10 @@ namespace mcdrop {
 /// What one run of a plan takes at once. Its rows are the examples of one pass, and then those of the next.
 struct BatchSize {
   Index examples = 1, passes = 1;
+  bool own_masks = false;  ///< Each example has masks of its own.
+
+  /// Whether all rows have the same masks, so that channels can be skipped.
+  bool takes_one_draw() const { return passes == 1 && !own_masks; }
 
   bool operator==(const BatchSize&) const = default;
 };
@@ -27,19 +31,21 @@ struct BatchSize {
 struct PlanRequest {
   Named<TensorType> inputs;  ///< For one example.
   Pass pass{};
-  std::vector<std::string> outputs{};  ///< Those to compute. An empty name, or no name at all, stands for the first.
-  bool closed_form = false;            ///< The last dropout is to be taken in closed form, if it can be.
+  std::string output{};        ///< The one to compute. An empty name stands for the first.
+  std::string log_variance{};  ///< If this names an output too, its exponential follows along the channels.
+  bool closed_form = false;    ///< The last dropout is to be taken in closed form, if it can be.
   BatchSize batch{};
 
   bool operator==(const PlanRequest&) const = default;
 };
 
-/// A network's call on one example, with only the outputs that were asked for.
+/// A network's call on one example, with only the output that was asked for.
 template <class T, class B>
 struct TracedCall {
   std::shared_ptr<const Graph<T, B>> graph;  ///< It is lowered.
   bool closed_form = false;  ///< The output holds the mean and then the variance over the last dropout, as channels.
   ClassScores classes;       ///< What the output would be as the scores of classes.
+  Shape own_shape;           ///< That of the output as the network gives it, with no variance among its channels.
 
   TracedCall(const auto& network, const PlanRequest& request) {
     Graph<T, B> whole;
@@ -48,30 +54,30 @@ struct TracedCall {
     for (const auto& [name, type] : request.inputs) inputs.add(name, whole.input(name, type));
     const Vars<T, B> outputs = network(inputs, request.pass);
     if (outputs.size() == 0) fail<ArgumentError>("expected a network with an output");
-    for (const std::string& name : request.outputs.empty() ? std::vector<std::string>(1) : request.outputs) {
-      const Var<T, B>& output = name.empty() ? outputs.at(0) : outputs[name];
-      if (output.shape().batch() != 1 || output.shape().rank() == 0) {
-        fail<ShapeError>("expected an output whose first axis is the batch, got shape ", output.shape(),
-                         " for one example");
-      }
-      whole.output(name.empty() ? outputs.name(0) : name, output);
+    Var<T, B> output = request.output.empty() ? outputs.at(0) : outputs[request.output];
+    own_shape = output.shape();
+    if (own_shape.batch() != 1 || own_shape.rank() == 0) {
+      fail<ShapeError>("expected an output whose first axis is the batch, got shape ", own_shape, " for one example");
     }
+    if (!request.log_variance.empty()) {
+      const Shape shape = own_shape.with_channels(own_shape.channels());
+      const Var<T, B> noise = exp(outputs[request.log_variance]);
+      const bool one_for_each = noise.shape().size() == shape.size();
+      output = concatenate(reshape(output, shape), one_for_each ? reshape(noise, shape) : expand(noise, shape));
+    }
+    whole.output("output", output);
     classes = class_scores_of(whole);
     Graph<T, B> lowered = lower(prune(whole), true);
     auto moments =
-        request.closed_form && whole.outputs().size() == 1 ? last_dropout_in_closed_form(lowered) : std::nullopt;
+        request.closed_form && request.log_variance.empty() ? last_dropout_in_closed_form(lowered) : std::nullopt;
     closed_form = moments.has_value();
     graph = std::make_shared<Graph<T, B>>(std::move(moments ? *moments : lowered));
   }
 
   /// The shape of one example's output.
-  const Shape& output_shape(Index output = 0) const { return graph->output(output).shape; }
-
-  /// Whether any sampled mask reaches an output.
-  bool varies() const {
-    return std::ranges::any_of(graph->outputs(),
-                               [&](const auto& output) { return (*graph)[output.item].stage == Stage::pass; });
-  }
+  const Shape& output_shape() const { return graph->output().shape; }
+  /// Whether any sampled mask reaches the output.
+  bool varies() const { return graph->output().stage == Stage::pass; }
 };
 
 /// A traced call, planned for a size of batch. It never changes, so any number of threads may run it.
@@ -82,7 +88,7 @@ struct PlannedCall : TracedCall<T, B> {
   std::optional<Plan<T, B>> rounded;  ///< The same in 8 bits, for one example and one pass at a time.
 
   PlannedCall(const TracedCall<T, B>& traced, const PlanRequest& asked)
-      : TracedCall<T, B>(traced), request(asked), plan(prediction_plan(stacked(), asked.batch.passes == 1)) {
+      : TracedCall<T, B>(traced), request(asked), plan(prediction_plan(stacked(), asked.batch.takes_one_draw())) {
     if constexpr (Rounding<B>) {
       if (request.batch == BatchSize{}) rounded = rounded_plan(plan);
     }
@@ -91,8 +97,9 @@ struct PlannedCall : TracedCall<T, B> {
  private:
   /// Under one draw, a dropout of what the examples share, such as a weight, is shared too.
   Graph<T, B> stacked() const {
-    const auto [examples, passes] = request.batch;
-    return stack(stack(*this->graph, examples, {.inputs = true, .masks = passes > 1}), passes, {.masks = true});
+    const auto [examples, passes, own_masks] = request.batch;
+    return stack(stack(*this->graph, examples, {.inputs = true, .masks = passes > 1 || own_masks}), passes,
+                 {.masks = true});
   }
 };
 

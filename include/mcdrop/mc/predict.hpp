@@ -5,9 +5,8 @@
 #include <mutex>
 #include <span>
 
-#include "mcdrop/mc/group_moments.hpp"
 #include "mcdrop/mc/results.hpp"
-#include "mcdrop/mc/sampler.hpp"
+#include "mcdrop/mc/sample.hpp"
 
 namespace mcdrop {
 
@@ -15,71 +14,92 @@ namespace mcdrop {
 template <class T>
 using SampleObserver = std::function<void(Index example, Index pass, std::span<const T> output)>;
 
-/// The output of every pass. Along the first axis, pass t of example n is at n * passes + t.
-template <class T>
-struct Samples {
-  Tensor<T> outputs;
-  Precision precision;
-};
-
 namespace detail {
 
+/// The closed form of the last dropout, and a predicted noise level, each add a variance to an output's channels.
 template <class T, class B>
-Prediction<T> predict(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
-                      const SampleObserver<T>& observe) {
-  validate(options);
-  Sampler<T, B> sampler(net, inputs, options, options.masks == Masks::orthogonal && !observe);
+Prediction<T> predict_whole(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
+                            const WindowPlace& place, const SampleObserver<T>& observe) {
+  Sampler<T, B> sampler(net, inputs, options, place, options.masks == Masks::orthogonal && !observe);
   sampler.expect_dropout("predict", bool(observe));
-  const bool closed_form = sampler.runner().single().closed_form;
-  const Shape output = sampler.output_shape();
-  const Shape shape =
-      (closed_form ? output.with_channels(output.channels() / 2) : output).with_batch(inputs.examples());
+  const bool closed_form = sampler.runner().single().closed_form, has_noise = !options.log_variance.empty();
+  const Shape shape = sampler.runner().single().own_shape.with_batch(inputs.examples());
   const Index size = shape.example_size();
-  const double share = 1 / sampler.runner().variance_divisor();
   Prediction<T> result{Tensor<T>(shape), Tensor<T>(shape)};
+  result.passes.resize(inputs.examples());
+  if (options.standard_error) result.standard_error = Tensor<T>(shape);
+  if (has_noise) result.epistemic = result.aleatoric = Tensor<T>(shape);
+  const auto is_output = [=](Index i) { return i < size; };
+  const auto finish = [&](Index example, const PassSummary& summary) {
+    const Index first = example * size;
+    result.passes[example] = summary.passes();
+    for (Index i = 0; i < size; ++i) {
+      const T own = T(summary.variance(i) + (closed_form ? summary.mean(size + i) : 0));
+      result.mean[first + i] = T(summary.mean(i));
+      result.variance[first + i] = own;
+      if (!has_noise) continue;
+      result.epistemic[first + i] = own;
+      result.variance[first + i] += result.aleatoric[first + i] = T(summary.mean(size + i));
+    }
+    if (!options.standard_error) return;
+    summary.standard_errors(is_output, [&](Index i, double error) { result.standard_error[first + i] = T(error); });
+  };
   std::mutex observing;
   sampler.for_each_group([&](const auto& group) {
-    GroupMoments<B> moments(sampler.workers(), group.count * output.size());
-    sampler.run(group, [&](int worker, Index pass, const T* outputs) {
-      moments.add(worker, outputs);
+    const auto measure = [&](int, Index pass, const T* outputs, const auto& add) {
+      add(outputs);
       if (!observe) return;
       const std::scoped_lock lock(observing);
-      sampler.show(group, pass, outputs, observe);
-    });
-    moments.read([&](std::span<const double> means, std::span<const double> squares) {
-      for (Index n = 0; n < group.count; ++n) {
-        T *mean = result.mean.example(group.first + n).data(),
-          *variance = result.variance.example(group.first + n).data();
-        for (Index i = 0, at = n * output.size(); i < size; ++i, ++at) {
-          mean[i] = T(means[at]);
-          variance[i] = T(squares[at] * share + (closed_form ? means[at + size] : 0));
-        }
-      }
-    });
+      sampler.show(group, pass, outputs, [&](Index example, Index, std::span<const T> output) {
+        observe(example, pass, output.first(size));
+      });
+    };
+    sampler.summarise(group, sampler.output_shape().size(), measure, is_output, finish);
   });
   result.precision = sampler.precision();
   return result;
 }
 
 template <class T, class B>
-Samples<T> sample(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options) {
-  if (options.passes < 1) fail<ArgumentError>("expected at least 1 pass, got ", options.passes);
-  const Index rows = Shape{inputs.examples(), options.passes}.size();
-  Sampler<T, B> sampler(net, inputs, options);
-  Tensor<T> result(sampler.output_shape().with_batch(rows));
-  const auto keep = [&](Index example, Index pass, std::span<const T> output) {
-    std::ranges::copy(output, result.example(example * options.passes + pass).begin());
-  };
-  sampler.for_each_group([&](const auto& group) {
-    sampler.run(group, [&](int, Index pass, const T* outputs) { sampler.show(group, pass, outputs, keep); });
+Prediction<T> predict_in_windows(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
+                                 const PredictOptions& options) {
+  using Result = Prediction<T>;
+  constexpr std::array maps{&Result::mean, &Result::variance, &Result::epistemic, &Result::aleatoric};
+  Windowed<T, B> windowed(net, inputs, options);
+  Result all;
+  all.passes.resize(inputs.examples());
+  windowed.for_each([&](const auto& window) {
+    const Result part = predict_whole<T, B>(net, window.inputs, window.options, window.place, {});
+    for (const auto map : maps) windowed.blend(window, part.*map, all.*map);
+    windowed.blend_errors(window, part.standard_error, all.standard_error);
+    all.passes[window.example] = std::max(all.passes[window.example], part.passes[0]);
+    if (part.precision != Precision::fp32) all.precision = part.precision;
   });
-  return {std::move(result), sampler.precision()};
+  for (const auto map : maps) windowed.normalise(all.*map);
+  windowed.normalise_errors(all.standard_error);
+  return all;
 }
 
-#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles these once for the whole program.
+template <class T, class B>
+Prediction<T> predict(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& given,
+                      const SampleObserver<T>& observe) {
+  validate(given);
+  inputs.check();
+  const auto [options, calibration] = with_calibration(given, net.calibration());
+  Prediction<T> result = options.window.empty() ? predict_whole(net, inputs, options, {}, observe)
+                                                : predict_in_windows(net, inputs, options);
+  result.calibration = calibration;
+  if (observe && !options.window.empty()) {  // No window holds a whole pass, so those are made for the observer.
+    const Tensor<T> passes = detail::sample(net, inputs, given).outputs;
+    for (Index row = 0; row < passes.shape().batch(); ++row)
+      observe(row / options.passes, row % options.passes, passes.example(row));
+  }
+  return result;
+}
+
+#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles this once for the whole program.
 extern template Prediction<float> predict(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                           const SampleObserver<float>&);
-extern template Samples<float> sample(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&);
 #endif
 
 }  // namespace detail
@@ -91,34 +111,6 @@ Prediction<ScalarOf<Net>> predict(const Net& net, const Inputs<ScalarOf<Net>>& i
                                   const PredictOptions& options = {},
                                   const SampleObserver<ScalarOf<Net>>& observe = {}) {
   return detail::predict(detail::prepared(net), inputs, options, observe);
-}
-
-/// The output of every pass, with the precision that they ran in.
-template <Network Net>
-Samples<ScalarOf<Net>> samples_of(const Net& net, const Inputs<ScalarOf<Net>>& inputs,
-                                  const PredictOptions& options = {}) {
-  return detail::sample(detail::prepared(net), inputs, options);
-}
-
-/// The output of every pass. Along the first axis, pass t of example n is at n * passes + t.
-template <Network Net>
-Tensor<ScalarOf<Net>> sample(const Net& net, const Inputs<ScalarOf<Net>>& inputs, const PredictOptions& options = {}) {
-  return samples_of(net, inputs, options).outputs;
-}
-
-/// The network's output with dropout off, in fp32. The options that concern passes and masks are ignored.
-template <Network Net>
-Tensor<ScalarOf<Net>> evaluate(const Net& net, const Inputs<ScalarOf<Net>>& inputs, PredictOptions options) {
-  options.passes = 1;
-  options.dropout = 0.0;
-  options.rates = {};
-  options.last_layers = {};
-  return sample(net, inputs, options);
-}
-
-template <Network Net>
-Tensor<ScalarOf<Net>> evaluate(const Net& net, const Inputs<ScalarOf<Net>>& inputs, int threads = 0) {
-  return evaluate(net, inputs, {.threads = threads});
 }
 
 }  // namespace mcdrop

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/mc/calibration.hpp"
 #include "mcdrop/mc/planned_call.hpp"
 #include "mcdrop/nn/layer.hpp"
 
@@ -33,6 +34,10 @@ class PreparedNetwork {
   }
 
   Vars<T, B> outputs(const Vars<T, B>& inputs, const Pass& pass) const { return state_->function(inputs, pass); }
+
+  /// What `calibrate` has found for this copy, or null.
+  const SharedCalibration& calibration() const { return calibration_; }
+  void set_calibration(SharedCalibration calibration) { calibration_ = std::move(calibration); }
 
   /// One of the last few plans, or else a new one.
   Call planned(const PlanRequest& request) const {
@@ -82,17 +87,36 @@ class PreparedNetwork {
   }
 
   std::shared_ptr<State> state_;
+  SharedCalibration calibration_;
 };
+
+/// The request for one example of these types, at the rates that the options choose.
+template <class T, class B>
+PlanRequest request_for(const PreparedNetwork<T, B>& net, const Named<TensorType>& example,
+                        const PredictOptions& options) {
+  PlanRequest request{
+      example, {options.dropout, false, options.rates, options.rate_factor}, options.output, options.log_variance};
+  if (options.rates.empty() && !options.last_layers) return request;
+  const Index layers = net.planned(request)->graph->dropout_sites(), given = std::ssize(options.rates);
+  const Index last = options.last_layers.value_or(layers);
+  if (given > 0 && given != layers) {
+    fail<ArgumentError>("expected a rate for each of ", layers, " dropout layers, got ", given);
+  }
+  if (last < 1 || last > layers) fail<ArgumentError>("expected the last 1 to ", layers, " dropout layers, got ", last);
+  request.pass.rates.resize(std::max(given, layers - last));
+  std::fill_n(request.pass.rates.begin(), layers - last, 0.0);
+  return request;
+}
 
 namespace detail {
 
 /// `holder` points to the network.
 template <class Holder>
-auto prepare_held(Holder holder) {
+auto prepare_held(const Holder& holder) {
   using V = VarOf<std::remove_cvref_t<decltype(*holder)>>;
   return PreparedNetwork<typename V::Scalar, typename V::BackEnd>([holder](const Named<V>& inputs, const Pass& pass) {
-    const auto outputs = call_network(*holder, inputs, pass);
-    if constexpr (std::same_as<decltype(outputs), const V>) {
+    auto outputs = call_network(*holder, inputs, pass);
+    if constexpr (std::same_as<decltype(outputs), V>) {
       return Named<V>{{"output", outputs}};
     } else {
       return outputs;

@@ -4,8 +4,9 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
-#include "mcdrop/backend/backend.hpp"
+#include "mcdrop/mc/calibration.hpp"
 
 namespace mcdrop {
 
@@ -15,6 +16,16 @@ struct Prediction {
   Tensor<T> mean;
   Tensor<T> variance;                     ///< The variance of one pass, not that of the mean.
   Precision precision = Precision::fp32;  ///< What the passes ran in: `int8` if those of any example did.
+  Tensor<T> standard_error{};             ///< The Monte Carlo error of `mean`: how far it would move with the seed.
+  std::vector<Index> passes{};            ///< How many ran for each example.
+  /// With `log_variance`, the two parts of `variance` (Kendall and Gal 2017): the passes' own, and the data's noise.
+  Tensor<T> epistemic{}, aleatoric{};
+  SharedCalibration calibration{};
+
+  /// Bounds that hold the truth with this probability. It throws unless the network is calibrated.
+  Interval<T> interval(double level) const {
+    return expect_calibration(calibration, false).interval(mean, variance, level);
+  }
 
   static constexpr std::tuple bound_members{&Prediction::mean, &Prediction::variance};
 };
@@ -26,11 +37,27 @@ struct Classification {
   Tensor<T> probabilities;       ///< The mean over the passes.
   Tensor<T> predictive_entropy;  ///< The entropy of that mean: all the uncertainty.
   Tensor<T> expected_entropy;    ///< The mean of each pass's entropy: what the data leaves open.
-  Tensor<T> mutual_information;  ///< Their difference (BALD, Houlsby et al. 2011): what the network is unsure of.
+  Tensor<T> mutual_information;  ///< What the network is unsure of (BALD): their difference, less its sampling bias.
   Tensor<T> variance{};          ///< The variance of the probabilities.
   /// (examples, passes, classes): how many positions each pass gives to each class. Empty without spatial axes.
   Tensor<T> volumes{};
   Precision precision = Precision::fp32;
+  Tensor<T> standard_error{};   ///< The Monte Carlo error of `probabilities`.
+  std::vector<Index> passes{};  ///< How many ran for each example. The volumes of any later ones are NaN.
+  Tensor<T> votes{};  ///< The share of the passes that give each position to each class. Empty without spatial axes.
+  Tensor<T> agreement{};  ///< (examples, classes): the Dice overlap of two passes. It is NaN if no pass has the class.
+  Tensor<T> quality{};  ///< For each example, the mean agreement of the classes that occur, other than the background.
+  Index axis = 1;       ///< That of the classes.
+  Activation activation = Activation::softmax;
+  SharedCalibration calibration{};
+
+  /// 1 for each class in a set that holds the true one with this probability, and 0 for the others.
+  /// This and the next throw unless the network is calibrated.
+  Tensor<T> sets(double level) const { return expect_calibration(calibration, true).sets(probabilities, level); }
+  /// Bounds of shape (examples, classes) that hold each true volume with this probability.
+  Interval<T> volume_interval(double level) const {
+    return expect_calibration(calibration, true).volume_interval(volumes, level);
+  }
 
   static constexpr std::tuple bound_members{&Classification::probabilities, &Classification::predictive_entropy,
                                             &Classification::expected_entropy, &Classification::mutual_information};

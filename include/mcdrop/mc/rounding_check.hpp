@@ -2,8 +2,10 @@
 
 // Whether an example's passes may run in 8 bits: their error must hide under the spread that dropout gives them.
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -22,26 +24,43 @@ struct RoundingVerdict {
   bool covers(std::span<const T> steps) const { return std::ranges::equal(steps, step_limits, std::less_equal()); }
 };
 
-/// The first pass is run in both precisions, which gives the error, and a few more in 8 bits, which give the spread.
+/// The first passes are run in both precisions, which gives the error, and more in one, which give the spread.
 template <class T>
 class RoundingCheck {
  public:
+  using Passes = std::span<const Tensor<T>>;
+
   /// `output` is one example's. With `closed_form`, the second half of its channels holds the variance that the last
   /// dropout adds to the first half.
   RoundingCheck(const Shape& output, bool closed_form)
-      : channels_(output.channels() / (closed_form ? 2 : 1)), plane_(output.plane_size()), closed_form_(closed_form) {}
+      : channels_(output.channels() / (closed_form ? 2 : 1)),
+        plane_(output.plane_size()),
+        width_(output.extent()[2]),
+        closed_form_(closed_form) {}
 
-  /// How many passes in 8 bits it takes to know the spread. Small planes need many.
-  Index probes(Index passes) const {
-    return std::min({passes, std::max<Index>(passes < 40 ? 2 : 4, stretch / plane_), Index{32}});
+  /// How many of the first passes run in each precision.
+  struct Trial {
+    Index exact, rounded;
+  };
+
+  /// A small plane needs many passes to know its spread, and several in both precisions, since the error of one could
+  /// be small by luck. Dropout of elements gives the total of a large plane so little spread that 8 bits most often
+  /// fail, so there the passes for the spread are in fp32, and are not lost.
+  Trial trial(Index passes, bool drops_channels) const {
+    if (plane_ < stretch) return {4, std::min(passes, std::clamp<Index>(stretch / plane_, 4, 32))};
+    return drops_channels ? Trial{1, 4} : Trial{4, 1};
   }
 
   /// `steps` are those of the first of the `rounded` passes.
-  RoundingVerdict<T> verdict(const Tensor<T>& exact, std::span<const Tensor<T>> rounded, std::vector<T> steps) const {
+  RoundingVerdict<T> verdict(Passes exact, Passes rounded, std::vector<T> steps) const {
+    const Passes spread = exact.size() > rounded.size() ? exact : rounded;
+    exact = exact.first(std::min(exact.size(), rounded.size()));
     double total = 0;
     for (Index channel = 0; channel < channels_; ++channel) {
-      const double own = squared_error(exact, rounded, channel);
-      if (!(std::sqrt(own) < tolerance_of_a_channel)) return {Precision::fp32};
+      const Places places = places_of(exact, rounded, spread, channel);
+      const double own = squared_error(places);
+      if (!(std::sqrt(own) < tolerance_of_a_channel) || has_coarse_region(places)) return {Precision::fp32};
+      if (shift_of_total(exact, rounded, spread, channel) >= tolerance) return {Precision::fp32};
       total += own;
     }
     const double error = std::sqrt(total / static_cast<double>(channels_));
@@ -52,42 +71,82 @@ class RoundingCheck {
   }
 
  private:
-  static constexpr double tolerance = 0.1, tolerance_of_a_channel = 0.4;  // Both are shares of the passes' SD.
-  static constexpr double worst = 2;  // No stretch counts for more, so that a few with no spread at all do not decide.
-  static constexpr Index stretch = 1024;
+  // These are shares of the passes' SD.
+  static constexpr double tolerance = 0.1, tolerance_of_a_channel = 0.4;
+  static constexpr double worst = 2;  // Caps each stretch's error, so that a few with no spread at all do not decide.
+  static constexpr Index stretch = 1024, tile = 8;
+
+  using Plane = Eigen::Array<T, Eigen::Dynamic, 1>;
+
+  /// For each place of one channel, the mean squared error of rounding, and the variance over the passes.
+  struct Places {
+    Plane squares, variances;
+  };
+
+  Eigen::Map<const Plane> plane(const Tensor<T>& output, Index channel) const {
+    return {output.data() + channel * plane_, plane_};
+  }
+
+  Places places_of(Passes exact, Passes rounded, Passes spread, Index channel) const {
+    Places places{Plane::Zero(plane_), Plane::Zero(plane_)};
+    Plane mean = Plane::Zero(plane_);
+    for (const Tensor<T>& pass : spread) mean += plane(pass, channel) / T(spread.size());
+    for (const Tensor<T>& pass : spread)
+      places.variances += (plane(pass, channel) - mean).square() / T(spread.size() - 1);
+    for (std::size_t pass = 0; pass < exact.size(); ++pass) {
+      places.squares += (plane(exact[pass], channel) - plane(rounded[pass], channel)).square() / T(exact.size());
+      if (!closed_form_) continue;
+      const auto added = plane(exact[pass], channels_ + channel);
+      places.squares += (added.sqrt() - plane(rounded[pass], channels_ + channel).sqrt()).square() / T(exact.size());
+      places.variances += added / T(exact.size());
+    }
+    return places;
+  }
 
   /// The mean square, over a channel's stretches, of each one's error in units of its own SD. A region with little
   /// spread thus counts as much as one with a lot, and one outlying voxel cannot hide that the rest is rounded away.
-  double squared_error(const Tensor<T>& exact, std::span<const Tensor<T>> rounded, Index channel) const {
-    const auto count = static_cast<double>(rounded.size());
-    const Index last = (channel + 1) * plane_, half = channels_ * plane_;
+  double squared_error(const Places& places) const {
     double ratios = 0;
-    for (Index begin = channel * plane_; begin < last; begin += stretch) {
-      const Index end = std::min(begin + stretch, last);
-      double squares = squared_distance(exact, rounded.front(), begin, end), variance = 0;
-      for (std::size_t pass = 0; pass < rounded.size(); ++pass) {
-        for (std::size_t other = 0; other < pass; ++other) {
-          variance += squared_distance(rounded[pass], rounded[other], begin, end) / (count * (count - 1));
-        }
-      }
-      for (Index i = half + begin; closed_form_ && i < half + end; ++i) {
-        const double difference = std::sqrt(exact[i]) - std::sqrt(rounded.front()[i]);
-        squares += difference * difference;
-        variance += exact[i];
-      }
+    for (Index begin = 0; begin < plane_; begin += stretch) {
+      const Index length = std::min(stretch, plane_ - begin);
+      const double squares = places.squares.segment(begin, length).sum(),
+                   variance = places.variances.segment(begin, length).sum();
       if (!std::isfinite(squares + variance)) return INFINITY;
-      ratios += static_cast<double>(end - begin) * (squares == 0 ? 0 : std::min(squares / variance, worst * worst));
+      ratios += static_cast<double>(length) * (squares == 0 ? 0 : std::min(squares / variance, worst * worst));
     }
     return ratios / static_cast<double>(plane_);
   }
 
-  static double squared_distance(const Tensor<T>& a, const Tensor<T>& b, Index begin, Index end) {
-    double total = 0;
-    for (Index i = begin; i < end; ++i) total += double{a[i] - b[i]} * (a[i] - b[i]);
-    return total;
+  /// Whether the places' errors, each in units of its own SD and capped at 1, are large in one tile of the plane, or in
+  /// the whole of it wherever they lie. The limits on their mean squares allow for SDs that are known from only four
+  /// passes.
+  bool has_coarse_region(const Places& places) const {
+    constexpr double limit_of_plane = 0.045, limit_of_tile = 0.15;
+    const Index rows = plane_ / width_, height = std::min(tile, rows), length = std::min(tile * tile / height, width_);
+    const Plane ratios = (places.squares / places.variances.max(std::numeric_limits<T>::min())).min(1);
+    const auto grid = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic>>(ratios.data(), width_, rows);
+    double most = 0;
+    for (Index y = 0; y + height <= rows; y += divide_up(height, 2)) {
+      for (Index x = 0; x + length <= width_; x += divide_up(length, 2))
+        most = std::max<double>(most, grid.block(x, y, length, height).mean());
+    }
+    return ratios.mean() > limit_of_plane || most > limit_of_tile;
   }
 
-  Index channels_, plane_;
+  /// The mean error of a channel's total, in units of that total's SD. It shows a bias that is too small to see at any
+  /// one place, and that no number of passes would average away.
+  double shift_of_total(Passes exact, Passes rounded, Passes spread, Index channel) const {
+    const auto total = [&](const Tensor<T>& pass, Index c) { return plane(pass, c).template cast<double>().sum(); };
+    Eigen::ArrayXd totals(spread.size());
+    for (Index pass = 0; pass < totals.size(); ++pass) totals[pass] = total(spread[pass], channel);
+    double shift = 0, variance = (totals - totals.mean()).square().sum() / static_cast<double>(totals.size() - 1);
+    for (Index pass = 0; pass < std::ssize(exact); ++pass)
+      shift += (total(rounded[pass], channel) - total(exact[pass], channel)) / static_cast<double>(exact.size());
+    if (closed_form_) variance += total(exact.front(), channels_ + channel);
+    return shift == 0 ? 0 : std::abs(shift) / std::sqrt(variance);
+  }
+
+  Index channels_, plane_, width_;
   bool closed_form_;
 };
 

@@ -67,7 +67,7 @@ auto call_network(const Net& net, const Named<VarOf<Net>>& inputs, const Pass& p
     if (inputs.size() != 1) fail<ArgumentError>("expected one input, got ", inputs.listed());
     return call(net, inputs.at(0), pass);
   } else {
-    const auto outputs = call(net, inputs, pass);
+    auto outputs = call(net, inputs, pass);
     for (const auto& [name, input] : inputs) {
       const auto reads = [wanted = input.node()](const auto& node) {
         return std::ranges::count(node.inputs, wanted) > 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "mcdrop/backend/backend.hpp"
 
 namespace mcdrop {
@@ -17,6 +18,15 @@ class Moments {
   void add(const T* sample) {
     ++count_;
     B::apply(mean_.size(), elementwise::Welford{1.0 / count_}, mean_.data(), squares_.data(), sample);
+  }
+
+  /// Adds `count` samples as if each were their mean, given their sums. A `weight` replaces the one that
+  /// their squared distance from the mean so far would have.
+  void add_mean_of(const double* sums, Index count, std::optional<double> weight = {}) {
+    const double share = static_cast<double>(count) / static_cast<double>(count_ + count);
+    B::apply(mean_.size(), elementwise::MergeMean{1.0 / count, share, weight.value_or(count_ * share)}, mean_.data(),
+             squares_.data(), sums);
+    count_ += count;
   }
 
   void merge(const Moments& other) {

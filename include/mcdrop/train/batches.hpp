@@ -70,9 +70,7 @@ Tensor<T> example_of(const Tensor<T>& all, Index n) {
 
 template <class T>
 Inputs<T> example_of(const Inputs<T>& all, Index n) {
-  Inputs<T> one;
-  for (const auto& [name, input] : all) one.add(name, {example_of(input.values, n), input.element});
-  return one;
+  return all.part(n, 1);
 }
 
 template <class T>

@@ -15,10 +15,11 @@ from .. import _core
 from .._errors import UnsupportedError
 from .._inputs import Input
 from .._network import Network
+from .added_dropout import AddedRates, add_dropout
 from .checks import MIXES, Checks
 from .copies import Copies, WritesWeights
 from .example import Example, OutputChoice, Tensors
-from .graph import Graph, Output, from_data
+from .graph import Graph, Node, Output, from_data
 from .modes import Modes
 from .observer import Observer
 from .recorder import Recorder
@@ -42,14 +43,16 @@ def _unwrapped(module: Any) -> nn.Module:
     return module
 
 
-def convert(module: nn.Module, example: Input, output: OutputChoice, tolerance: float) -> Network:
+def convert(
+    module: nn.Module, example: Input, output: OutputChoice, tolerance: float, added: AddedRates | None
+) -> Network:
     module = _unwrapped(module)
     with torch.inference_mode():
         given = Example(module, example, output)
         try:
-            return Conversion(Copies(module, share=True), given, tolerance).network()
+            return Conversion(Copies(module, share=True), given, tolerance).network(added)
         except WritesWeights:
-            return Conversion(Copies(module, share=False), given, tolerance).network()
+            return Conversion(Copies(module, share=False), given, tolerance).network(added)
 
 
 class Conversion:
@@ -64,7 +67,7 @@ class Conversion:
         self._other = next(filter(self._is_valid, example.others()))
         self._checks = Checks(copies, example, self._expected, self._other, self._modes, tolerance)
 
-    def network(self) -> Network:
+    def network(self, added: AddedRates | None) -> Network:
         attempt = None
         try:
             attempt = self._attempt(symbolic=True)
@@ -72,7 +75,10 @@ class Conversion:
             # Not all code can compute with symbolic sizes. With fixed ones, any fault but this one shows again.
             if MIXES in str(error):
                 raise
-        network, left_out = attempt or self._attempt(symbolic=False)
+        network, graph, outputs, left_out = attempt or self._attempt(symbolic=False)
+        if added is not None:
+            del attempt, network  # Only one copy of the weights is held at a time.
+            network = Network(self._compiled(graph, add_dropout(graph.pruned(list(outputs.values())), added), outputs))
         for name, reason in left_out.items():
             warnings.warn(f"the output {name!r} is left out, since {reason}", stacklevel=4)
         if self._modes.noise_left_off:
@@ -100,8 +106,8 @@ class Conversion:
             return inputs is self._example.tensors or bool(Observer(self._copies).run(self._example, inputs))
         return False
 
-    def _attempt(self, symbolic: bool) -> tuple[Network, dict[str, str]]:
-        """The network, and why each output that it lacks was left out. Without its first output it is refused."""
+    def _attempt(self, symbolic: bool) -> tuple[Network, Graph, dict[str, Output], dict[str, str]]:
+        """The network, its graph and outputs, and why any others were left out. Without its first it is refused."""
         recorder = Recorder(self._copies, self._modes, symbolic)
         try:
             returned = recorder.run(self._example, self._other)
@@ -123,7 +129,7 @@ class Conversion:
         while True:
             kept = {name: value for name, value in outputs.items() if name not in left_out}
             if isinstance(checked := self._checked(recorder, kept), Network):
-                return checked, left_out
+                return checked, graph, kept, left_out
             if self._first in checked:
                 _refuse(checked[self._first].split("\n"))
             left_out |= checked
@@ -136,12 +142,14 @@ class Conversion:
                 modules[node.problem].append(f"'{node.module or type(self._copies.module).__name__}'")
         return [f"{what} is not supported, in {', '.join(dict.fromkeys(where))}" for what, where in modules.items()]
 
+    def _compiled(self, graph: Graph, nodes: list[Node], outputs: dict[str, Output]) -> _core.Network:
+        return _core.from_graph(*graph.encode(nodes, outputs), self._example.description())
+
     def _checked(self, recorder: Recorder, outputs: dict[str, Output]) -> Network | dict[str, str]:
         """The network of these outputs, or else what is wrong with some."""
         nodes = recorder.graph.pruned(list(outputs.values()))
-        description = self._example.description()
         try:
-            compiled = _core.from_graph(*recorder.graph.encode(nodes, outputs), description)
+            compiled = self._compiled(recorder.graph, nodes, outputs)
             if mixing := compiled.mixing_nodes():
                 return self._blamed(recorder, outputs, "\n".join(f"{title} {MIXES}" for title in mixing))
             network = Network(compiled)

@@ -66,7 +66,7 @@ class Recorder(Observer):
 
     def run(self, example: Example, inputs: Tensors) -> Tensors:
         """Libraries that hear of an export keep to ops. Hugging Face's then mask even a batch that has no padding."""
-        with patch.multiple(torch.compiler, _is_compiling_flag=True, _is_exporting_flag=True, create=True):
+        with patch.multiple(torch.compiler, is_compiling=lambda: True, is_exporting=lambda: True, create=True):
             return super().run(example, inputs)
 
     def prepared(self, inputs: Tensors) -> Tensors:

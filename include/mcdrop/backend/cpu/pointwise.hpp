@@ -52,15 +52,15 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
 
 inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
   const Planes planes(x);
-  const Index size = x.shape.plane_size(), examples_per_draw = draws.examples_per_draw;
+  const Index size = x.shape.plane_size(), examples_per_mask = draws.examples_per_mask();
   const auto gain = static_cast<float>(site.gain());
   std::vector<Mask> masks;
-  for (Index n = 0; n < x.shape.batch(); n += examples_per_draw) masks.push_back(draws.mask(site, n));
+  for (Index n = 0; n < x.shape.batch(); n += examples_per_mask) masks.push_back(draws.mask(site, n));
 
   // Short planes go several at a time, so that each can take the cursor where the last left it.
   const Index group = divide_up(stretch, size), groups = divide_up(planes.count(), group);
   for_each_plane(x.shape.batch(), groups, group * size, [&, size, gain]<int W>(Index n, Index g) MCDROP_INLINE {
-    const Mask& mask = masks[n / examples_per_draw];
+    const Mask& mask = masks[n / examples_per_mask];
     Index next_channel = planes.channels()[g * group];
     MaskCursor<W> masked(mask, next_channel * size);
     for (Index k = g * group, last = std::min(k + group, planes.count()); k < last; ++k) {

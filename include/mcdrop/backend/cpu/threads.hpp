@@ -3,11 +3,13 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "mcdrop/backend/cpu/quota.hpp"
 #include "mcdrop/backend/cpu/thread_pool.hpp"
 #include "mcdrop/core/error.hpp"
 #include "mcdrop/core/memory.hpp"
@@ -17,13 +19,15 @@ namespace mcdrop::cpu {
 /// The threads that an operation may use. Inside a caller's own OpenMP region, the others are taken to be busy.
 inline int threads() { return omp_in_parallel() ? 1 : std::min(omp_get_max_threads(), omp_get_thread_limit()); }
 
-/// OpenMP keeps the limit per calling thread, so concurrent callers do not disturb each other.
+/// OpenMP keeps the limit per calling thread, so concurrent callers do not disturb each other. A limit of 0 keeps
+/// OpenMP's number, cut to a container's quota unless OMP_NUM_THREADS has set it.
 class ThreadLimit {
  public:
   explicit ThreadLimit(int limit) {
     constexpr int most = 4096;
     if (limit < 0 || limit > most) fail<ArgumentError>("expected 1 to ", most, " threads, or 0 for all, got ", limit);
-    if (limit > 0) omp_set_num_threads(limit);
+    static const int quota = std::getenv("OMP_NUM_THREADS") ? most : quota_of_processors();
+    omp_set_num_threads(limit > 0 ? limit : std::min(previous_, quota));
   }
   ThreadLimit(const ThreadLimit&) = delete;
   ThreadLimit& operator=(const ThreadLimit&) = delete;

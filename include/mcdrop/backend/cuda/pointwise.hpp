@@ -142,7 +142,7 @@ inline Table<std::uint32_t> table_of(const Steps& steps) {
 }
 
 inline void drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
-  const Index each = draws.examples_per_draw, per_launch = Drop::capacity * each;
+  const Index each = draws.examples_per_mask(), per_launch = Drop::capacity * each;
   for (const ChannelRun& run : channel_runs(x)) {
     for (Index first = 0; first < x.shape.batch(); first += per_launch) {
       const Index examples = std::min(per_launch, x.shape.batch() - first);

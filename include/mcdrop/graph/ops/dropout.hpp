@@ -42,7 +42,8 @@ template <class T, class B>
 std::optional<DropoutSite> next_site(Graph<T, B>& graph, double own_rate, const Pass& pass,
                                      Units units = Units::elements) {
   const Index number = graph.next_dropout_site();
-  const double rate = number < std::ssize(pass.rates) ? pass.rates[number] : pass.dropout.value_or(own_rate);
+  const double scaled = pass.rate_factor * own_rate / (1 + (pass.rate_factor - 1) * own_rate);
+  const double rate = number < std::ssize(pass.rates) ? pass.rates[number] : pass.dropout.value_or(scaled);
   check_dropout_rate(rate);
   if (rate == 0) return std::nullopt;
   return DropoutSite{number, rate, units == Units::channels};

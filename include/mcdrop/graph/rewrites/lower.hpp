@@ -20,6 +20,7 @@ Graph<T, B> lower(Graph<T, B> graph, bool keep_kernels = false) {
     graph = rewrite(graph, [&](Rewriting<T, B>& step) {
       if (!lowers(step.node)) return step.add();
       std::vector<Var<T, B>> inputs;
+      inputs.reserve(step.node.inputs.size());
       for (const Index input : step.node.inputs) inputs.emplace_back(step.target, input);
       return Var<T, B>(step.target, step.node.op->lower(inputs));
     });

@@ -53,6 +53,7 @@ void for_each_batch(const Scan& scan, const Framing& framing, const std::vector<
 /// Options whose progress is that of all `total` slices while slices first, ..., first + count - 1 are sampled.
 inline PredictOptions part_of(const PredictOptions& whole, Index first, Index count, Index total) {
   PredictOptions part = whole;
+  part.standard_error = false;  // The maps have no use for it, and their SD is more precise without.
   if (!whole.progress) return part;
   part.progress = [=, &whole](Index done, Index steps) {
     whole.progress(first * whole.passes + count * whole.passes * done / steps, total * whole.passes);
