@@ -16,6 +16,7 @@ from pathlib import Path
 import onnxruntime
 import openvino
 import published
+import sequences
 import torch
 from engines import Setting, Work, check, inference, pass_settings, training_settings
 from networks import LaterUNet, ResNet, UNet
@@ -25,6 +26,8 @@ from sliced import SlicedUNet
 FP32 = ("PyTorch", "ONNX Runtime", "OpenVINO")
 SLICED = "PyTorch sliced by hand"  # It is no stock engine, and sets no ratio.
 BF16 = ("PyTorch bf16", "OpenVINO bf16")
+PLAIN = "OpenVINO with no dropout"  # Its best, in either precision. It samples nothing.
+RATIOS = ("by default", "in fp32", "to no dropout")
 
 
 @dataclasses.dataclass
@@ -102,6 +105,27 @@ def published_case(programs: Programs, entry: published.Published, group: str) -
     )
 
 
+def sequence_case(programs: Programs, entry: sequences.Entry) -> Case:
+    built = cache(entry.build)
+
+    def peers() -> Iterator[Setting]:
+        masked, plain = sequences.works_of(*built(), entry.batches)
+        yield from pass_settings(masked, programs.threads, False)
+        yield from (
+            dataclasses.replace(each, engine=PLAIN)
+            for each in pass_settings(plain, programs.threads, False, "OpenVINO")
+        )
+
+    title = f"{entry.title}: pass of T = {sequences.PASSES}, from Python"
+    return Case(
+        title,
+        sequences.PASSES,
+        lambda: programs.imported(*built(), sequences.PASSES, entry.call),
+        peers,
+        group=entry.group,
+    )
+
+
 def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
     slices = 8
     work = unet_work(slices * 128)
@@ -113,6 +137,7 @@ def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
     )
     yield from (published_case(programs, entry, "dropout throughout") for entry in published.DROPOUT_THROUGHOUT)
     yield from (published_case(programs, entry, "late dropout") for entry in published.DROPOUT_LATE)
+    yield from (sequence_case(programs, entry) for entry in sequences.ENTRIES)
     kinds = set()
     for name in programs.benchmarks():
         yield library_case(programs, name, compile_peers and name.split("/")[0] not in kinds)
@@ -125,7 +150,7 @@ def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
 def measure(case: Case, rounds: int) -> tuple[list[str], list[float]]:
     """Finds each peer's best setting. Then they and mcdrop take turns, and each keeps its best time.
 
-    It gives the cells of a row, and the ratios at the default precisions and in fp32.
+    It gives the cells of a row, and the ratios at the default precisions, in fp32, and to a peer that does not sample.
     """
     best: dict[str, tuple[float, Setting]] = {}
     for setting in case.peers():
@@ -144,7 +169,8 @@ def measure(case: Case, rounds: int) -> tuple[list[str], list[float]]:
         for precision in case.precisions:
             ours[precision].append(run_ours(precision))
         for engine, (_, setting) in best.items():
-            if times[engine] < 1.5 * fastest(FP32 + BF16 if engine in BF16 else FP32):  # Any other cannot set a ratio.
+            rivals = (PLAIN,) if engine == PLAIN else FP32 + BF16 if engine in BF16 else FP32
+            if times[engine] < 1.5 * fastest(rivals):  # Any other cannot set a ratio.
                 times[engine] = min(times[engine], setting.seconds(0.7))
 
     def milliseconds(seconds: float | None) -> str:
@@ -152,8 +178,17 @@ def measure(case: Case, rounds: int) -> tuple[list[str], list[float]]:
 
     default, exact = min(ours[case.precisions[0]]), min(ours[case.precisions[-1]])
     ratios = [fastest(FP32 + BF16) / default.seconds, fastest(FP32) / exact.seconds] if times else []
-    cells = [case.title, *map(milliseconds, (default.seconds, exact.seconds, *map(times.get, (*FP32, *BF16, SLICED))))]
-    return [*cells, *([f"**{ratio:.1f}×**" for ratio in ratios] or ["", ""]), f"{default.megabytes:.0f}"], ratios
+    ratios += [times[PLAIN] / default.seconds] if PLAIN in times else []
+    cells = [
+        case.title,
+        *map(milliseconds, (default.seconds, exact.seconds, *map(times.get, (*FP32, *BF16, SLICED, PLAIN)))),
+    ]
+    return [
+        *cells,
+        *(f"**{ratio:.1f}×**" for ratio in ratios),
+        *[""] * (len(RATIOS) - len(ratios)),
+        f"{default.megabytes:.0f}",
+    ], ratios
 
 
 def main() -> None:
@@ -170,7 +205,7 @@ def main() -> None:
 
     versions = f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__}"
     print(f"Milliseconds on {options.threads} threads. {versions}.\n")
-    columns = ("mcdrop", "mcdrop fp32", *FP32, *BF16, SLICED, "Ratio by default", "Ratio in fp32", "Peak MB")
+    columns = ("mcdrop", "mcdrop fp32", *FP32, *BF16, SLICED, PLAIN, *(f"Ratio {each}" for each in RATIOS), "Peak MB")
     print("| Work |", " | ".join(columns), "|\n|---" + "|--:" * len(columns) + "|")
     groups = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
@@ -180,8 +215,8 @@ def main() -> None:
                 print("|", " | ".join(cells), "|", flush=True)
                 groups[case.group].append(ratios)
     for group in filter(None, groups):
-        default, exact = map(statistics.geometric_mean, zip(*groups[group], strict=True))
-        print(f"\nGeometric mean, {group}: {default:.1f}× by default and {exact:.1f}× in fp32.")
+        means = zip(map(statistics.geometric_mean, zip(*groups[group], strict=True)), RATIOS, strict=False)
+        print(f"\nGeometric mean, {group}:", ", ".join(f"{mean:.1f}× {kind}" for mean, kind in means))
 
 
 if __name__ == "__main__":

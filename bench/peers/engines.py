@@ -88,7 +88,9 @@ def inference(net: nn.Module, arguments: tuple[Tensor, ...]) -> Callable[[], Ten
 
 
 def in_bf16(net: nn.Module, arguments: tuple[Tensor, ...]) -> Callable[[], Tensor]:
-    call = inference(copy.deepcopy(net).bfloat16(), tuple(a.bfloat16() for a in arguments))
+    call = inference(
+        copy.deepcopy(net).bfloat16(), tuple(a.bfloat16() if a.is_floating_point() else a for a in arguments)
+    )
     return lambda: call().float()
 
 
@@ -123,8 +125,8 @@ def open_vino(
     return call
 
 
-def pass_settings(work: Work, threads: int, compiled: bool) -> Iterator[Setting]:
-    """Each is checked against PyTorch. The peers are spared the mean and variance."""
+def pass_settings(work: Work, threads: int, compiled: bool, only: str = "") -> Iterator[Setting]:
+    """Those of the engines whose names start with `only`, each checked against PyTorch. They are spared the moments."""
     drawing = drawing_seconds(work, threads)
     for batch in work.batches:
         arguments = work.arguments(batch)
@@ -145,7 +147,7 @@ def pass_settings(work: Work, threads: int, compiled: bool) -> Iterator[Setting]
             for streams in sorted({1, threads}):
                 call = open_vino(graph, arguments, threads, streams, precision)
                 calls.append((engine, f"streams {streams}", call, 2 * streams))
-        for engine, detail, call, batches in calls:
+        for engine, detail, call, batches in (each for each in calls if each[0].startswith(only)):
             # This only shows that a peer does the same work. OpenVINO in fp32 is off by more than 1e-4 on DynUNet.
             check(engine, call(), expected, 0.3 if "bf16" in engine else 1e-3)
             yield Setting(engine, f"{detail}, batch {batch}", call, work.rows / (batch * batches), drawing)

@@ -55,17 +55,17 @@ class Programs:
         process, report = self.run("mcdrop-bench", *flags)
         return Measured(json.loads(report)["benchmarks"][0]["real_time"] / 1000, process.megabytes)
 
-    def imported(self, module: torch.nn.Module, x: torch.Tensor, passes: int) -> Timer:
-        """`predict` from Python, on a network that has been called before. `from_torch` checks it against PyTorch."""
+    def imported(self, module: torch.nn.Module, x: torch.Tensor, passes: int, call: str = "predict") -> Timer:
+        """A call from Python, on a network that has been called before. `from_torch` checks it against PyTorch."""
         network, inputs = self.scratch / "network.safetensors", self.scratch / "x.npy"
         start = time.perf_counter()
-        mcdrop.from_torch(module, x).save(network)
+        mcdrop.from_torch(module, x[:1]).save(network)
         print(f"  mcdrop, from_torch and save: {time.perf_counter() - start:.2f} s", file=sys.stderr)
         np.save(inputs, x.numpy())
 
         def timed(precision: str) -> Measured:
             script = Path(__file__).with_name("predict_saved.py")
-            process, report = self.run(sys.executable, script, network, inputs, passes, precision)
+            process, report = self.run(sys.executable, script, network, inputs, passes, precision, call)
             seconds, first, used = report.split()
             print(f"  mcdrop, {used}: {float(seconds):.3f} s, and {float(first):.3f} s at first", file=sys.stderr)
             return Measured(float(seconds), process.megabytes)

@@ -39,7 +39,7 @@ class Options(WindowOptions, total=False):
         seed: With the passes, it decides every mask (0).
         masks: "orthogonal" masks are chosen together, so that fewer passes give the same precision. "independent"
             ones are the published method.
-        precision: "auto" takes convolutions in 8 bits where a check finds their error far below the spread of the
+        precision: "auto" takes products in 8 bits where a check finds their error far below the spread of the
             passes. "fp32" never does.
         dropout: A rate for every dropout call, in place of their own.
         rates: A rate for each dropout call, in the order of `Network.dropout_sites`. Or {pattern: rate} for the

@@ -58,6 +58,31 @@ TEST_CASE("merge_linear_maps joins convolutions only where nothing else reads th
   CHECK(merged(true) == Ops{"convolve", "convolve", "sum"});
 }
 
+TEST_CASE("cancel_permutes leaves only a permutation that moves elements and is not undone") {
+  const auto left = [](const Shape& shape, const std::vector<Index>& second) {
+    return ops_of(cancel_permutes(graph_of(shape, [&](const Var<>& x) {
+      return permute(permute(x, {0, 2, 3, 1}), second);
+    })));
+  };
+  CHECK(left({1, 2, 3, 4}, {0, 3, 1, 2}).empty());
+  CHECK(left({1, 1, 3, 4}, {0, 2, 1, 3}) == Ops{"reshape", "permute"});
+  CHECK(left({1, 2, 2, 2}, {0, 2, 3, 1}) == Ops{"permute", "permute"});
+}
+
+TEST_CASE("fuse_linear_layers takes in an activation, and a dropout, a sum and a norm, that nothing else reads") {
+  KeptWeights kept;
+  const auto fused = [&](bool read_twice) {
+    const auto graph = graph_of({1, 4}, [&](const Var<>& x) {
+      const Var<> first = linear(x, x.constant(noise({4, 4}))),
+                  second = dropout(linear(relu(first), x.constant(noise({4, 4}))), 0.5, {});
+      return layer_norm(second + (read_twice ? first : x), 1);
+    });
+    return ops_of(fuse_linear_layers(lower(graph, true), kept));
+  };
+  CHECK(fused(false) == Ops{"dense", "dense", "residual"});
+  CHECK(fused(true) == Ops{"dense", "leaky_relu", "dense", "residual"});
+}
+
 TEST_CASE("fold_constants computes what follows from the weights alone") {
   const auto folded = fold_constants(graph_of({1, 2}, [](const Var<>& x) {
     return x * relu(x.constant(Tensor<float>({1, 2}, {-1, 2})) * 3.0);

@@ -9,13 +9,14 @@
 #include "mcdrop/backend/elementwise.hpp"
 #include "mcdrop/backend/functions.hpp"
 #include "mcdrop/backend/geometry.hpp"
+#include "mcdrop/backend/row_kernels.hpp"
 #include "mcdrop/backend/value.hpp"
 #include "mcdrop/core/draws.hpp"
 #include "mcdrop/core/tensor.hpp"
 
 namespace mcdrop {
 
-/// How the products in convolutions are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
+/// How the products of a layer are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
 /// `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32 elsewhere.
 enum class Precision { fp32, tf32, int8, automatic };
 
@@ -83,12 +84,22 @@ concept Rounding = requires(const Window& window, const Shape& shape) {
   { B::rounds(window, shape, shape) } -> std::same_as<bool>;
 };
 
-/// A back end with one kernel each for softmax and layer norm, on an array of shape (rows, length).
+/// A back end with kernels for prediction on rows of features. `rows` is the shape (rows, length) of an array.
 template <class B>
-concept RowKernels = requires(const Shape& rows, float* array) {
-  B::softmax_rows(rows, SoftmaxForm{}, array, array);
-  B::normalise_rows(rows, 1e-5F, array, array, array, array);  // x, weight and bias, which may both be null, and y.
-};
+concept RowKernels =
+    requires(const Shape& rows, float* array, const RowProduct<float>& product, const Deviation<float>& deviation,
+             const RowSum<float>& sum, const RowAttention<float>& attention, const RowStep<float>& step) {
+      B::softmax_rows(rows, SoftmaxForm{}, array, array);
+      B::normalise_rows(rows, 1e-5F, array, array, array, array);  // x, weight and bias, which may both be null, and y.
+      B::multiply_rows(product);
+      {
+        B::rounds_rows(Index{}, Index{})
+      } -> std::same_as<bool>;  // Whether 8 bits are faster for so many inputs and outputs.
+      B::multiply_deviations(product, deviation);
+      B::add_rows(sum, array);
+      B::attend(attention, array);
+      B::recur(step);
+    };
 
 /// A back end with one kernel for the mean and the variance that a dropout gives a 1x1 convolution with up to
 /// `max_mixed_outputs` outputs: see ops::MixMoments.

@@ -3,6 +3,7 @@
 // What an op is, and what it is given when it runs.
 
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -60,6 +61,31 @@ struct Observation {
   const T* running_variance;
 };
 
+/// What one pass in fp32 leaves for the linear layers of the others, which round only their deviation from it.
+template <class T>
+struct Anchors {
+  struct Product {
+    std::shared_ptr<T> x, y;
+    Index rows;
+  };
+
+  std::vector<Product> products{};  ///< In the order of their calls.
+  bool complete = false;            ///< Until then, a pass runs in fp32 and adds to them.
+  std::vector<char> exact{};        ///< For each example, whether it stays in fp32. None does if this is empty.
+};
+
+/// A node's elements are cut into so many equal parts, and this says of each whether any output depends on it.
+/// All parts are needed if it is empty.
+using NeededParts = std::vector<char>;
+
+/// The same for a finer cut. If the parts of that do not each lie within one of the others, all are needed.
+inline NeededParts cut_into(Index count, const NeededParts& parts) {
+  NeededParts finer(count, 1);
+  if (parts.empty() || count % std::ssize(parts) != 0) return finer;
+  for (Index i = 0, each = count / std::ssize(parts); i < count; ++i) finer[i] = parts[i / each];
+  return finer;
+}
+
 /// The state that the ops of one run share.
 template <class T, class B>
 struct RunState {
@@ -69,6 +95,9 @@ struct RunState {
   std::vector<Observation<T>> observations{};
   const Team* team = &alone;  ///< Those who hold the rest of the batch.
   std::vector<T> steps{};     ///< For each convolution in 8 bits that has run, the step between its input's levels.
+  Anchors<T>* anchors = nullptr;
+  Index next_anchor = 0;
+  std::vector<NeededParts> needed{};  ///< For each node, or for none. An op may leave the other parts unwritten.
 };
 
 /// The argument of an op's `forward`.
@@ -78,6 +107,7 @@ struct Forward {
   std::span<const Index> input_nodes;
   const Shape& shape;  ///< The shape of the result.
   const Summaries& summaries;
+  Index node;
 
   Index inputs() const { return std::ssize(input_nodes); }
   const Value<T>& input(Index i) const { return run.values[input_nodes[i]]; }
@@ -85,6 +115,25 @@ struct Forward {
   const T* data(Index i) const { return i < inputs() ? input(i).data() : nullptr; }
   /// The same array with its owner, for a view that outlasts this step.
   std::shared_ptr<T> array(Index i) const { return i < inputs() ? input(i).array() : nullptr; }
+
+  /// Whether each of so many equal parts of a node is needed.
+  NeededParts needed(Index of_node, Index count) const {
+    return run.needed.empty() ? NeededParts(count, 1) : cut_into(count, run.needed[of_node]);
+  }
+
+  /// The numbers of the result's needed rows, of which there are so many in all.
+  std::vector<Index> needed_rows(Index count) const {
+    std::vector<Index> rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
+    if (run.needed.empty()) return rows;
+    const NeededParts parts = needed(node, count);
+    std::erase_if(rows, [&](Index row) { return !parts[row]; });
+    return rows;
+  }
+
+  std::optional<RowDropout> dropout_at(const std::optional<DropoutSite>& site) const {
+    return site ? std::optional<RowDropout>({*site, run.draws}) : std::nullopt;
+  }
 
   Output<T> allocate() const { return run.workspace->output(shape); }
   Output<T> allocate(Channels channels) const { return run.workspace->output(shape, std::move(channels)); }

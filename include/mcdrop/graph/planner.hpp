@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "mcdrop/graph/plan.hpp"
+#include "mcdrop/graph/rewrites/cancel_permutes.hpp"
 #include "mcdrop/graph/rewrites/fold_constants.hpp"
 #include "mcdrop/graph/rewrites/fuse_dropout.hpp"
+#include "mcdrop/graph/rewrites/fuse_linear_layers.hpp"
+#include "mcdrop/graph/rewrites/fuse_sequences.hpp"
 #include "mcdrop/graph/rewrites/lower.hpp"
 #include "mcdrop/graph/rewrites/make_views_plain.hpp"
 #include "mcdrop/graph/rewrites/merge_linear_maps.hpp"
@@ -26,6 +29,21 @@ Plan<T, B> training_plan(const Var<T, B>& result, bool fuse = B::optimised) {
   graph = merge_linear_maps(graph);
   graph = make_views_plain(graph);
   return Plan<T, B>(request_summaries(graph));
+}
+
+/// The first steps of a prediction, on the graph for one example. Its linear layers are then still convolutions, which
+/// the closed form can follow.
+template <class T, class B>
+Graph<T, B> lowered_for_prediction(Graph<T, B> graph, KeptWeights& kept) {
+  if constexpr (RowKernels<B>) graph = cancel_permutes(fuse_sequences(graph, kept));
+  return lower(graph, true);
+}
+
+/// The last steps before that graph is stacked.
+template <class T, class B>
+Graph<T, B> with_row_kernels(const Graph<T, B>& graph, KeptWeights& kept) {
+  if constexpr (RowKernels<B>) return fuse_linear_layers(merge_linear_maps(graph), kept);
+  return graph;
 }
 
 /// A plan for weights that stay as they are, from a graph that is lowered. With `one_draw` the whole batch takes the

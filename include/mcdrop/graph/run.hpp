@@ -36,6 +36,7 @@ class Run {
   const Value<T>& pass(const Draws& draws) {
     state_.draws = draws;
     state_.steps.clear();
+    state_.next_anchor = 0;
     run_stage(true);
     return result();
   }
@@ -51,7 +52,7 @@ class Run {
   const Graph<T, B>& graph() const { return plan_->graph(); }
   RunState<T, B>& state() { return state_; }
 
-  Forward<T, B> context(Index i) { return {state_, graph()[i].inputs, graph()[i].shape, graph()[i].summaries}; }
+  Forward<T, B> context(Index i) { return {state_, graph()[i].inputs, graph()[i].shape, graph()[i].summaries, i}; }
 
  private:
   void run_node(Index i) {

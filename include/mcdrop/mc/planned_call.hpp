@@ -47,7 +47,7 @@ struct TracedCall {
   ClassScores classes;       ///< What the output would be as the scores of classes.
   Shape own_shape;           ///< That of the output as the network gives it, with no variance among its channels.
 
-  TracedCall(const auto& network, const PlanRequest& request) {
+  TracedCall(const auto& network, const PlanRequest& request, KeptWeights& kept) {
     Graph<T, B> whole;
     whole.set_examples(1);
     Vars<T, B> inputs;
@@ -67,11 +67,11 @@ struct TracedCall {
     }
     whole.output("output", output);
     classes = class_scores_of(whole);
-    Graph<T, B> lowered = lower(prune(whole), true);
+    const Graph<T, B> lowered = lowered_for_prediction(prune(whole), kept);
     auto moments =
         request.closed_form && request.log_variance.empty() ? last_dropout_in_closed_form(lowered) : std::nullopt;
     closed_form = moments.has_value();
-    graph = std::make_shared<Graph<T, B>>(std::move(moments ? *moments : lowered));
+    graph = std::make_shared<Graph<T, B>>(with_row_kernels(moments ? *moments : lowered, kept));
   }
 
   /// The shape of one example's output.

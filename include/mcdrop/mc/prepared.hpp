@@ -66,6 +66,7 @@ class PreparedNetwork {
     std::mutex mutex;
     std::list<Call> calls;  // The most recently used comes first.
     std::list<Workspaces> idle;
+    KeptWeights weights;
   };
 
   Call kept_or_new(const PlanRequest& request) const {
@@ -79,7 +80,8 @@ class PreparedNetwork {
       single.batch = {};
       // Only the plan for one example traces the network. Those for batches are made of it.
       using Traced = TracedCall<T, B>;
-      const Traced traced = request == single ? Traced(state_->function, request) : Traced(*kept_or_new(single));
+      const Traced traced =
+          request == single ? Traced(state_->function, request, state_->weights) : Traced(*kept_or_new(single));
       calls.push_front(std::make_shared<PlannedCall<T, B>>(traced, request));
     }
     if (calls.size() > most) calls.pop_back();

@@ -28,7 +28,7 @@ struct RoundingVerdict {
 template <class T>
 class RoundingCheck {
  public:
-  using Passes = std::span<const Tensor<T>>;
+  using Passes = std::span<const T* const>;  ///< One example's output in each of some passes.
 
   /// `output` is one example's. With `closed_form`, the second half of its channels holds the variance that the last
   /// dropout adds to the first half.
@@ -37,6 +37,23 @@ class RoundingCheck {
         plane_(output.plane_size()),
         width_(output.extent()[2]),
         closed_form_(closed_form) {}
+
+  /// A check that sees the whole output as one plane, of rows of features.
+  static RoundingCheck of_rows(const Shape& output, bool closed_form) {
+    const Index halves = closed_form ? 2 : 1, size = output.size() / halves;
+    const Index width = output.rank() > 2 ? output[output.rank() - 1] : size;
+    return {{1, halves, size / width, width}, closed_form};
+  }
+
+  /// Rounding deviations leaves little bias, so there one pass in both precisions is enough, whatever the output's
+  /// size.
+  Index probes_of_deviations() const { return plane_ < 64 ? 7 : 4; }
+
+  /// `exact` is the first of the `rounded` passes in fp32.
+  bool hides_deviations(const T* exact, Passes rounded) const {
+    const Places places = places_of({&exact, 1}, rounded, rounded, 0);
+    return std::sqrt(squared_error(places)) < tolerance_of_deviations && !has_coarse_region(places);
+  }
 
   /// How many of the first passes run in each precision.
   struct Trial {
@@ -72,7 +89,7 @@ class RoundingCheck {
 
  private:
   // These are shares of the passes' SD.
-  static constexpr double tolerance = 0.1, tolerance_of_a_channel = 0.4;
+  static constexpr double tolerance = 0.1, tolerance_of_a_channel = 0.4, tolerance_of_deviations = 0.15;
   static constexpr double worst = 2;  // Caps each stretch's error, so that a few with no spread at all do not decide.
   static constexpr Index stretch = 1024, tile = 8;
 
@@ -83,16 +100,13 @@ class RoundingCheck {
     Plane squares, variances;
   };
 
-  Eigen::Map<const Plane> plane(const Tensor<T>& output, Index channel) const {
-    return {output.data() + channel * plane_, plane_};
-  }
+  Eigen::Map<const Plane> plane(const T* output, Index channel) const { return {output + channel * plane_, plane_}; }
 
   Places places_of(Passes exact, Passes rounded, Passes spread, Index channel) const {
     Places places{Plane::Zero(plane_), Plane::Zero(plane_)};
     Plane mean = Plane::Zero(plane_);
-    for (const Tensor<T>& pass : spread) mean += plane(pass, channel) / T(spread.size());
-    for (const Tensor<T>& pass : spread)
-      places.variances += (plane(pass, channel) - mean).square() / T(spread.size() - 1);
+    for (const T* pass : spread) mean += plane(pass, channel) / T(spread.size());
+    for (const T* pass : spread) places.variances += (plane(pass, channel) - mean).square() / T(spread.size() - 1);
     for (std::size_t pass = 0; pass < exact.size(); ++pass) {
       places.squares += (plane(exact[pass], channel) - plane(rounded[pass], channel)).square() / T(exact.size());
       if (!closed_form_) continue;
@@ -136,7 +150,7 @@ class RoundingCheck {
   /// The mean error of a channel's total, in units of that total's SD. It shows a bias that is too small to see at any
   /// one place, and that no number of passes would average away.
   double shift_of_total(Passes exact, Passes rounded, Passes spread, Index channel) const {
-    const auto total = [&](const Tensor<T>& pass, Index c) { return plane(pass, c).template cast<double>().sum(); };
+    const auto total = [&](const T* pass, Index c) { return plane(pass, c).template cast<double>().sum(); };
     Eigen::ArrayXd totals(spread.size());
     for (Index pass = 0; pass < totals.size(); ++pass) totals[pass] = total(spread[pass], channel);
     double shift = 0, variance = (totals - totals.mean()).square().sum() / static_cast<double>(totals.size() - 1);

@@ -56,6 +56,12 @@ struct Cpu {
   static void softmax_rows(const Shape& rows, SoftmaxForm form, const float* x, float* y);
   static void normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight, const float* bias,
                              float* y);
+  static void multiply_rows(const RowProduct<float>& product);
+  static bool rounds_rows(Index inputs, Index outputs);
+  static void multiply_deviations(const RowProduct<float>& product, const Deviation<float>& deviation);
+  static void add_rows(const RowSum<float>& sum, float* y);
+  static void attend(const RowAttention<float>& attention, float* y);
+  static void recur(const RowStep<float>& step);
 
   template <class F, class... Elements>
   static void apply(Index count, F f, Elements*... arrays) {

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
+#include <string_view>
 
 #include "mcdrop/core/shape.hpp"
 
@@ -100,10 +102,19 @@ struct Instructions<16> {
 
 #endif
 
+/// Whether oneDNN's setting holds this process to AVX2, as for timing an older processor's kernels. Ours follow it.
+inline bool is_held_to_avx2() {
+  static const bool held = [] {
+    const char* most = std::getenv("ONEDNN_MAX_CPU_ISA");
+    return most && std::string_view(most) == "AVX2";
+  }();
+  return held;
+}
+
 /// The widest vector that this processor has, in floats.
 inline int native_width() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return 16;
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") && !is_held_to_avx2()) return 16;
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
 #endif
   return 4;
@@ -123,7 +134,7 @@ inline bool multiplies_bytes() {
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a >> 4 & 1) != 0;
   }();
   if (vector_width() == 16) return __builtin_cpu_supports("avx512vnni");
-  if (vector_width() == 8) return has_avx_vnni;
+  if (vector_width() == 8) return has_avx_vnni && !is_held_to_avx2();
 #endif
   return false;
 }

@@ -86,7 +86,9 @@ struct Functions {
     const F n = rounded - rounding_offset, r = mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, bounded));
     const F half_power(
         reinterpret_cast<typename F::Native>((reinterpret_cast<typename F::Words>(rounded.v) + 126U) << 23));
-    const F twice = polynomial(r, 2.0F / 5040, 2.0 / 720, 2.0 / 120, 2.0 / 24, 2.0 / 6, 1, 2, 2);
+    // The odd and the even powers are summed side by side, which halves the wait.
+    const F square = r * r, odd = polynomial(square, 2.0F / 5040, 2.0 / 120, 2.0 / 6, 2);
+    const F twice = mul_add(odd, r, polynomial(square, 2.0F / 720, 2.0 / 24, 1, 2));
     return if_greater(-86.5F, x, 0.0F, twice * half_power);
   }
 

@@ -11,7 +11,11 @@
 #include "mcdrop/backend/cpu/polyphase.hpp"
 #include "mcdrop/backend/cpu/pooling.hpp"
 #include "mcdrop/backend/cpu/resample.hpp"
-#include "mcdrop/backend/cpu/rows.hpp"
+#include "mcdrop/backend/cpu/rows/attention.hpp"
+#include "mcdrop/backend/cpu/rows/deviations.hpp"
+#include "mcdrop/backend/cpu/rows/norms.hpp"
+#include "mcdrop/backend/cpu/rows/product.hpp"
+#include "mcdrop/backend/cpu/rows/recurrent.hpp"
 #include "mcdrop/backend/cpu/small_convolution.hpp"
 #include "mcdrop/backend/cpu/thin_convolution.hpp"
 #include "mcdrop/backend/cpu/winograd/convolution.hpp"
@@ -204,6 +208,23 @@ MCDROP_OPERATION void Cpu::normalise_rows(const Shape& rows, float epsilon, cons
                                           const float* bias, float* y) {
   cpu::normalise_rows(rows, epsilon, x, weight, bias, y);
 }
+
+MCDROP_OPERATION void Cpu::multiply_rows(const RowProduct<float>& product) { cpu::multiply_rows(product); }
+
+/// Rounding a row costs about as much as a hundred of its outputs, and the sums have 32 bits.
+MCDROP_OPERATION bool Cpu::rounds_rows(Index inputs, Index outputs) {
+  return cpu::multiplies_bytes() && inputs >= 64 && inputs <= 1 << 16 && outputs >= 96;
+}
+
+MCDROP_OPERATION void Cpu::multiply_deviations(const RowProduct<float>& product, const Deviation<float>& deviation) {
+  cpu::multiply_deviations(product, deviation);
+}
+
+MCDROP_OPERATION void Cpu::add_rows(const RowSum<float>& sum, float* y) { cpu::add_rows(sum, y); }
+
+MCDROP_OPERATION void Cpu::attend(const RowAttention<float>& attention, float* y) { cpu::attend(attention, y); }
+
+MCDROP_OPERATION void Cpu::recur(const RowStep<float>& step) { cpu::recur(step); }
 
 // NOLINTEND(misc-definitions-in-headers)
 

@@ -134,6 +134,13 @@ V reshape(const V& x, const Shape& shape) {
   return shape == x.shape() ? x : record(ops::Reshape{shape}, x);
 }
 
+/// What x is a reshaping of, or else x itself.
+template <Variable V>
+V before_reshaping(V x) {
+  while (x.graph()[x.node()].template as<ops::Reshape>()) x = V(x.graph(), x.graph()[x.node()].inputs[0]);
+  return x;
+}
+
 /// Axis i of the result is axis order[i] of x. Negative axes count from the end.
 template <Variable V>
 V permute(const V& x, std::vector<Index> order) {

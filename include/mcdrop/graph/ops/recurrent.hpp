@@ -11,8 +11,6 @@
 
 namespace mcdrop {
 
-enum class Cell { tanh, relu, gru, lstm };
-
 namespace ops {
 
 /// Its inputs are the input's share of the gates, (batch, steps, gates); the first state, (batch, state); the weight

@@ -1,11 +1,15 @@
 #pragma once
 
-// Softmax and layer norm along the last axis. A row stays in the first cache while it is swept two or three times.
+// Softmax, residual sums and layer norm along the last axis. A row stays in the first cache while it is swept two or
+// three times.
 
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <vector>
 
 #include "mcdrop/backend/cpu/functions.hpp"
+#include "mcdrop/backend/row_kernels.hpp"
 
 namespace mcdrop::cpu {
 
@@ -49,6 +53,44 @@ MCDROP_INLINE inline void normalise_row(float epsilon, const float* x, Index len
   generate<W>(y, length, [&](Index i) MCDROP_INLINE {
     const F standard = (F::load(x + i) - mean) * scale;
     return weight ? mul_add(standard, F::load(weight + i), F::load(bias + i)) : standard;
+  });
+}
+
+/// The masks of a dropout that may be missing, for each example of a stack.
+class RowMasks {
+ public:
+  RowMasks(const std::optional<RowDropout>& dropout, Index examples) {
+    if (!dropout) return;
+    gain_ = static_cast<float>(dropout->site.gain()), examples_per_mask_ = dropout->draws.examples_per_mask();
+    for (Index n = 0; n < examples; n += examples_per_mask_) masks_.push_back(dropout->draws.mask(dropout->site, n));
+  }
+
+  /// use(drop), where drop(x) applies an example's mask to one vector after another, from this unit on.
+  template <int W, class Use>
+  MCDROP_INLINE void with_mask(Index example, Index unit, Use use) const {
+    if (masks_.empty()) return use([](const Floats<W>& x) MCDROP_INLINE { return x; });
+    MaskCursor<W> masked(masks_[example / examples_per_mask_], unit);
+    use([&, gain = Floats<W>(gain_)](const Floats<W>& x) MCDROP_INLINE { return masked(x * gain, W); });
+  }
+
+ private:
+  std::vector<Mask> masks_;
+  Index examples_per_mask_ = 1;
+  float gain_ = 1;
+};
+
+inline void add_rows(const RowSum<float>& sum, float* y) {
+  if (sum.rows.empty()) return;
+  const RowMasks masks(sum.dropout, sum.rows.back() / sum.rows_per_example + 1);
+  for_each_plane(1, std::ssize(sum.rows), 2 * sum.length, [&, y]<int W>(Index, Index item) MCDROP_INLINE {
+    const Index row = sum.rows[item], length = sum.length;
+    const float *x = sum.x + row * length, *other = sum.other + row * length;
+    float* out = y + row * length;
+    masks.with_mask<W>(row / sum.rows_per_example, row % sum.rows_per_example * length, [=](auto drop) MCDROP_INLINE {
+      generate<W>(out, length,
+                  [&](Index i) MCDROP_INLINE { return drop(Floats<W>::load(x + i)) + Floats<W>::load(other + i); });
+    });
+    if (sum.epsilon) normalise_row<W>(*sum.epsilon, out, length, sum.weight, sum.bias, out);
   });
 }
 

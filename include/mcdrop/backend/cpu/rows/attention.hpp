@@ -1,0 +1,117 @@
+#pragma once
+
+// Attention, a head at a time. A tile of queries goes from its scores to its results in the first cache.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "mcdrop/backend/cpu/register_tile.hpp"
+#include "mcdrop/backend/cpu/rows/norms.hpp"
+#include "mcdrop/backend/cpu/transpose.hpp"
+
+namespace mcdrop::cpu {
+
+/// result(row, column) = the sum over the steps of factors[row][step] times data[step][column], for whole vectors.
+template <int W, class Factors, class Store>
+MCDROP_INLINE inline void multiply_few_rows(const Factors& factors, Pitched<float> data, Index steps, Index columns,
+                                            Store store) {
+  for_each_tile<W>(round_up(columns, W), [&]<int Vectors>(Index column) MCDROP_INLINE {
+    product_tile<W, tile_rows<W>, Vectors, false>(
+        steps, [&](Index step) MCDROP_INLINE { return data[step] + column; },
+        [&](int row, Index step) MCDROP_INLINE { return factors[row][step]; },
+        [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE { store(row, column + j * W, sum); });
+  });
+}
+
+/// The tokens of one example that take part.
+struct AttendedTokens {
+  std::vector<Index> queries;
+  /// The token to read for each key up to the last that counts. One that may not be read has a stand-in, whose weight
+  /// is 0.
+  std::vector<Index> keys;
+
+  AttendedTokens(const RowAttention<float>& all, Index example) {
+    for (Index i = 0; i < all.queries; ++i) {
+      if (all.wanted[example * all.queries + i]) queries.push_back(i);
+    }
+    for (Index j = 0; j < all.keys; ++j) {
+      if (all.readable[example * all.keys + j]) keys.resize(j + 1, j);
+    }
+  }
+};
+
+template <int W>
+MCDROP_INLINE inline void attend_head(const RowAttention<float>& all, const AttendedTokens& tokens,
+                                      const RowMasks& masks, Index example, Index head, float* y) {
+  using F = Floats<W>;
+  constexpr Index height = tile_rows<W>;
+  const Index count = std::ssize(tokens.keys), pitch = round_up(count, W), width = all.value_features;
+  const auto token = [&](auto* array, Index length, Index features, Index i)
+                         MCDROP_INLINE { return array + ((example * length + i) * all.heads + head) * features; };
+  const Pitched<float> keys{scratch<struct Keys>(all.features * pitch), pitch},
+      scores{scratch<struct Scores>(height * pitch), pitch};
+  const Pitched<float> values{scratch<struct Values>(count * round_up(width, W)), round_up(width, W)};
+  for (Index k = 0; k < all.features; k += 4) {
+    transpose_four<W>([&](Index j) MCDROP_INLINE { return token(all.key, all.keys, all.features, tokens.keys[j]); },
+                      count, k, all.features, keys);
+  }
+  for (Index j = 0; j < count; ++j) {
+    const float* from = token(all.value, all.keys, width, tokens.keys[j]);
+    for (Index i = 0; i < width; i += W) F::load(from + i).store(values[j] + i);
+  }
+  const auto& strides = all.bias.strides;
+  for (Index top = 0; top < std::ssize(tokens.queries); top += height) {
+    const Index rows = std::min(height, std::ssize(tokens.queries) - top);
+    const auto query = [&](Index row) MCDROP_INLINE { return tokens.queries[top + std::min(row, rows - 1)]; };
+    const auto queries = unrolled<height>(
+        [&](Index row) MCDROP_INLINE { return token(all.query, all.queries, all.features, query(row)); });
+    multiply_few_rows<W>(queries, keys, all.features, count, [&](int row, Index j, const F& sum) MCDROP_INLINE {
+      (sum * all.scale).store(scores[row] + j);
+    });
+    // The softmax takes one sweep over all rows at a time, so that no row waits for its own maximum or sum.
+    std::array<float, height> peaks, factors;
+    for (Index row = 0; row < rows; ++row) {
+      const float* bias =
+          all.bias.data ? all.bias.data + example * strides[0] + head * strides[1] + query(row) * strides[2] : nullptr;
+      F peak = std::numeric_limits<float>::lowest();
+      for_each_vector<W>(count, [&](Index j, Index lanes) MCDROP_INLINE {
+        F score = bias ? F::load(scores[row] + j) + F::load(bias + j) : F::load(scores[row] + j);
+        if (lanes < W) score = if_greater(F(1.0F).first(lanes), 0.0F, score, -INFINITY);
+        peak = max(score, peak), score.store(scores[row] + j);
+      });
+      peaks[row] = peak.greatest();
+    }
+    for (Index row = 0; row < rows; ++row) {
+      F total;
+      masks.with_mask<W>(example, (head * all.queries + query(row)) * all.keys, [&](auto drop) MCDROP_INLINE {
+        for (Index j = 0; j < pitch; j += W) {
+          const F exponential = Functions<W>::exp(F::load(scores[row] + j) - peaks[row]);
+          total = total + exponential, drop(exponential).store(scores[row] + j);
+        }
+      });
+      factors[row] = 1 / std::max(total.sum(), 0.5F);  // The sum is at least 1, unless every score is minus infinity.
+    }
+    const auto weights = unrolled<height>([&](Index row) MCDROP_INLINE { return scores[std::min(row, rows - 1)]; });
+    const auto results =
+        unrolled<height>([&](Index row) MCDROP_INLINE { return token(y, all.queries, width, query(row)); });
+    multiply_few_rows<W>(weights, values, count, width, [&](int row, Index i, const F& sum) MCDROP_INLINE {
+      if (row < rows) (sum * factors[row]).store(results[row] + i, width - i);
+    });
+  }
+}
+
+inline void attend(const RowAttention<float>& all, float* y) {
+  const RowMasks masks(all.dropout, all.examples);
+  std::vector<AttendedTokens> tokens;
+  tokens.reserve(all.examples);
+  for (Index n = 0; n < all.examples; ++n) tokens.emplace_back(all, n);
+  for_each_plane(all.examples, all.heads, all.queries * all.keys * all.features / 8,
+                 [&]<int W>(Index n, Index head) MCDROP_INLINE {
+                   if (!tokens[n].queries.empty()) attend_head<W>(all, tokens[n], masks, n, head, y);
+                 });
+}
+
+}  // namespace mcdrop::cpu

@@ -1,0 +1,136 @@
+#pragma once
+
+// The loop that linear layers share in floats and in bytes. The weight comes in panels of 48 outputs, along which the
+// vectors run, and a tile of rows meets one panel at a time. A row's result does not depend on the other rows.
+
+#include <algorithm>
+#include <array>
+
+#include "mcdrop/backend/cpu/functions.hpp"
+#include "mcdrop/backend/cpu/register_tile.hpp"
+#include "mcdrop/backend/cpu/transpose.hpp"
+
+namespace mcdrop::cpu {
+
+inline constexpr Index panel_width = 3 * max_width;
+
+inline Index panels_of(const LinearMap<float>& map) { return divide_up(map.outputs, panel_width); }
+
+/// Writes one panel of the weight as (inputs, panel_width), with zeros for outputs past the last.
+inline void pack_panel(const LinearMap<float>& map, Index panel, float* to) {
+  const Index first = panel * panel_width, count = std::min(panel_width, map.outputs - first), inputs = map.inputs;
+  if (count < panel_width) std::fill_n(to, inputs * panel_width, 0.0F);
+  vectorised([=]<int W>() MCDROP_INLINE {
+    for (Index k = 0; map.inputs_first && k < inputs; ++k) {
+      const float* from = map.weight + k * map.outputs + first;
+      generate<W>(to + k * panel_width, count, [=](Index i) MCDROP_INLINE { return Floats<W>::load(from + i); });
+    }
+    for (Index begin = 0; !map.inputs_first && begin < count; begin += W) {
+      const Pitched<const float> rows{map.weight + (first + begin) * inputs, inputs};
+      for (Index k = 0; k < inputs; k += 4) {
+        transpose_four<W>([=](Index row) MCDROP_INLINE { return rows[row]; }, std::min<Index>(W, count - begin), k,
+                          inputs, {to + begin, panel_width});
+      }
+    }
+  });
+}
+
+/// A tile's sums over so many steps. It fetches `stride` floats further on at each. As a function of its own, it has
+/// all the registers to itself.
+template <int W, int Vectors, bool Bytes>
+[[gnu::noinline]] void multiply_panel_tile(const std::array<const float*, tile_rows<W>>& rows, const float* weights,
+                                           Index steps, const float* fetched, Index stride, float* sums) {
+  Instructions<W>::run([&]<int>() MCDROP_INLINE {
+    product_tile<W, tile_rows<W>, Vectors, Bytes>(
+        steps,
+        [=](Index step) MCDROP_INLINE {
+          __builtin_prefetch(fetched + step * stride, 0, 2);
+          return weights + step * panel_width;
+        },
+        [&](int i, Index step) MCDROP_INLINE { return rows[i][step]; },
+        [=](int i, int j, const Floats<W>& sum) MCDROP_INLINE { sum.store(sums + i * panel_width + j * W); });
+  });
+}
+
+/// One panel's part of a product.
+struct PanelWork {
+  Index panel, steps;
+  const float* weights;  ///< (steps, panel_width)
+  const float* next;     ///< The weights that the next panel comes from, which are fetched meanwhile.
+  Index begin, end;      ///< The range among the product's listed rows.
+};
+
+/// use(f), where f applies an activation that may be missing. The usual ones are known at compile time.
+template <int W, class Use>
+MCDROP_INLINE inline void with_function(const std::optional<elementwise::Unary>& activation, Use use) {
+  using F = Floats<W>;
+  using elementwise::Unary;
+  if (!activation) return use([](const F& x) MCDROP_INLINE { return x; });
+  if (activation->kind == Unary::gelu)
+    return use([](const F& x) MCDROP_INLINE { return Functions<W>::of({Unary::gelu}, x); });
+  if (activation->kind == Unary::clamp && activation->a == 0 && activation->b == HUGE_VAL)
+    return use([](const F& x) MCDROP_INLINE { return max(F(), x); });
+  use([f = *activation](const F& x) MCDROP_INLINE { return Functions<W>::of(f, x); });
+}
+
+/// row(i) gives the `steps` words of the i-th listed row. finish(i)(column, sums) gives its outputs from that column
+/// on, before their activation, and ahead(i, column) may fetch what that will read.
+template <int W, bool Bytes, class Row, class Ahead, class Finish>
+MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const PanelWork& work, Row row, Ahead ahead,
+                                         Finish finish) {
+  constexpr int height = tile_rows<W>;
+  const Index first = work.panel * panel_width, count = std::min(panel_width, product.map.outputs - first);
+  const Index tiles = divide_up(work.end - work.begin, height) * divide_up(count, 3 * W);
+  const Index fetched_per_step = std::min<Index>(divide_up(panel_width, tiles), max_width);
+  const float* fetched = work.next;
+  alignas(64) float sums[height * panel_width];
+  for (Index top = work.begin; top < work.end; top += height) {
+    const Index rows = std::min<Index>(height, work.end - top);
+    const auto factors = unrolled<height>([&](Index i) MCDROP_INLINE { return row(top + std::min(i, rows - 1)); });
+    // What the next tile reads and writes is fetched during this one. After the last comes the next panel's first.
+    const bool is_last = top + height >= work.end;
+    const Index next = is_last ? work.begin : top + height,
+                left = is_last && first + count < product.map.outputs ? first + count : first;
+    for (Index i = next; i < std::min(next + height, work.end); ++i) {
+      for (Index column = left; column < std::min(left + panel_width, product.map.outputs); column += max_width) {
+        __builtin_prefetch(product.y[product.rows[i]] + column, 1), ahead(i, column);
+      }
+    }
+    for_each_tile<W>(round_up(count, W), [&]<int Vectors>(Index column) MCDROP_INLINE {
+      multiply_panel_tile<W, Vectors, Bytes>(factors, work.weights + column, work.steps, fetched, fetched_per_step,
+                                             sums + column);
+      fetched += work.steps * fetched_per_step;
+    });
+    const auto write = [&](auto activate) MCDROP_INLINE {
+      for (Index i = 0; i < rows; ++i) {
+        float* out = product.y[product.rows[top + i]] + first;
+        float* before = Bytes || !product.before_activation.data
+                            ? nullptr
+                            : product.before_activation[product.rows[top + i]] + first;
+        const auto output = finish(top + i);
+        for_each_vector<W>(count, [&](Index j, Index lanes) MCDROP_INLINE {
+          const Floats<W> y = output(first + j, Floats<W>::load(sums + i * panel_width + j));
+          if (before) y.store(before + j, lanes);
+          activate(y).store(out + j, lanes);
+        });
+      }
+    };
+    with_function<W>(product.activation, write);
+  }
+}
+
+/// job(panel, begin, end) for every panel and block of rows, on as many threads as pay. A block stays in cache.
+template <class Job>
+void for_each_panel(const RowProduct<float>& product, Index steps, Job job) {
+  const Index rows = std::ssize(product.rows), panels = panels_of(product.map), blocks = divide_up(rows, 512);
+  if (rows == 0) return;
+  const Index height = round_up(divide_up(rows, blocks), tile_rows<max_width>);
+  run_parts(parts_for(blocks * panels, height * steps), blocks * panels, [&](int, Index begin, Index end) {
+    for (Index item = begin; item < end; ++item) {
+      const Index top = item / panels * height;
+      job(item % panels, top, std::min(top + height, rows));
+    }
+  });
+}
+
+}  // namespace mcdrop::cpu

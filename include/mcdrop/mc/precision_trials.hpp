@@ -1,0 +1,102 @@
+#pragma once
+
+// The first passes of a group, which find out whether 8 bits will do for it. Convolutions round their whole input, and
+// linear layers only its deviation from the first pass.
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+#include "mcdrop/mc/group_runs.hpp"
+#include "mcdrop/mc/rounding_check.hpp"
+
+namespace mcdrop {
+
+/// The outputs of the first passes, so that they need not run again. One that must is empty.
+template <class T>
+using FinishedPasses = std::vector<Tensor<T>>;
+
+namespace detail {
+
+template <class T>
+std::vector<const T*> arrays_of(std::span<const Tensor<T>> passes, Index first = 0) {
+  std::vector<const T*> arrays(passes.size());
+  std::ranges::transform(passes, arrays.begin(), [=](const Tensor<T>& pass) { return pass.data() + first; });
+  return arrays;
+}
+
+}  // namespace detail
+
+/// For a group of one example.
+template <class T, class B>
+RoundingVerdict<T> try_rounded_convolutions(GroupRuns<T, B>& runs, Index passes, FinishedPasses<T>& done) {
+  const Shape& shape = runs.planned().output_shape();
+  const RoundingCheck<T> check(shape, runs.planned().closed_form);
+  const auto drops_channels = [](const Node<T, B>& node) {
+    return node.traits.dropout && node.traits.dropout->whole_channels;
+  };
+  const auto trial = check.trial(passes, std::ranges::any_of(runs.planned().plan.graph(), drops_channels));
+  // The first jobs are passes in fp32, and the others passes in 8 bits. Each worker takes the next that is free.
+  const Index exact = trial.exact, jobs = exact + trial.rounded;
+  std::vector<Tensor<T>> outputs(jobs);
+  std::vector<std::vector<T>> steps(jobs);
+  const int workers = static_cast<int>(std::min<Index>(runs.workers(), jobs));
+  std::atomic<Index> next = workers;
+  B::run_workers(workers, [&](int worker) {
+    for (Index job = worker; job < jobs; job = next++) {
+      const bool rounds = job >= exact;
+      outputs[job] = {shape, std::span(runs.pass(worker, rounds ? job - exact : job, rounds), shape.size())};
+      if (rounds) steps[job] = runs.steps(worker);
+    }
+  });
+  const std::vector<const T*> arrays = detail::arrays_of<T>(outputs);
+  auto verdict = check.verdict(std::span(arrays).first(exact), std::span(arrays).subspan(exact), steps[exact]);
+  for (Index pass = 0; pass < (verdict.precision == Precision::int8 ? std::max(exact, trial.rounded) : exact); ++pass) {
+    const Index job = pass < exact ? pass : exact + pass;
+    done.push_back(pass < exact || verdict.covers(steps[job]) ? std::move(outputs[job]) : Tensor<T>());
+  }
+  return verdict;
+}
+
+/// Pass 0 runs in fp32 and gives the anchors. Pass 1 runs in both precisions, which gives each example's error, and a
+/// few more in 8 bits give its spread. `single` takes one pass at a time, and `runs`, which may be the same, any
+/// number.
+template <class T, class B>
+Precision try_deviations(GroupRuns<T, B>& single, GroupRuns<T, B>& runs, Anchors<T>& anchors, FinishedPasses<T>& done) {
+  const PlannedCall<T, B>& planned = runs.planned();
+  const Index copies = planned.request.batch.passes, size = runs.size(), each = planned.output_shape().size();
+  const auto kept = [=](const T* outputs) { return Tensor<T>(Shape{size}, std::span(outputs, size)); };
+  done.resize(2);
+  // With more than two threads, the two passes take turns and each gets them all.
+  const int together = B::threads() == 2 ? single.workers() : 1;
+  B::run_workers(together, [&](int worker) {
+    for (Index pass = worker; pass < 2; pass += together) {
+      single.state(worker).anchors = pass == 0 ? &anchors : nullptr;
+      done[pass] = kept(single.pass(worker, pass));
+    }
+  });
+  anchors.complete = true;
+  runs.use(&anchors);
+
+  const auto check = RoundingCheck<T>::of_rows(planned.output_shape(), planned.closed_form);
+  const Index probes = check.probes_of_deviations(), jobs = round_up(divide_up(probes, copies), runs.workers());
+  std::vector<Tensor<T>> rounded(jobs * copies);
+  B::run_workers(runs.workers(), [&](int worker) {
+    for (Index first = worker * copies; first < jobs * copies; first += runs.workers() * copies) {
+      const T* outputs = runs.pass(worker, first + 1);
+      for (Index i = 0; i < copies; ++i) rounded[first + i] = kept(outputs + i * size);
+    }
+  });
+  std::vector<char> exact(size / each);
+  for (Index n = 0; n < std::ssize(exact); ++n) {
+    exact[n] = !check.hides_deviations(done[1].data() + n * each,
+                                       detail::arrays_of<T>(std::span(rounded).first(probes), n * each));
+  }
+  const Index failed = std::ranges::count(exact, 1);
+  if (failed == 0) std::ranges::move(std::span(rounded).subspan(1), std::back_inserter(done));
+  if (failed > 0) anchors.exact = exact;
+  if (failed == std::ssize(exact)) runs.use(nullptr);
+  return failed == std::ssize(exact) ? Precision::fp32 : Precision::int8;
+}
+
+}  // namespace mcdrop
