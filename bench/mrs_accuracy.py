@@ -1,4 +1,4 @@
-"""Scores mcdrop-mrs beside LCModel: on known concentrations, real spectra and the fitting challenge."""
+"""Scores mcdrop-mrs beside LCModel and FSL-MRS: on known concentrations, real spectra and the fitting challenge."""
 
 import argparse
 import csv
@@ -16,6 +16,7 @@ METABOLITES = "Ala Asp Cr GABA Glc Gln Glu GPC GSH Lac mI NAA NAAG PC PCr PE Tau
 SUMS = {"tNAA": ["NAA", "NAAG"], "tCho": ["GPC", "PC"], "mI": ["mI"], "Glx": ["Glu", "Gln"]}
 CHALLENGE = ["--mhz", "123.2617", "--bandwidth", "4000", "--te", "30"]
 TOTALS = {"tNAA": ["NAA", "NAAG"], "tCr": ["Cr", "PCr"], "tCho": ["GPC", "PC"], "Glx": ["Glu", "Gln"]}
+FIVE = ["tNAA", "tCr", "tCho", "mI", "Glx"]
 ALIASES = {"Ins": "mI", "PCho": "PC", "PCh": "PC"}
 BOUNDS = [("crlb", "prior_free"), ("ratio_crlb", "prior_free_ratio_tcr")]
 REAL = {
@@ -25,6 +26,8 @@ REAL = {
     "acc": "sites/siemens-acc/acc.rda",
     "sub-01": "sites/osprey-export/*/*sub-01*",
     "sub-02": "sites/osprey-export/*/*sub-02*",
+    "TE 35, 1": "sites/philips-te35/sub-01*",
+    "TE 35, 2": "sites/philips-te35/sub-02*",
     "steam": "sites/cmrr-7t/steam.RAW",
     "7 T, TE 11": "in-vivo/svs_preprocessed.nii.gz",
     "gray": "sites/siemens-tissue/gray*",
@@ -101,20 +104,30 @@ def known_truth(command: list[str], data: Path, name: str) -> None:
 
 
 def challenge(command: list[str], data: Path) -> None:
-    lcmodel = amounts(read(data / "lcmodel" / "challenge2016.csv"), "conc")
-    rows = quantify(command, *data.glob("challenge2016/dataset*.RAW"), "--no-water", *CHALLENGE)
-    misfits, ratios = {row["file"] for row in rows if row["flag"] == "misfit"}, amounts(rows, "ratio_tcr")
-    names = SUMS | {"Lac": ["Lac"]}
-    print("\nRatios to tCr in the fitting challenge: mcdrop / LCModel\n| Set |", " | ".join(names), "|")
-    for number in range(1, 29):
-        ours, theirs = ratios[file := f"dataset{number}"], lcmodel[file]
-        creatine = theirs.get("Cr", 0) + theirs.get("PCr", 0)
-        cells = [
-            ("misfit" if file in misfits else f"{ours[name]:.2f}")
-            + (f" / {sum(theirs[part] for part in parts) / creatine:.2f}" if creatine else " / none")
-            for name, parts in names.items()
-        ]
-        print(f"| {number} |", " | ".join(cells), "|")
+    """Sets 1 to 21, whose answers are public, with the challenge's own water constants."""
+    folder = data / "challenge2016"
+    truths, theirs = (
+        {row["file"]: {key: float(row[key]) for key in row if key != "file"} for row in read(path)}
+        for path in (folder / "truth.csv", data / "fsl-mrs/challenge2016.csv")
+    )
+
+    def cells(found: Amounts) -> list[str]:
+        errors = [[100 * (found[file][m] / truth[m] - 1) for file, truth in truths.items()] for m in FIVE]
+        mape = [mean(map(abs, each)) for each in errors]
+        return [*(f"{a:.1f} ({mean(b):+.0f})" for a, b in zip(mape, errors, strict=True)), f"{mean(mape):.1f}"]
+
+    files = [folder / f"{file}.{kind}" for file in truths for kind in ("RAW", "H2O")]
+    options = [*CHALLENGE, "--sequence", "press", "--water-mm", "29697", "--water-attenuation", "1"]
+    options += ["--metabolite-attenuation", str(1 / 1.206)]
+    print("\n| The fitting challenge |", " | ".join(FIVE), "| Mean | Held | Altered values held |")
+    for label, basis in [("mcdrop", []), ("With its basis", ["--basis", str(data / "basis/press3T_30ms.BASIS")])]:
+        rows = quantify(command, *files, *options, *basis)
+        low, high = amounts(rows, "low95"), amounts(rows, "high95")
+        held = {(f, m): low[f][m] <= truths[f][m] <= high[f][m] for f in truths for m in [*FIVE, "GABA", "GSH"]}
+        share = 100 * mean(held[file, m] for file in truths for m in FIVE)
+        altered = sum(held[f"dataset{n}", m] for n, m in [(7, "GABA"), (8, "GABA"), (9, "GSH"), (10, "GSH")])
+        print(f"| {label} |", " | ".join(cells(amounts(rows, "concentration"))), f"| {share:.0f} | {altered} of 4 |")
+    print("| FSL-MRS |", " | ".join(cells(theirs)), "| | |")
 
 
 def real(command: list[str], data: Path) -> None:
@@ -125,7 +138,7 @@ def real(command: list[str], data: Path) -> None:
     ratios = " | ".join(f"{name}/tCr" for name in SUMS)
     print(f"\n| Spectrum | SNR | Residual | Flag | {ratios} | tCr, mM | Bounds, % |")
     for label, pattern in REAL.items():
-        rows = quantify(command, *data.glob(pattern))
+        rows = quantify(command, *data.glob(pattern), "--relaxation", "none")  # As LCModel was run.
         ((file, ours),) = amounts(rows, "prior_free").items()
         theirs = lcmodel.get(file, lcmodel.get(label, {}))
         pairs = [(ours[name] / ours["tCr"], theirs.get(name, 0) / theirs.get("tCr", 1)) for name in SUMS]

@@ -6,9 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean, median
 
-from mrs_accuracy import METABOLITES, TOTALS, Amounts, Row, amounts, quantify, read, with_bounds
+from mrs_accuracy import FIVE, METABOLITES, TOTALS, Amounts, Row, amounts, quantify, read, with_bounds
 
-FIVE = ["tNAA", "tCr", "tCho", "mI", "Glx"]
 GROUPED = ["Gln", "Glu", "GSH"]
 
 

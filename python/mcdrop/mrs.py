@@ -86,7 +86,7 @@ def quantify(
     tr: float | None = None,
     mixing_time: float | None = None,
     tissue: Sequence[float] | None = None,
-    relaxation: Literal["none", "literature"] | None = None,
+    relaxation: Literal["none", "literature", "t2"] | None = None,
     water_mm: float | None = None,
     water_attenuation: float | None = None,
     metabolite_attenuation: float | None = None,
@@ -99,17 +99,17 @@ def quantify(
         mhz: The spectrometer frequency.
         bandwidth: The spectral width in Hz.
         te: The echo time in ms.
-        sequence: If it is not given, PRESS is assumed.
+        sequence: If it is not given, the fit allows for any.
         water: The same voxel's unsuppressed signal. It corrects eddy currents, and gives mM in place of ratios.
-        tr: The repetition time in ms, for the correction of relaxation.
+        tr: The repetition time in ms, for the correction of relaxation. Without it, only T2 is corrected.
         mixing_time: STEAM's mixing time in ms.
         tissue: The voxel's fractions of grey matter, white matter and CSF.
         relaxation: This and the rest are the tool's options of the same names.
     """
     signals = _signal("fid", fid), None if water is None else _signal("water", water)
     scaling = water_mm, water_attenuation, metabolite_attenuation, tissue, relaxation
-    if water is None and any(setting is not None for setting in scaling):
-        raise _core.ArgumentError("tissue fractions, relaxation and attenuations need a water scan")
+    if water is None and any(setting is not None for setting in scaling[:-1]):
+        raise _core.ArgumentError("tissue fractions and attenuations need a water scan")
     try:
         settings = _core.Acquisition(mhz, bandwidth, te, tr, mixing_time, sequence), _core.WaterScaling(*scaling)
     except TypeError:

@@ -7,6 +7,7 @@
 
 #include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
+#include "mcdrop/mrs/quantify/water_scaling.hpp"
 #include "mrs/formats/files.hpp"
 
 /// Scans made at a scanner's own sampling, without the library's simulator of spectra or its grid.
@@ -17,6 +18,9 @@ using Amounts = std::map<std::string, double>;
 inline const Amounts grey_matter{{"Ala", 0.5}, {"Asp", 1.6}, {"Cr", 5},    {"GABA", 1.3}, {"Glc", 1.2}, {"Gln", 3.5},
                                  {"Glu", 10},  {"GPC", 1.1}, {"GSH", 1.8}, {"Lac", 0.6},  {"mI", 6},    {"NAA", 11},
                                  {"NAAG", 1},  {"PC", 0.7},  {"PCr", 4},   {"PE", 1.5},   {"Tau", 2.3}};
+
+/// The metabolites of a `Scanner` do not decay before the echo, so there is no relaxation to correct.
+inline const mrs::WaterScaling unrelaxed{.relaxation = mrs::Relaxation::none};
 
 inline std::filesystem::path shipped_models() { return std::filesystem::path(MCDROP_TESTS).parent_path() / "models"; }
 

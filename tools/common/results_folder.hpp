@@ -84,6 +84,9 @@ class ResultsFolder {
   /// be all that is left of it. The claim needs no files, and no content if that could not be read.
   void withdraw(const Claim& claim);
 
+  /// Every input's record, sorted by name.
+  std::vector<Record> records() const;
+
   /// Whether a summary may take this name: no file has it, or an earlier summary that nobody has changed.
   bool is_free(const std::string& summary) const;
   /// Throws unless it is free or forced. Call it before the work, for a summary that can have no other name.
@@ -98,7 +101,6 @@ class ResultsFolder {
 
   std::optional<Record> read(const std::string& name) const;
   void write(const Record& record) const;
-  std::vector<Record> records() const;
   Record ledger() const;
   bool is_summary(const std::string& file) const;
   Record take(const Claim& claim) const;

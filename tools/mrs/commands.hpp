@@ -8,8 +8,8 @@ namespace mcdrop::mrs::tool {
 void add_quantify(tools::Tool& tool);
 void add_train(tools::Tool& tool);
 void add_tune(tools::Tool& tool);
-void add_calibrate(tools::Tool& tool);
 void add_evaluate(tools::Tool& tool);
+void add_reproduce(tools::Tool& tool);
 void add_simulate(tools::Tool& tool);
 void add_basis(tools::Tool& tool);
 

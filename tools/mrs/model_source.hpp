@@ -32,7 +32,7 @@ class ModelSource {
 
   /// The same as `model_for`, but null where no shipped model covers the acquisition.
   const Model* find(const Acquisition& acquisition) try {
-    return &model_for(acquisition);
+    return is_given() || is_directory(shipped_folder()) ? &model_for(acquisition) : nullptr;
   } catch (const UnsupportedAcquisition&) {
     return nullptr;
   }

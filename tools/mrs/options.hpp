@@ -6,7 +6,7 @@
 #include "common/progress.hpp"
 #include "common/tool.hpp"
 #include "mcdrop/io/text.hpp"
-#include "mcdrop/mrs/quantify/intervals.hpp"
+#include "mcdrop/mrs/quantify/result.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
 #include "mcdrop/mrs/simulate/prior.hpp"
 

@@ -50,7 +50,7 @@ class SimulateCommand {
     tools::ProgressBar progress(console, "Simulating");
     std::string truth = tools::csv_row("file", "metabolite", "concentration", "unit", "snr", "diseased");
     for (Index i = 0; i < count_; ++i) {
-      const Simulated spectrum = simulate(Random(common.seed).fork(i));
+      const Simulated spectrum = simulate.relaxed(Random(common.seed).fork(i));
       write_raw(folder / (name(i) + ".RAW"), spectrum.fid);
       if (i == 0)
         write_raw(folder / "water.H2O", simulate_water(spectrum.fid.acquisition, spectrum.fid.samples.size()));

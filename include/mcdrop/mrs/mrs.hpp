@@ -5,6 +5,7 @@
 #include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/evaluate/degradation.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
+#include "mcdrop/mrs/fit/background.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
 #include "mcdrop/mrs/formats/read.hpp"

@@ -63,9 +63,9 @@ inline double correlation(const Eigen::VectorXd& x, const Eigen::VectorXd& y) {
   return (x.array() - x.mean()).matrix().normalized().dot((y.array() - y.mean()).matrix().normalized());
 }
 
-/// Pearson's r of the means of x and y in equally filled bins of x. Binning averages chance away: for single Gaussian
-/// errors, r between their size and a perfect SD cannot pass √(2/π) = 0.80.
-inline double binned_correlation(const Eigen::VectorXd& x, const Eigen::VectorXd& y, Index bins = 10) {
+/// The means of x, and of y, in equally filled bins of x.
+inline std::pair<Eigen::VectorXd, Eigen::VectorXd> binned_means(const Eigen::VectorXd& x, const Eigen::VectorXd& y,
+                                                                Index bins = 10) {
   if (x.size() != y.size() || bins < 2 || x.size() < bins) {
     fail<ArgumentError>("correlation: expected pairs for ", bins, " bins, got ", x.size(), " and ", y.size(),
                         " values");
@@ -80,7 +80,35 @@ inline double binned_correlation(const Eigen::VectorXd& x, const Eigen::VectorXd
     y_sums[bin] += pairs[i].second;
     ++counts[bin];
   }
-  return correlation(x_sums.cwiseQuotient(counts), y_sums.cwiseQuotient(counts));
+  return {x_sums.cwiseQuotient(counts), y_sums.cwiseQuotient(counts)};
+}
+
+/// Pearson's r of the means of x and y in equally filled bins of x. Binning averages chance away: for single Gaussian
+/// errors, r between their size and a perfect SD cannot pass √(2/π) = 0.80.
+inline double binned_correlation(const Eigen::VectorXd& x, const Eigen::VectorXd& y, Index bins = 10) {
+  const auto [x_means, y_means] = binned_means(x, y, bins);
+  return correlation(x_means, y_means);
+}
+
+/// The absolute errors, in percent of the truth.
+inline Eigen::MatrixXd percent_errors(const Eigen::MatrixXd& estimate, const Eigen::MatrixXd& truth) {
+  return 100 * (estimate.array() / truth.array() - 1).abs();
+}
+
+/// Pearson's r between percent error and a percent uncertainty: its mean over the quantities.
+struct Agreement {
+  double per_spectrum = 0, binned = 0;
+};
+
+/// Both have a row per example and a column per quantity. The bins are tenths of the uncertainty.
+inline Agreement agreement(const Eigen::MatrixXd& uncertainties, const Eigen::MatrixXd& errors) {
+  Agreement mean;
+  for (Index k = 0; k < errors.cols(); ++k) {
+    mean.per_spectrum += correlation(uncertainties.col(k), errors.col(k)) / errors.cols();
+    mean.binned +=
+        binned_correlation(uncertainties.col(k), errors.col(k), std::min<Index>(errors.rows(), 10)) / errors.cols();
+  }
+  return mean;
 }
 
 }  // namespace mcdrop

@@ -4,6 +4,7 @@
 // propagation (Minka 2001).
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -56,6 +57,35 @@ struct Propagated {
 /// Each prior is replaced by the Gaussian factor that gives its variable the right posterior mean and variance.
 Propagated propagate_expectations(const GaussianLikelihood& likelihood, const std::vector<UniformMixture>& priors,
                                   int sweeps = 3);
+
+/// The moments of the parts' mixture, each weighted by its evidence.
+inline Gaussian blend(const std::vector<Propagated>& parts) {
+  double best = -HUGE_VAL;
+  for (const Propagated& part : parts) best = std::max(best, part.log_evidence);
+  const Index size = parts.front().posterior.mean.size();
+  Gaussian sum{Eigen::VectorXd::Zero(size), Eigen::MatrixXd::Zero(size, size)};
+  double total = 0;
+  for (const auto& [part, log_evidence] : parts) {
+    const double weight = std::exp(log_evidence - best);
+    if (!(weight > 0)) continue;
+    total += weight;
+    sum.mean += weight * part.mean;
+    sum.covariance += weight * (part.covariance + part.mean * part.mean.transpose());
+  }
+  sum.mean /= total;
+  return {sum.mean, sum.covariance / total - sum.mean * sum.mean.transpose()};
+}
+
+/// A log-normal density, in ten uniform pieces.
+inline UniformMixture log_normal(double median, double log_sd) {
+  constexpr std::array edges{-3.0, -2.0, -1.3, -0.7, -0.2, 0.3, 0.8, 1.3, 1.8, 2.4, 3.2};
+  UniformMixture density;
+  for (std::size_t j = 1; j < edges.size(); ++j) {
+    density.components.push_back({median * std::exp(log_sd * edges[j - 1]), median * std::exp(log_sd * edges[j]),
+                                  normal_cdf(edges[j]) - normal_cdf(edges[j - 1])});
+  }
+  return density;
+}
 
 }  // namespace mcdrop
 

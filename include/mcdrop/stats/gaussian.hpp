@@ -52,4 +52,22 @@ struct GaussianLikelihood {
   }
 };
 
+/// The values that lie `z` SDs out in gamma distributions with these moments. The cube root of such a variable is close
+/// to normal (Wilson and Hilferty 1931).
+inline Eigen::ArrayXd gamma_quantiles(const Gaussian& moments, double z) {
+  const Eigen::ArrayXd mean = moments.mean.cwiseMax(moments.sd() / 2);
+  const Eigen::ArrayXd root_sd = (moments.sd().array() / mean).max(1e-6) / 3;
+  return mean * (1 - root_sd.square() + z * root_sd).max(0).cube();
+}
+
+/// The distribution of both, taken as independent.
+inline Gaussian joined(const Gaussian& first, const Gaussian& second) {
+  const Index size = first.mean.size(), more = second.mean.size();
+  Gaussian both{Eigen::VectorXd(size + more), Eigen::MatrixXd::Zero(size + more, size + more)};
+  both.mean << first.mean, second.mean;
+  both.covariance.topLeftCorner(size, size) = first.covariance;
+  both.covariance.bottomRightCorner(more, more) = second.covariance;
+  return both;
+}
+
 }  // namespace mcdrop

@@ -11,8 +11,11 @@ namespace mcdrop {
 
 Eigen::MatrixXd product(const Eigen::MatrixXd& a, const Eigen::MatrixXd& b);
 
+/// aᵀ b
+Eigen::MatrixXd inner_products(const Eigen::MatrixXd& a, const Eigen::MatrixXd& b);
+
 /// xᵀ x
-inline Eigen::MatrixXd gram(const Eigen::MatrixXd& x) { return product(x.transpose(), x); }
+inline Eigen::MatrixXd gram(const Eigen::MatrixXd& x) { return inner_products(x, x); }
 
 /// The lower triangular L with L Lᵀ = `matrix`. It is all NaN if the matrix is not positive definite.
 Eigen::MatrixXd cholesky_factor(const Eigen::MatrixXd& matrix);

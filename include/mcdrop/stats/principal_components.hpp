@@ -6,7 +6,9 @@
 namespace mcdrop {
 
 /// The mean of x xᵀ over the columns x of `draws`: their covariance, if they are centred.
-inline Eigen::MatrixXd second_moment(const Eigen::MatrixXd& draws) { return gram(draws.transpose()) / draws.cols(); }
+inline Eigen::MatrixXd second_moment(const Eigen::MatrixXd& draws) {
+  return product(draws, draws.transpose()) / draws.cols();
+}
 
 struct PrincipalComponents {
   Eigen::MatrixXd directions;  ///< Orthonormal columns.

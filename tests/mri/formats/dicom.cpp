@@ -173,6 +173,14 @@ TEST_CASE("a series that goes on in another folder is one scan, and a copy in an
   CHECK(series_in(scratch / "twice").size() == 2);
 }
 
+TEST_CASE("volumes that lie a hundredth of a millimetre apart are one scan") {
+  const Scratch scratch;
+  const auto at = [](const char* mm) {
+    return axial(0).with(0x0020'0032, text(R"(DS0\0\)", mm)).with(0x0008'0018, text("UI1.", mm));
+  };
+  CHECK(read_folder(write_series(scratch, "jitter", {at("0"), at("3"), at("0.01"), at("3.01")})).volumes == 2);
+}
+
 TEST_CASE("a series that is not whole is refused with the cause") {
   const Scratch scratch;
   const auto refused = [&](const char* name, const std::vector<DicomFixture>& files, const char* cause) {

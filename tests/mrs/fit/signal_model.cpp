@@ -10,8 +10,9 @@ using namespace mrs;
 
 TEST_CASE("the signal model's derivatives match finite differences") {
   const auto model = fit_model_for({.mhz = 127.74, .te_ms = 30, .sequence = Localisation::press});
-  const Eigen::ArrayXd water = (-0.02 * Eigen::ArrayXd::LinSpaced(640, 0, 639)).exp();
-  const SignalModel signal(*model, {.amplitudes = model->amounts.typical(), .recorded = 500, .water = water});
+  const WaterLineshape water{6, 50, (-0.002 * Eigen::ArrayXd::LinSpaced(640, 0, 639)).exp()};
+  const SignalModel signal(
+      *model, {.amplitudes = model->amounts.typical(), .recorded = 500, .water = water, .strays = {{2.7, 5}}});
   Random random(1);
   const Eigen::VectorXd x = Eigen::VectorXd::NullaryExpr(signal.size(), [&](Index p) {
     return random.normal(signal.parameters()[p].mean, 0.2 * signal.parameters()[p].sd);
@@ -24,6 +25,22 @@ TEST_CASE("the signal model's derivatives match finite differences") {
     const Eigen::VectorXd difference = (signal.at(x + step).window - signal.at(x - step).window) / (2 * step[p]);
     CAPTURE(p);
     CHECK((difference - slopes.col(p)).norm() < 1e-5 * difference.norm());
+  }
+}
+
+TEST_CASE("broadening a water scan changes only the Lorentzian width of its lineshape") {
+  const Grid grid;
+  Random random(2);
+  for (int trial = 0; trial < 10; ++trial) {
+    const double lorentzian_hz = random.uniform(3, 7), gaussian_hz = random.uniform(0, 6),
+                 more_hz = random.uniform(0, 3);
+    const Signal water = grid.signal({.lorentzian = lorentzian_hz * hz_at_3t, .gaussian = gaussian_hz * hz_at_3t});
+    const WaterLineshape found =
+        water_lineshape(water.cwiseProduct(grid.signal({.lorentzian = more_hz * hz_at_3t})), grid).value();
+    CHECK(found.lorentzian == doctest::Approx(lorentzian_hz + more_hz).epsilon(1e-4));
+    CHECK(found.gaussian ==
+          doctest::Approx(std::pow(std::numbers::pi * gaussian_hz, 2) / (4 * std::numbers::ln2)).epsilon(1e-3));
+    CHECK((found.departure - 1).abs().maxCoeff() < 1e-4);
   }
 }
 

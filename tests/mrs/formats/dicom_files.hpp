@@ -43,6 +43,7 @@ struct DicomSpectrumFile {
   int frames = 1;  ///< They share `signal` out between them.
   std::string maker{};
   std::string localisation{}, frame_groups{};  ///< More elements: those after (0018,9100), and each frame's own.
+  std::string protocol{};  ///< The text of Siemens' series header. With it, VoiPosition lies 94 mm to the left.
 
   std::string bytes() const {
     std::string data;
@@ -66,20 +67,22 @@ struct DicomSpectrumFile {
   }
 
   std::string private_fields(const std::string& data) const {
-    const std::string csa = csa_header({{"Rows", {text(rows)}},
-                                        {"DataPointColumns", {text(signal.size())}},
-                                        {"DataRepresentation", {"COMPLEX"}},
-                                        {"ImagingFrequency", {text(mhz)}},
-                                        {"RealDwellTime", {text(std::lround(1e9 / bandwidth_hz))}},
-                                        {"EchoTime", {text(te_ms)}},
-                                        {"RepetitionTime", {"2000.00000000"}},
-                                        {"SequenceName", {"*svs_se"}},
-                                        {"ImagedNucleus", {"1H"}},
-                                        {"ImageComments", {patient}}});
+    const std::string csa = csa_header(
+        {{"Rows", {text(rows)}},
+         {"DataPointColumns", {text(signal.size())}},
+         {"DataRepresentation", {"COMPLEX"}},
+         {"ImagingFrequency", {text(mhz)}},
+         {"RealDwellTime", {text(std::lround(1e9 / bandwidth_hz))}},
+         {"EchoTime", {text(te_ms)}},
+         {"RepetitionTime", {"2000.00000000"}},
+         {"SequenceName", {"*svs_se"}},
+         {"ImagedNucleus", {"1H"}},
+         {"VoiPosition", protocol.empty() ? std::vector<std::string>{} : std::vector<std::string>{"94", "0", "0"}},
+         {"ImageComments", {patient}}});
     return dicom_element(0x0029'0010, "LO", "SIEMENS CSA NON-IMAGE") +
            dicom_element(0x0029'0011, "LO", "SIEMENS CSA HEADER") + dicom_element(0x0029'1008, "CS", "SPEC NUM 4") +
-           dicom_element(0x0029'1110, "OB", csa) + dicom_element(0x7FE1'0010, "LO", "SIEMENS CSA NON-IMAGE") +
-           dicom_element(0x7FE1'1010, "OB", data);
+           dicom_element(0x0029'1110, "OB", csa) + dicom_element(0x0029'1120, "OB", protocol) +
+           dicom_element(0x7FE1'0010, "LO", "SIEMENS CSA NON-IMAGE") + dicom_element(0x7FE1'1010, "OB", data);
   }
 };
 

@@ -65,7 +65,9 @@ TEST_CASE("a brief training on a user's basis beats answering mid-range") {
 
   const Quantification found = quantify(
       own_model(),
-      with_noise(philips().scan({{"NAA", 12}, {"Cr", 8}, {"GPC", 1}}, philips().macromolecules()), 4, Random(1)));
+      with_noise(philips().scan({{"NAA", 12}, {"Cr", 8}, {"GPC", 1}}, philips().macromolecules()), 4, Random(1)),
+      {.scaling = unrelaxed});
+  CHECK(found.basis == "model");
   CHECK(found.at("NAA").ratio_tcr == Approx(1.5).epsilon(0.15));
   check_mentions(found.notes.at(0), {"only healthy brains"});
 }
@@ -99,7 +101,6 @@ TEST_CASE("a model's file gives back its settings, basis, weights and hash") {
   CHECK(loaded.bases.names == std::vector<std::string>{"NAA", "Cr", "GPC", "Suc"});
   CHECK(loaded.bases.variants.at(0).signals.isApprox(own_bases().variants[0].signals, 1e-6));
   CHECK(loaded.bases.macromolecules.isApprox(own_bases().macromolecules, 1e-6));
-  CHECK(loaded.intervals.spectra == 64);
   CHECK(loaded.hash == own_model().hash);
   CHECK(encode_model(loaded) == read_file(scratch / "own.safetensors"));
   CHECK(digest("foobar") == "85944171f739");  // From FNV's own test vectors.
@@ -110,7 +111,7 @@ TEST_CASE("a model that is newer, damaged or of another kind is refused with the
   const auto refusal = [&](const std::string& bytes) {
     return error_of([&] { load_model(scratch.write("m.safetensors", bytes)); });
   };
-  check_mentions(refusal(edited("format_version", "3", "4")), {"m.safetensors", "newer mcdrop"});
+  check_mentions(refusal(edited("format_version", "4", "5")), {"m.safetensors", "newer mcdrop"});
   check_mentions(refusal(edited("kind", "mrs", "mri")), {"not a model from"});
   check_mentions(refusal(edited("preprocessing", "640", "512")), {"preprocessing"});
   check_mentions(refusal(edited("architecture", "[200", "[100")), {"do not fit"});
@@ -122,20 +123,20 @@ TEST_CASE("a model that is newer, damaged or of another kind is refused with the
 }
 
 // The file was written by the last release of format version 1, for NAA, Cr and GPC.
-TEST_CASE("a model of format version 1 is calibrated as it is read, and gives whole results") {
+TEST_CASE("a model of format version 1 gives whole results") {
   const Model model = load_model(MCDROP_TESTS "/mrs/models/version-1.safetensors");
   const Fid spectrum =
       with_noise(philips().scan({{"NAA", 12}, {"Cr", 8}, {"GPC", 1}}, philips().macromolecules()), 4, Random(1));
-  const Quantification result = quantify(model, spectrum);
+  const Quantification result = quantify(model, spectrum, {.scaling = unrelaxed});
   const Estimate& naa = result.at("NAA");
   CHECK(result.model == "f9f456423b0d");
   CHECK(is_within(1.5, naa.low95, naa.high95));
   CHECK(naa.high95 < 1.6 * naa.low95);
   CHECK(naa.flag == Flag::none);
-  check_mentions(result.notes.back(), {"mcdrop-mrs calibrate"});
-  CHECK(quantify(model, spectrum, {.estimator = Estimator::published}).at("NAA").ratio_tcr ==
+  CHECK(quantify(model, spectrum, {.scaling = unrelaxed, .estimator = Estimator::published}).at("NAA").ratio_tcr ==
         Approx(1.46255).epsilon(1e-3));
-  CHECK(quantify(decode_model(encode_model(model)), spectrum).at("NAA").low95 == Approx(naa.low95).epsilon(1e-4));
+  CHECK(quantify(decode_model(encode_model(model)), spectrum, {.scaling = unrelaxed}).at("NAA").low95 ==
+        Approx(naa.low95).epsilon(1e-4));
 }
 
 // If this fails, users' model files have changed their meaning.
@@ -148,6 +149,14 @@ TEST_CASE("a model of format version 2 gives what it gave when it was written") 
   const Eigen::MatrixXd mm = data.scale * model.network.predict(input, {.passes = 2, .dropout = 0.0}).amplitudes;
   CHECK(mm(*index_of(metabolite_names, "NAA")) == Approx(12.1688).epsilon(1e-3));
   CHECK(mm(*index_of(metabolite_names, "Gln")) == Approx(3.44826).epsilon(1e-3));
+}
+
+TEST_CASE("the shipped model, of format version 3, is written as version 4 with the same weights") {
+  REQUIRE(decode_safetensors(read_file(shipped_models() / "3t-te20-45.safetensors")).metadata.at("format_version") ==
+          "3");
+  const Model again = decode_model(encode_model(shipped_model()));
+  CHECK(again.info == shipped_model().info);
+  CHECK(encode_safetensors(again.network.weights()) == encode_safetensors(shipped_model().network.weights()));
 }
 
 TEST_CASE("the shipped model is what the default training makes of the built-in basis") {

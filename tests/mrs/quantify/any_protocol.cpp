@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "mcdrop/mrs/basis/relaxation.hpp"
+#include "mcdrop/mrs/fit/background.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mrs/scans.hpp"
 #include "support/approx.hpp"
@@ -126,8 +127,10 @@ TEST_CASE("a phantom at room temperature, with narrow lines, free choline and st
     fid.samples.array() *= scanner.line(4.65, 1, 1.5).array();
     return scanner.shifted(fid, -0.15);
   };
-  for (const Index points : {2048, 700}) {
-    Fid spectrum = with_noise(scan(recipe, 100 * 37.5), 1.5, Random(3));
+  for (const Index points : {2048, 2047, 700}) {
+    // The second has hardly any noise, and a line at 4.045 ppm such as real phantoms leave.
+    Fid spectrum = with_noise(scan(recipe, 100 * 37.5), points == 2047 ? 0.2 : 1.5, Random(3));
+    if (points == 2047) spectrum.samples += scanner.shifted(scanner.scan({}, scanner.line(4.045, 3)), -0.15).samples;
     spectrum.samples.conservativeResize(points);
     const Quantification result =
         quantify(spectrum, {.water = scan({}, 2 * 55'000), .scaling = {.water_mm = 55'000, .water_attenuation = 1}});
@@ -144,7 +147,7 @@ TEST_CASE("a tumour without creatine gets mM, or ratios to choline, and its lipi
   const Scanner& scanner = philips();
   const Amounts tumour{{"GPC", 2}, {"PC", 2}, {"Cr", 0.1}, {"Lac", 9}, {"Gln", 4}, {"Glu", 4}, {"Ala", 2}, {"Gly", 3}};
   const Fid spectrum = brain(scanner, tumour, Random(4), scanner.line(1.3, 200, 18) + scanner.line(0.9, 70, 18));
-  const Quantification mm = in_mm(scanner, spectrum), ratios = quantify(spectrum);
+  const Quantification mm = in_mm(scanner, spectrum), ratios = quantify(spectrum, {.scaling = unrelaxed});
   CHECK(mm.misfit == "");
   CHECK(mm.at("tCho").concentration == Approx(4).epsilon(0.15));
   CHECK(holds(mm.at("Lac"), 9));
@@ -203,6 +206,11 @@ TEST_CASE("the user's own basis and macromolecules are used, and a basis of anot
   CHECK(result.at("tCr").crlb < usual.at("tCr").crlb);
   check_mentions(error_of([&] { measured_macromolecules(with_noise(scanner.scan({}), 1, Random(8))); }),
                  {"metabolite-nulled"});
+  check_mentions(
+      error_of([&] {
+        basis_set(simulate_basis({.bandwidth_hz = 1000, .points = 64}, std::array<std::string_view, 1>{"Cr"}));
+      }),
+      {"at least 1136 Hz"});
   spectrum.acquisition.te_ms = 35;
   check_mentions(error_of([&] { quantify(spectrum, {.basis = &basis}); }), {"TE 35", "basis is for"});
 }

@@ -36,7 +36,7 @@ TEST_CASE("the shipped model recovers metabolites in mM at either vendor's field
         quantify(model, spectrum, {.water = scanner.water(), .scaling = {.water_attenuation = 0.7}});
     CAPTURE(options.mhz);
     CHECK(result.millimolar);
-    CHECK(result.estimates.size() == 21);
+    CHECK(result.estimates.size() == 27);
     CHECK(error(result, "tNAA", 12) < 0.1);
     CHECK(error(result, "tCr", 9) < 0.1);
     CHECK(error(result, "tCho", 1.8) < 0.1);
@@ -50,7 +50,8 @@ TEST_CASE("the shipped model recovers metabolites in mM at either vendor's field
 }
 
 TEST_CASE("macromolecules that no training saw move the singlets by under 20 %, and the multiplets by under 30 %") {
-  const Quantification result = quantify(stored_model(), brain(philips()), {.water = philips().water()});
+  const Quantification result =
+      quantify(stored_model(), brain(philips()), {.water = philips().water(), .scaling = unrelaxed});
   CHECK(error(result, "tNAA", 12) < 0.2);
   CHECK(error(result, "tCr", 9) < 0.2);
   CHECK(error(result, "tCho", 1.8) < 0.2);
@@ -65,7 +66,7 @@ TEST_CASE("a tumour is not reported as healthy") {
   tumour["Lac"] = 9;
   Fid spectrum = brain(philips(), tumour);
   spectrum.samples += philips().scan({}, philips().line(1.3, 200, 18) + philips().line(0.9, 70, 18)).samples;
-  const Quantification result = quantify(stored_model(), spectrum, {.water = philips().water()});
+  const Quantification result = quantify(stored_model(), spectrum, {.water = philips().water(), .scaling = unrelaxed});
   CHECK(result.at("tNAA").concentration < 1.5);
   CHECK(error(result, "tCho", 5) < 0.2);
   CHECK(result.at("Lac").concentration > 6);  // A healthy brain has at most 1 mM.
@@ -97,7 +98,7 @@ TEST_CASE("more noise gives a lower SNR and a higher uncertainty") {
 
 TEST_CASE("the seed, and not the number of threads, decides the result") {
   const auto naa = [](std::uint64_t seed, int threads) {
-    return quantify(stored_model(), brain(philips()), {.seed = seed, .threads = threads}).at("NAA").concentration;
+    return quantify(stored_model(), brain(philips()), {.seed = seed, .threads = threads}).at("NAA").network;
   };
   const double expected = naa(1, 1);
   CHECK(std::abs(naa(1, 2) - expected) < 1e-5);
@@ -108,7 +109,7 @@ TEST_CASE("what was assumed, corrected or is in doubt is noted") {
   Fid spectrum = brain(philips());
   spectrum.samples = spectrum.samples.conjugate().eval();
   spectrum.acquisition.sequence.reset();
-  check_mentions(notes_of(quantify(stored_model(), spectrum)), {"conjugated", "takes it as PRESS"});
+  check_mentions(notes_of(quantify(stored_model(), spectrum)), {"conjugated", "names no sequence"});
   check_mentions(notes_of(quantify(stored_model(), brain(philips(), grey_matter, 25))), {"SNR is below"});
 
   Fid unknown = brain(philips());

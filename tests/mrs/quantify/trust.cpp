@@ -15,7 +15,7 @@ Fid scan_of(const Amounts& amounts, const Signal& others = Signal::Zero(2048), c
 }
 
 Quantification in_mm(const Fid& spectrum, Estimator estimator = Estimator::refined) {
-  return quantify(stored_model(), spectrum, {.water = philips().water(), .estimator = estimator});
+  return quantify(stored_model(), spectrum, {.water = philips().water(), .scaling = unrelaxed, .estimator = estimator});
 }
 
 TEST_CASE("intervals hold the truth in random healthy brains, with either estimator") {
@@ -42,9 +42,7 @@ TEST_CASE("intervals hold the truth in random healthy brains, with either estima
 }
 
 TEST_CASE("noise widens intervals and bounds, and leaves the weak metabolites to the prior") {
-  // This model's prior ends at 2 mM of taurine, and near such an edge it hides changes whatever the noise.
-  Amounts brain = grey_matter;
-  brain["Tau"] = 3;
+  const Amounts& brain = grey_matter;
   const Quantification good = in_mm(with_noise(scan_of(brain), 0.7, Random(1)));
   const Quantification poor = in_mm(with_noise(scan_of(brain), 15, Random(1)));
   for (const char* name : {"Glu", "Tau", "GABA"}) {
@@ -102,6 +100,35 @@ TEST_CASE("line broadening, a short signal and no noise at all are not misfits")
     const Quantification result = in_mm(spectrum);
     CHECK(result.misfit == "");
     CHECK(result.at("tNAA").ratio_tcr / expected == Approx(1).epsilon(0.04));
+  }
+}
+
+TEST_CASE("an interval holds an amount that the prior does not expect") {
+  for (const auto& [name, mm] : {std::pair{"GABA", 0.0}, {"GABA", 2.6}, {"GSH", 0.0}, {"GSH", 3.6}}) {
+    Amounts brain = grey_matter;
+    brain[name] = mm;
+    const Estimate found = in_mm(with_noise(scan_of(brain), 1.5, Random(8))).at(name);
+    INFO(found.name, " at ", brain[name], " mM: ", found.low95, " to ", found.high95);
+    CHECK(is_within(mm, found.low95, found.high95));
+  }
+}
+
+TEST_CASE("a singlet that the basis lacks is reported, and the rest stands") {
+  const Quantification plain = in_mm(with_noise(scan_of(grey_matter), 2, Random(9)));
+  CHECK(plain.strays.empty());
+  for (const StrayPeak& peak :
+       {StrayPeak{2.394, 8, "succinate"}, {1.904, 6, "acetate"}, {3.15, 12, "methylsulfonylmethane"}, {2.85, 5}}) {
+    const Signal line =
+        philips().line(peak.ppm, peak.protons).array() * (-std::numbers::pi * philips().seconds()).exp();
+    const Quantification result = in_mm(with_noise(scan_of(grey_matter, line), 2, Random(9)));
+    CAPTURE(peak.ppm);
+    CHECK(result.misfit == "");
+    REQUIRE(result.strays.size() == 1);
+    CHECK(result.strays[0].compound == peak.compound);
+    CHECK(result.strays[0].protons == Approx(peak.protons).epsilon(0.25));
+    check_mentions(result.notes.at(0), {"not in the basis", peak.compound});
+    for (const char* name : {"tNAA", "tCr", "tCho", "mI", "Glx"})
+      CHECK(result.at(name).concentration == Approx(plain.at(name).concentration).epsilon(0.08));
   }
 }
 

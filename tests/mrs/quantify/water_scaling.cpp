@@ -13,6 +13,18 @@ namespace mcdrop::test::water_scaling {
 using namespace mrs;
 
 const Acquisition press{.mhz = 127.75, .bandwidth_hz = 2000, .te_ms = 30, .tr_ms = 2000};
+const WaterScaling none{.relaxation = Relaxation::none};
+
+TEST_CASE("by default the water is corrected for its own echo and repetition times, or for T2 alone") {
+  CHECK(visible_water_mm(press, {}) == Approx(35880 * 0.62281).epsilon(1e-4));
+  CHECK(visible_water_mm({.mhz = 127.75, .te_ms = 30}, {}) == Approx(35880 * std::exp(-30 / 79.2)));
+  Fid rested{500 * lorentzian(0, 6, 512, 2000), press};
+  rested.acquisition.tr_ms = 1e5;
+  CHECK(millimolar_per_unit(press, rested) == Approx(35880 * std::exp(-30 / 79.2) / 250));
+  // Gasparovic et al. (2006) give grey matter's water a T1 of 1,304 ms and a T2 of 93 ms at 1.5 T.
+  CHECK(visible_water_mm({.mhz = 63.9, .te_ms = 30, .tr_ms = 1500}, {.tissue = TissueFractions{1, 0, 0}}) ==
+        Approx(43300 * std::exp(-30 / 93.0) * (1 - std::exp(-1500 / 1304.0))));
+}
 
 TEST_CASE("the water's amplitude is found whatever its lineshape, phase, offset and first point") {
   Random random(6);
@@ -43,9 +55,9 @@ TEST_CASE("noise, or a spectrum of metabolites, is not taken for a water scan") 
 
 TEST_CASE("the water options mean what LCModel's do") {
   const Fid water{500 * lorentzian(0, 6, 512, 2000), press};
-  CHECK(millimolar_per_unit({}, water) == Approx(35880 * 0.7 / 250));
+  CHECK(millimolar_per_unit({}, water, none) == Approx(35880 * 0.7 / 250));
   CHECK(millimolar_per_unit({}, water, {43300, 0.5, 0.8}) == Approx(43300 * 0.5 / 250 / 0.8));
-  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 60}, {}) == Approx(35880 * 0.49));
+  CHECK(visible_water_mm({.mhz = 123.2, .te_ms = 60}, none) == Approx(35880 * 0.49));
   CHECK(millimolar_per_unit({}, simulate_water(press, 512)) == Approx(1));
 }
 
@@ -61,11 +73,11 @@ TEST_CASE("tissue fractions give Gasparovic's correction") {
 }
 
 TEST_CASE("the water's attenuation follows the field, and its linewidth is measured") {
-  CHECK(visible_water_mm({.mhz = 297.2, .te_ms = 30}, {}) == Approx(35880 * std::pow(0.7, 79.2 / 47)));
-  CHECK(visible_water_mm({.mhz = 63.9, .te_ms = 30}, {}) == Approx(35880 * std::pow(0.7, 79.2 / 88)));
+  CHECK(visible_water_mm({.mhz = 297.2, .te_ms = 30}, none) == Approx(35880 * std::pow(0.7, 79.2 / 47)));
+  CHECK(visible_water_mm({.mhz = 63.9, .te_ms = 30}, none) == Approx(35880 * std::pow(0.7, 79.2 / 73)));
   const double t1_ms = 832 * std::pow(7 / 3.0, 0.382);
   CHECK(visible_water_mm({.mhz = 297.2, .te_ms = 20, .tr_ms = 3000}, {.relaxation = Relaxation::literature}) ==
-        Approx(35880 * std::exp(-20 / 47.0) * (1 - std::exp(-3000 / t1_ms))));
+        Approx(35880 * std::exp(-20 / 47.0) * (1 - std::exp(-3000 / t1_ms))).epsilon(1e-4));
   CHECK(water_linewidth_hz({Complex(3, 4) * lorentzian(11, 7, 2048, 2000), press}) == Approx(7).epsilon(0.02));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mcdrop/mrs/study/find.hpp"
+#include "mcdrop/mrs/study/tissue_maps.hpp"
 #include "mrs/formats/folder.hpp"
 
 namespace mcdrop::test::studies {
@@ -85,9 +86,9 @@ TEST_CASE_FIXTURE(Scratch, "a scan that could be either is water only beside a m
 
 TEST_CASE("a pairing that is open is never guessed") {
   check_pairs({{"a.RAW", "?"}, {"b.RAW", "b.H2O"}}, {"a.H2O", "a_ref.RAW"});
+  check_pairs({{"sub-1_svs.nii", "?"}}, {"sub-1_acq-a_mrsref.nii", "sub-1_acq-b_mrsref.nii"});
   check_pairs({{"sub01.RAW", "?"}}, {"sub02.H2O"});
   check_pairs({{"sub-02_ses-01.RAW", "?"}}, {"sub-01.H2O"});
-  check_pairs({{"sub-1_svs.nii", "?"}}, {"sub-1_acq-conc_mrsref.nii", "sub-1_acq-ecc_mrsref.nii"});
   check_pairs({{"sub-1_voi-acc_svs.nii", "?"}, {"sub-1_voi-pcc_svs.nii", "?"}}, {"sub-1_mrsref.nii"});
 }
 
@@ -123,6 +124,54 @@ TEST_CASE_FIXTURE(Scratch, "a BIDS sidecar names the water scan, and images are 
   CHECK(pairs_of(study, *this) == Pairs{{"a_svs.nii", "a_acq-conc_mrsref.nii"}});
   check_mentions(study.passed_over.at(1), {"T1w.nii: passed over: an image"});
   check_mentions(study.notes.at(0), {"a_acq-ecc_mrsref.nii", "not used"});
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "BIDS gives a water scan for each purpose and inherited settings, and its copies are passed over") {
+  write("dataset_description.json", "{}");
+  write("acq-slaser_svs.json", R"({"PulseSequenceType": "sLASER"})");
+  write("acq-steam_svs.json", R"({"PulseSequenceType": "STEAM"})");
+  const std::string scan = "sub-1/mrs/sub-1_acq-slaser_voi-acc_svs.nii";
+  for (const char* folder : {"", "derivatives/preproc/", "sourcedata/"}) write_scan(*this, folder + scan, spectrum);
+  for (const char* use : {"conc", "ecc"})
+    write_scan(*this, text("sub-1/mrs/sub-1_acq-", use, "_voi-acc_mrsref.nii"), water);
+  const Study study = find_study({path()});
+  REQUIRE(pairs_of(study, *this) == Pairs{{scan, "sub-1/mrs/sub-1_acq-conc_voi-acc_mrsref.nii"}});
+  CHECK(study.entries[0].eddy_water.at(0).filename() == "sub-1_acq-ecc_voi-acc_mrsref.nii");
+  const Measurement scans = read_measurement(study.entries[0]);
+  CHECK(scans.eddy_water.has_value());
+  CHECK(scans.spectrum.acquisition.sequence == Localisation::slaser);
+  CHECK(pairs_of(find_study({path() / "derivatives"}), *this) == Pairs{{"derivatives/preproc/" + scan, ""}});
+}
+
+TEST_CASE_FIXTURE(Scratch, "weeks, or a folder whose name only mentions water, do not make a spectrum a water scan") {
+  for (const char* name : {"patients_6w/a.RAW", "x_w_7/a.RAW", "water_study/a.RAW", "patient_6w.RAW"}) {
+    write_scan(*this, name, brain_with_water(5000));
+    CHECK(pairs_of(find_study({path() / name}), *this) == Pairs{{name, ""}});
+  }
+  write_scan(*this, "ref/a.RAW", brain_with_water(5000));
+  CHECK(find_study({path() / "ref"}).entries.empty());
+}
+
+TEST_CASE_FIXTURE(Scratch, "one set of tissue maps serves one person's voxels, and not two people") {
+  for (const char* name : {"patient01/acc/a.RAW", "patient01/pcc/a.RAW", "patient02/acc/a.RAW"})
+    write_scan(*this, name, spectrum);
+  const StudyOptions options{.tissue_maps = {"gm.nii", "wm.nii", "csf.nii"}};
+  CHECK(find_study({path() / "patient01"}, options).entries.size() == 2);
+  check_mentions(error_of([&] { find_study({path()}, options); }), {"cannot serve both"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "a voxel whose two positions in Siemens' header disagree is not placed") {
+  const auto doubt = [&](double sagittal_mm) {
+    write("a.IMA", DicomSpectrumFile{.signal = spectrum,
+                                     .protocol = text("sSpecPara.sVoI.sPosition.dSag\t = \t", sagittal_mm, '\n')}
+                       .bytes());
+    return read_fid(path() / "a.IMA").acquisition;
+  };
+  CHECK(doubt(94).voxel_doubt.empty());
+  Acquisition halved = doubt(47);
+  halved.voxel = VoxelBox{20 * Eigen::Matrix3d::Identity(), {-94, 0, 0}};
+  check_mentions(error_of([&] { required_voxel(halved); }), {"VoiPosition", "47 mm"});
 }
 
 TEST_CASE_FIXTURE(Scratch, "a scanner's DICOM export is sorted by series, and no file in it vanishes") {

@@ -51,6 +51,24 @@ TEST_CASE_FIXTURE(Scratch, "maps that cannot give a voxel's fractions are refuse
   }
 }
 
+TEST_CASE_FIXTURE(Scratch, "maps are refused whose names say a template or another tissue, or that are blank") {
+  const std::string half = image_file([](const auto&) { return 0.35F; });
+  const auto refusal = [&](const std::array<const char*, 3>& names, const std::string& second) {
+    return error_of([&] {
+      tissue_in({20 * Eigen::Matrix3d::Identity(), {0, 0, 1}},
+                {PlacedImage(write(names[0], half)), PlacedImage(write(names[1], second)),
+                 PlacedImage(write(names[2], half))});
+    });
+  };
+  CHECK(refusal({"t1_pve_1.nii", "t1_pve_2.nii", "t1_pve_0.nii"}, half).empty());
+  CHECK(refusal({"space-T1w_label-GM.nii", "c2t1.nii", "third.nii"}, half).empty());
+  check_mentions(refusal({"t1_pve_0.nii", "t1_pve_1.nii", "t1_pve_2.nii"}, half), {"name says CSF", "GM,WM,CSF"});
+  check_mentions(refusal({"space-MNI152NLin2009cAsym_label-GM.nii", "b.nii", "c.nii"}, half), {"template"});
+  check_mentions(refusal({"mwc1t1.nii", "b.nii", "c.nii"}, half), {"template"});
+  check_mentions(refusal({"gm.nii", "wm.nii", "csf.nii"}, image_file([](const auto&) { return 0; })),
+                 {"wm.nii", "zero everywhere"});
+}
+
 TEST_CASE("real voxels have the fractions that spec2nii's have in FAST's maps" * needs_data()) {
   std::vector<PlacedImage> maps;
   for (const char* name : {"gm", "wm", "csf"})

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <string>
 
-#include "mcdrop/io/safetensors.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "support/approx.hpp"
@@ -45,7 +44,6 @@ TEST_CASE_FIXTURE(WithSpectra, "no command replaces a user's own file without --
   for (const char* name : {"mine", "out/truth.csv", "out/sim0000.html", "out/estimates.csv"}) write(name, "precious");
   check_fails({"basis", "--out", "mine"}, 1, {"mine", "--force"});
   check_fails({"train", "--out", "mine"}, 1, {"mine", "exists"});
-  check_fails({"calibrate", "in/truth.csv", "--out", "mine"}, 1, {"mine", "--force"});
   check_fails({"simulate", "--out", "out"}, 1, {"truth.csv", "--force"});
   check_fails({"evaluate", "--out", "out"}, 1, {"estimates.csv", "--force"});
   check_fails({"quantify", "in/sim0000.RAW", "--out", "out"}, 1, {"sim0000.html", "--force"});
@@ -100,7 +98,7 @@ TEST_CASE_FIXTURE(WithSpectra, "evaluate --degrade makes a spectrum worse in ten
   check_fails({"evaluate", "--degrade", "in", "--count", "5", "--out", "out"}, 2, {"--count"});
 }
 
-TEST_CASE_FIXTURE(WithSpectra, "tune trains with the best of its trials, and calibrate leaves the network as it is") {
+TEST_CASE_FIXTURE(WithSpectra, "tune trains with the best of its trials") {
   const Outcome tuned = succeed({"tune", "--trials", "2", "--epochs", "1", "--spectra", "128", "--validation-spectra",
                                  "32", "--prior", "healthy", "--out", "tuned.safetensors"});
   const auto line = [&](const std::string& label) {
@@ -111,12 +109,19 @@ TEST_CASE_FIXTURE(WithSpectra, "tune trains with the best of its trials, and cal
   CHECK(line("Best: ") == std::min(line("Trial 1: "), line("Trial 2: "),
                                    [&](const auto& a, const auto& b) { return error(a) < error(b); }));
 
-  succeed({"calibrate", "tuned.safetensors", "--count", "65", "--out", "again.safetensors"});
-  const mrs::Model before = mrs::load_model(path() / "tuned.safetensors"),
-                   after = mrs::load_model(path() / "again.safetensors");
-  check_mentions(line("Best: "), {text("width ", before.network.architecture().stem.channels, ",")});
-  CHECK(after.intervals.spectra == 65);
-  CHECK(encode_safetensors(after.network.weights()) == encode_safetensors(before.network.weights()));
+  const mrs::Model model = mrs::load_model(path() / "tuned.safetensors");
+  check_mentions(line("Best: "), {text("width ", model.network.architecture().stem.channels, ",")});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "reproduce trains the paper's network, and draws the same figures from its file") {
+  succeed({"reproduce", "in/sim0000.RAW", "--epochs", "1", "--spectra", "256", "--draws", "1", "--out", "paper"});
+  check_mentions(content("paper/paper.html"),
+                 {"Figure 2", "GABA: change against uncertainty", "Tau: error against", "Table 1"});
+  const mrs::Model model = mrs::load_model(path() / "paper/paper.safetensors");
+  CHECK(model.info.training.head == mrs::Head::points);
+  CHECK(model.info.training.simulation == mrs::paper_recipe().simulation);
+  succeed({"reproduce", "--model", "paper/paper.safetensors", "--spectra", "256", "--out", "again"});
+  CHECK(content("paper/paper.csv").starts_with(content("again/paper.csv")));
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "the table and the page give intervals and flags, and no result for a misfit") {

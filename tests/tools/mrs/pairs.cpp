@@ -30,8 +30,8 @@ TEST_CASE_FIXTURE(WithSpectra,
       write(text("study/", pair, '/', stem, name.substr(1)), bytes);
     }
   }
-  succeed({"quantify", "study", "--mhz", text(fid.mhz()), "--bandwidth", text(fid.bandwidth_hz()), "--te", "30",
-           "--sequence", "press", "--out", "out"});
+  succeed({"quantify", "study", "--mhz", text(fid.mhz()), "--bandwidth", text(fid.bandwidth_hz()), "--te", "30", "--tr",
+           "2000", "--sequence", "press", "--out", "out"});
   const auto results = rows("out/results.csv");
   for (int pair = 1; pair < pairs; ++pair) {
     for (const char* name : {"tNAA", "tCr", "tCho", "mI", "Glx"}) {

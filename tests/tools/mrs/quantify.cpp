@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(WithSpectra, "the water options scale every concentration as t
     succeed(options);
     return number(rows("out/results.csv"), "sim0000", "NAA");
   };
-  const double per_mm_of_water = naa({}) / (35880 * 0.7);
+  const double per_mm_of_water = naa({"--relaxation", "none"}) / (35880 * 0.7);
   CHECK(naa({"--water-mm", "40000", "--water-attenuation", "0.5", "--metabolite-attenuation", "0.8"}) ==
         Approx(per_mm_of_water * 40000 * 0.5 / 0.8));
   CHECK(naa({"--tr", "100000", "--tissue", "0.6,0.4,0", "--metabolite-attenuation", "1"}) ==
@@ -62,8 +62,9 @@ TEST_CASE_FIXTURE(WithSpectra, "one spectrum gives the same ratios in every form
   write("all/mirrored.RAW", raw_file(fid.samples.conjugate()));
   write("all/a.SPAR", spar_file(fid.samples.size(), fid.mhz(), fid.bandwidth_hz()));
 
-  const Outcome outcome = succeed({"quantify", "all", "all/a.SPAR", "--mhz", mhz, "--bandwidth",
-                                   text(fid.bandwidth_hz()), "--te", "30", "--sequence", "press", "--out", "out"});
+  const Outcome outcome =
+      succeed({"quantify", "all", "all/a.SPAR", "--mhz", mhz, "--bandwidth", text(fid.bandwidth_hz()), "--te", "30",
+               "--tr", "2000", "--sequence", "press", "--out", "out"});
   check_mentions(outcome.errors, {"mirrored.RAW", "conjugate"});
   const auto results = rows("out/results.csv");
   CHECK(results.size() == 8 * 27);
@@ -164,11 +165,21 @@ TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the wa
   check({"in", "--tissue", "0.5,0.4,0.1"}, 1, {"--tissue needs a water scan"});
   check({"in", "--water", "in/water.H2O", "--no-water"}, 2, {"--no-water"});
   write("in/long.H2O", replaced(content("in/water.H2O"), "ECHOT = 30", "ECHOT = 144"));
-  check({"in/sim0000.RAW", "--water", "in/long.H2O"}, 1, {"water scan has TE 144 ms"});
+  check({"in/sim0000.RAW", "--water", "in/long.H2O", "--relaxation", "none"}, 1, {"water scan has TE 144 ms"});
+  check({"in", "--water", "in/water.H2O", "--tissue-maps", "all.nii"}, 2, {"4-D"});
   check({"in", "--water", ""}, 2, {"--water"});
   check({"in", "--model", ""}, 2, {"--model"});
   check({"in", "--passes", "1"}, 2, {"--passes"});
   CHECK(list() == Names{"in", "long.RAW"});
+}
+
+TEST_CASE_FIXTURE(WithSpectra, "the fit needs no shipped model") {
+  create_directories(path() / "alone/bin");
+  std::filesystem::copy_file(MCDROP_MRS, path() / "alone/bin/tool");
+  CHECK(
+      run_program(path() / "alone/bin/tool", {"quantify", path() / "in/sim0000.RAW", "--out", path() / "out"}).status ==
+      0);
+  CHECK(rows("out/results.csv").at(0).at("network") == "");
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "a water scan may be shorter or longer than its spectrum") {
@@ -206,7 +217,7 @@ TEST_CASE_FIXTURE(Workplace, "real scans give the same ratios in both of their f
   mrs::write_raw(path() / "mirrored.RAW", mirrored);
   succeed({"quantify", data / "in-vivo/SVS_30.rda", data / "in-vivo/SVS_30.IMA", "mirrored.RAW",
            data / "challenge2016/dataset1.RAW", data / "challenge2016/dataset1_WS.txt", "--mhz", "123.22",
-           "--bandwidth", "4000", "--te", "30", "--out", "out"});
+           "--bandwidth", "4000", "--te", "30", "--tr", "2000", "--out", "out"});
   const auto results = rows("out/results.csv");
   const std::map<std::string, std::string> twins{
       {"SVS_30_IMA", "SVS_30_rda"}, {"mirrored", "SVS_30_rda"}, {"dataset1_WS", "dataset1"}};

@@ -25,7 +25,7 @@ struct WithVoxel : WithSpectra {
 };
 
 TEST_CASE_FIXTURE(WithVoxel, "tissue maps and relaxation give the worked example of the manual") {
-  succeed({"quantify", "scan", "--out", "plain"});
+  succeed({"quantify", "scan", "--relaxation", "none", "--out", "plain"});
   succeed({"quantify", "scan", "--tissue-maps", "c1.nii,c2.nii,c3.nii", "--out", "out"});
   const double grey = value("out", "NAA", "gm"), white = value("out", "NAA", "wm");
   CHECK(grey == Approx(0.63).epsilon(0.015));
@@ -121,6 +121,11 @@ TEST_CASE_FIXTURE(WithSpectra, "the manual's commands take a BIDS folder to a co
   CHECK(row.at("subject") == "sub-05");
   CHECK(row.at("age") == "35");
   CHECK(!mentions("results", "Zebulon"));
+  succeed({"quantify", "bids", "--no-water", "--keep", "group", "--out", "ratios/results"});
+  const Outcome ratios =
+      run_program("bash", {"-c", text("cd ", path() / "ratios", ";", script.substr(script.find("python3")))});
+  CHECK(ratios.status == 0);
+  check_mentions(ratios.output, {"/tCr (n = 3)", "Glx: control"});
   check_fails({"quantify", "bids", "--t1", "bids/sub-01/anat/sub-01_T1w.nii.gz", "--out", "bad"}, 1,
               {"cannot serve both"});
 }

@@ -69,11 +69,11 @@ TEST_CASE_FIXTURE(WithStudy, "a spectrum whose water is ambiguous or missing is 
 
 TEST_CASE_FIXTURE(WithStudy, "a list gives each spectrum its water and its tissue, and its other columns go nowhere") {
   write("study/list.csv", text("patient,spectrum,water,gm,wm,csf\n", patient, ",1/a.RAW,2/a.H2O,0.6,0.4,0\n", patient,
-                               ",2/a.RAW,1/a.H2O\n"));
-  succeed({"quantify", "study/list.csv", "--tr", "100000", "--metabolite-attenuation", "1", "--out", "out"});
-  CHECK(mm("1_a") / mm("2_a") == Approx(1.2 * 29697 / (35880 * 0.7)).epsilon(0.002));
-  CHECK(naa("1_a").at("correction") == "tissue");
-  CHECK(naa("2_a").at("correction") == "white-matter");
+                               ",2/a.RAW,1/a.H2O,0,1,0\n", patient, ",../in/sim0001.RAW,1/a.H2O\n"));
+  check_fails({"quantify", "study/list.csv", "--tr", "100000", "--metabolite-attenuation", "1", "--out", "out"}, 1,
+              {"sim0001.RAW: it has no tissue fractions"});
+  CHECK(mm("1_a") / mm("2_a") == Approx(1.2 * 29697 / (36080 * std::exp(-30 / 79.2))).epsilon(0.002));
+  for (const Row& row : rows("out/results.csv")) CHECK(row.at("correction") == "tissue");
   CHECK(!mentions("out", patient));
 
   write("study/results.csv", content("study/list.csv"));
@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(WithStudy, "a BIDS scan with its coils and transients apart gi
   };
   write("study/1/b_svs.nii", uncombined(spectrum(), 4));
   write("study/1/b_mrsref.nii", uncombined(mrs::read_raw(path() / "in/water.H2O"), 2));
-  succeed({"quantify", "study/1", "--sequence", "press", "--out", "out"});
+  succeed({"quantify", "study/1", "--sequence", "press", "--tr", "2000", "--out", "out"});
   CHECK(mm("b_svs") == Approx(mm("a")).epsilon(0.01));
   check_mentions(content("out/b_svs.html"), {"Combined 2 coils", "averaged 4 transients of the spectrum"});
 }
@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(WithSpectra, "a table of the first release is added to, and th
 }
 
 TEST_CASE_FIXTURE(WithSpectra, "a folder of 0.2.0 keeps every row, and its spectra can be quantified again") {
-  succeed({"quantify", "in", "--out", "new"});
+  succeed({"quantify", "in", "--relaxation", "none", "--out", "new"});
   std::string table;
   for (const std::string whole = content("new/results.csv"); const std::string_view line : split(whole, '\n')) {
     const auto fields = split(line, ',');  // That release had 23 columns, and a spreadsheet may have saved them since.
@@ -175,12 +175,36 @@ TEST_CASE_FIXTURE(WithStudy, "a refused run changes nothing, and the table tells
   CHECK(content("out/results.csv") == table);
   succeed({"quantify", "in/sim0001.RAW", "--water", "in/water.H2O", "--water-attenuation", "0.5",
            "--no-eddy-correction", "--out", "out"});
-  CHECK(naa("1_a").at("visible_water_mm") == "25116");
+  CHECK(std::stod(naa("1_a").at("visible_water_mm")) == Approx(35880 * std::exp(-30 / 79.2)));
   CHECK(naa("sim0001").at("visible_water_mm") == "17940");
   CHECK(naa("1_a").at("eddy_correction") == "water");
   CHECK(naa("sim0001").at("eddy_correction") == "none");
   CHECK(naa("1_a").at("sequence") == "press");
   CHECK(naa("1_a").at("te_ms") == "30");
+}
+
+TEST_CASE_FIXTURE(WithStudy, "a table has one relaxation and one correction, and a wrong option loses no row") {
+  check_mentions(succeed({"quantify", "study/1", "--out", "t2"}).errors, {"corrected for T2 but not for T1"});
+  CHECK(rows("t2/results.csv").at(0).at("relaxation") == "t2");
+
+  write("mixed/a.RAW", content("in/sim0000.RAW"));
+  write("mixed/b.rda", rda_file(spectrum().samples, spectrum().mhz(), spectrum().bandwidth_hz()));
+  check_fails({"quantify", "mixed", "--out", "ratios"}, 1, {"a.RAW: the repetition time is not known; give --tr"});
+  for (const Row& row : rows("ratios/results.csv")) CHECK(row.at("relaxation") == "literature");
+
+  succeed({"quantify", "study", "--relaxation", "none", "--out", "out"});
+  const auto add = [&](std::vector<std::string> options) {
+    options.insert(options.begin(), {"quantify", "in/sim0001.RAW", "--tr", "2000", "--out", "out"});
+    return run(options);
+  };
+  check_mentions(add({"--water", "in/water.H2O"}).errors, {"--relaxation none, so this run keeps that"});
+  CHECK(naa("sim0001").at("relaxation") == "none");
+  const std::string table = content("out/results.csv");
+  check_mentions(add({"--water", "in/water.H2O", "--relaxation", "literature"}).errors, {"cannot mix"});
+  check_mentions(add({"--water", "in/water.H2O", "--tissue", "0.6,0.3,0.1"}).errors, {"cannot mix"});
+  CHECK(add({"--water", "in/mistyped.H2O"}).status == 1);
+  CHECK(add({"--water", "in/water.H2O", "--t1", "mistyped.nii"}).status == 1);
+  CHECK(content("out/results.csv") == table);
 }
 
 TEST_CASE_FIXTURE(Workplace, "simulated spectra all have the frequency that was asked for, and go with their water") {

@@ -18,6 +18,7 @@ inline std::string degradation_csv(const std::vector<std::string>& names, const 
     for (std::size_t step = 0; step < series[i].size(); ++step) {
       const Quantification& result = series[i][step];
       for (const Estimate& now : result.estimates) {
+        if (std::isnan(now.uncertainty_percent)) continue;
         csv +=
             tools::csv_row(names[i], step, result.quality.snr, result.quality.linewidth_hz, now.name, now.concentration,
                            100 * (now.concentration / series[i][0].at(now.name).concentration - 1),
@@ -42,19 +43,21 @@ inline TextTable changes_table(const Changes& changes) {
   return table;
 }
 
+inline std::string steps_figure(const Changes& changes, Index k, bool with_interval) {
+  const Eigen::VectorXd steps = Eigen::VectorXd::LinSpaced(degradation_steps, 1, degradation_steps);
+  const Eigen::VectorXd size = by_step(changes.size, k), uncertainty = by_step(changes.uncertainty, k),
+                        width = by_step(changes.half_width, k);
+  const double top = std::max(size.cwiseMax(uncertainty).maxCoeff(), with_interval ? width.maxCoeff() : 0);
+  tools::Plot chart(200, 200, {1, degradation_steps, "step"}, {0, top}, changes.names[k]);
+  if (with_interval) chart.curve(steps, width, "background");
+  chart.curve(steps, uncertainty, "fit");
+  chart.curve(steps, size, "share");
+  return chart.svg(changes.names[k] + ": change against uncertainty");
+}
+
 inline std::string degradation_page(const Changes& changes, std::string_view setting) {
   std::string figures;
-  for (Index k = 0; k < changes.size.cols(); ++k) {
-    const Eigen::VectorXd steps = Eigen::VectorXd::LinSpaced(degradation_steps, 1, degradation_steps);
-    const Eigen::VectorXd size = by_step(changes.size, k), uncertainty = by_step(changes.uncertainty, k),
-                          width = by_step(changes.half_width, k);
-    tools::Plot chart(200, 200, {1, degradation_steps, "step"},
-                      {0, size.cwiseMax(uncertainty).cwiseMax(width).maxCoeff()}, changes.names[k]);
-    chart.curve(steps, width, "background");
-    chart.curve(steps, uncertainty, "fit");
-    chart.curve(steps, size, "share");
-    figures += chart.svg(changes.names[k] + ": change against uncertainty");
-  }
+  for (Index k = 0; k < changes.size.cols(); ++k) figures += steps_figure(changes, k, true);
   const std::string body =
       tools::fill(embedded::mrs_evaluate_degradation_html,
                   {{"setting", tools::escape(setting)},

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/results_folder.hpp"
+#include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mrs/commands.hpp"

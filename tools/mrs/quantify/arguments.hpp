@@ -30,7 +30,7 @@ struct QuantifyArguments {
                 "scans, or CSV lists")
         .required();
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
-    own.add_options(command, models.add_option(command, "A model from `train`, with its own basis and prior"));
+    own.add_options(command, models.add_option(command, "A model from `train`, with its basis if that is your own"));
     add_estimator(command, options.estimator);
     add_passes(command, options.passes);
     add_force(command, force);
@@ -46,7 +46,7 @@ struct QuantifyArguments {
         .value_name("FILE");
     add_choice<Relaxation>(
         command, "--relaxation", options.scaling.relaxation, relaxation_names,
-        "Correct by published T1 and T2 (default: literature with tissue fractions, otherwise none)");
+        "Correct by published T1 and T2 (default: as in the folder; else literature, or t2 if no scan states TR)");
     add_water_options(command);
 
     const std::string group = "For files that do not state them";
@@ -59,7 +59,6 @@ struct QuantifyArguments {
   /// Call it once the command line is parsed. It throws for values that cannot be right.
   void complete(const tools::CommonOptions& common) {
     options.seed = common.seed;
-    options.threads = 1;
     if (!fractions_.empty()) options.scaling.tissue = TissueFractions{fractions_[0], fractions_[1], fractions_[2]};
     for (const std::string& names : keep_) {
       for (const std::string_view name : split(names, ',')) study.keep.emplace_back(trimmed(name));
@@ -80,16 +79,27 @@ struct QuantifyArguments {
     add("--water", study.water, "The voxel's scan without water suppression (default: found among the inputs)")
         .value_name("FILE");
     water_mm = add("--water-mm", scaling.water_mm, "Water's concentration: LCModel's WCONC").show_default();
-    add("--water-attenuation", scaling.water_attenuation,
-        "LCModel's ATTH2O (default: white matter's, 0.7 at 3 T and TE 30 ms)");
+    add("--water-attenuation", scaling.water_attenuation, "LCModel's ATTH2O (default: from the published T1 and T2)");
     add("--metabolite-attenuation", scaling.metabolite_attenuation,
         "LCModel's ATTMET, in place of each metabolite's own");
     const tools::Option tissue = add("--tissue", fractions_, "The voxel's fractions, for Gasparovic's correction")
                                      .list_of("GM,WM,CSF")
                                      .excludes(water_mm);
-    add("--tissue-maps", study.tissue_maps,
-        "Probability maps to take them from; the paths may hold {subject} and {session}")
-        .list_of("GM,WM,CSF")
+    const auto set_maps = [this](const std::string& paths) {
+      const auto each = split(paths, ',');
+      if (each.size() != 3) {
+        fail<ArgumentError>(
+            "expected three files, GM,WM,CSF. One 4-D file does not say which volume is which tissue: split it, as "
+            "fslsplit does");
+      }
+      study.tissue_maps.assign(each.begin(), each.end());
+    };
+    water_options
+        .emplace_back(command.parsed("--tissue-maps", set_maps,
+                                     "Probability maps to take them from; the paths may hold {subject} and {session}"))
+        .value_name("GM,WM,CSF")
+        .group(group)
+        .excludes(none)
         .excludes(water_mm)
         .excludes(tissue);
   }

@@ -30,23 +30,25 @@ inline std::string describe_processing(const Measurement& scans, const Quantific
 
 inline std::string describe_measure(const Quantification& result, bool from_maps) {
   const WaterScaling& scaling = result.scaling;
+  const bool corrected = scaling.relaxation != Relaxation::none;
+  const std::string times =
+      scaling.relaxation == Relaxation::t2 ? "published T2, but not for T1" : "published T1 and T2";
   std::string measure = result.reference == "tCr" ? "ratios to total creatine" : "ratios to " + result.reference;
   if (result.millimolar) {
-    measure = "mM, relative to the voxel's unsuppressed water, ";
+    measure = "mM (mmol per litre of tissue, not per kg of its water), relative to the voxel's unsuppressed water, ";
     measure += scaling.tissue ? text("corrected for its fractions of grey matter, white matter and CSF",
                                      from_maps ? " in tissue probability maps" : "",
                                      " as in Gasparovic et al. (2006), with 43,300, 36,080 and 53,840 mM of water")
                               : text("taken as ", scaling.water_mm, " mM with no tissue correction");
-    measure +=
-        scaling.water_attenuation ? text(", of which relaxation leaves ", *scaling.water_attenuation)
-        : scaling.tissue || scaling.uses_literature()
-            ? ", and corrected for the water's published T1 and T2"
-            : text(", of which relaxation leaves ", tools::decimals(*result.visible_water_mm / scaling.water_mm, 2));
+    measure += scaling.water_attenuation     ? text(", of which relaxation leaves ", *scaling.water_attenuation)
+               : scaling.tissue || corrected ? ", and corrected for the water's " + times
+                                             : text(", of which relaxation leaves ",
+                                                    tools::decimals(*result.visible_water_mm / scaling.water_mm, 2));
   }
   if (scaling.metabolite_attenuation)
     return text(measure, ". One attenuation of ", *scaling.metabolite_attenuation, " was assumed for all metabolites");
-  return measure + (scaling.uses_literature() ? ". Each metabolite was corrected for its published T1 and T2"
-                                              : ". The metabolites were not corrected for relaxation");
+  return measure + (corrected ? ". Each metabolite was corrected for its " + times
+                              : ". The metabolites were not corrected for relaxation");
 }
 
 /// What the study's page needs of a spectrum beyond its rows. `fitting` says how the estimates were made.

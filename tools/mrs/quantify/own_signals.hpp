@@ -7,6 +7,7 @@
 
 #include "common/results.hpp"
 #include "mcdrop/io/text.hpp"
+#include "mcdrop/mrs/fit/background.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"

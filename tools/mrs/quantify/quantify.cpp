@@ -18,6 +18,7 @@
 #include "mrs/quantify/arguments.hpp"
 #include "mrs/quantify/facts.hpp"
 #include "mrs/quantify/spectrum_page.hpp"
+#include "mrs/quantify/table_settings.hpp"
 #include "mrs/spectrum_inputs.hpp"
 #include "mrs/supplied.hpp"
 
@@ -38,6 +39,8 @@ class QuantifyRun {
 
     tools::ResultsFolder folder(arguments.out, folder_rules(common.device));
     folder.require_free("results.csv");
+    table_ = settle_table(folder, inputs_, arguments.options.scaling, millimolar_, *voice);
+    team_.gather("");  // No member may store a result while another still reads the folder's settings.
     tools::ProgressBar bar(*voice, "Quantifying");
     quantify_share(folder, common.threads > 0 ? common.threads : cpu::threads(), bar);
     bar.clear();
@@ -77,7 +80,7 @@ class QuantifyRun {
     for (const std::string& argument : arguments_.inputs) rules.inputs.protect(argument);
     for (const auto& [entry, name, water_name] : inputs_) {
       if (!rules.names.insert(name).second) namesakes_.insert(name);
-      for (const auto& files : {entry.spectrum, entry.water, entry.tissue_maps}) {
+      for (const auto& files : {entry.spectrum, entry.water, entry.eddy_water, entry.tissue_maps}) {
         for (const auto& file : files) rules.inputs.protect(file);
       }
       if (!entry.anatomy.empty()) rules.inputs.protect(entry.anatomy);
@@ -102,7 +105,7 @@ class QuantifyRun {
     std::atomic<std::size_t> next = 0;
     std::size_t shown = 0;
     cpu::run_workers(static_cast<int>(std::min<std::size_t>(workers, inputs_.size())), [&](int) {
-      const cpu::ThreadLimit one_thread(1);
+      const cpu::ThreadLimit limit(inputs_.size() == 1 ? workers : 1);  // A lone spectrum has all threads to itself.
       for (std::size_t i = next++; i < inputs_.size(); i = next++) {
         std::ostringstream output, errors;
         tools::Console own{.program = console_.program, .output = &output, .errors = &errors, .quiet = console_.quiet};
@@ -136,17 +139,17 @@ class QuantifyRun {
     const StudyEntry& entry = input.entry;
     const std::string file = entry.spectrum.front().string();
     if (namesakes_.contains(input.name)) fail_on(file, "another input is also named ", input.name, "; rename one");
-    // A spectrum that now fails leaves the table. One that the folder refuses, or has no room for, keeps its rows.
     tools::Claim claim{input.name, file};
-    const auto or_withdraw = [&](const auto& work) {
+    const auto explained = [&](const auto& work) { return asking_for_settings([&] { return naming(file, work); }); };
+    const Measurement scans = explained([&] {
       try {
-        return asking_for_settings([&] { return naming(file, work); });
+        return read_measurement(entry, arguments_.study.supplied);
       } catch (const Error&) {
-        folder.withdraw(claim);
+        // A wrong option or another file's fault leaves a spectrum's earlier result as good as it was.
+        if (is_damaged(entry.spectrum)) folder.withdraw(claim);
         throw;
       }
-    };
-    const Measurement scans = or_withdraw([&] { return read_measurement(entry, arguments_.study.supplied); });
+    });
     const Fid& spectrum = scans.spectrum;
     warn_of_unused(arguments_.study.supplied, spectrum.acquisition, file, console);
 
@@ -160,9 +163,11 @@ class QuantifyRun {
 
     std::vector<PlacedImage> images;
     std::string setting, fitting;
-    const Quantification result = or_withdraw([&] {
+    const Quantification result = explained([&] {
       QuantifyOptions options = arguments_.options;
       options.water = scans.water;
+      options.eddy_water = scans.eddy_water;
+      options.scaling.relaxation = table_.relaxation;
       if (placed) required_voxel(spectrum.acquisition);
       if (const auto tissue = find_tissue(entry, spectrum.acquisition, images);
           tissue && !arguments_.study.without_water) {
@@ -174,8 +179,14 @@ class QuantifyRun {
             millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
             "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
       }
+      if (table_.tissue && !options.scaling.tissue) {
+        fail<FileError>(
+            "it has no tissue fractions, and one table cannot mix its mM with the others'; give it some, or quantify "
+            "it with another --out");
+      }
       arguments_.own.give(options, spectrum.acquisition);
       options.network = arguments_.models.find(spectrum.acquisition);
+      if (options.network != nullptr && !options.network->bases.built_in) options.basis = &options.network->bases;
       Quantification found =
           arguments_.models.is_given() ? quantify(*options.network, spectrum, options) : quantify(spectrum, options);
       fitting = describe_fitting(found, options);
@@ -203,6 +214,15 @@ class QuantifyRun {
                 ", linewidth ", tools::decimals(result.quality.linewidth_hz, 1), " Hz",
                 entry.water.empty() ? "" : ", water " + entry.water.front().string());
     if (inputs_.size() == 1) console.say(estimates_text(result));
+  }
+
+  bool is_damaged(const RecordingFiles& spectrum) const try {
+    read_measurement({spectrum}, arguments_.study.supplied);
+    return false;
+  } catch (const AcquisitionError&) {
+    return false;
+  } catch (const Error&) {
+    return true;
   }
 
   /// The entry's tissue fractions, if it has any. `images` gets those to show its voxel on.
@@ -233,11 +253,8 @@ class QuantifyRun {
   }
 
   static std::string describe_fitting(const Quantification& result, const QuantifyOptions& options) {
-    if (result.basis == "model") {
-      return text("a Bayesian ResNet with Monte Carlo dropout (Lee and Kim)",
-                  result.estimator == Estimator::refined ? ", refined by a linear-combination fit" : "",
-                  ", with model ", result.model);
-    }
+    if (result.estimator == Estimator::published)
+      return "a Bayesian ResNet with Monte Carlo dropout (Lee and Kim), with model " + result.model;
     const bool measured =
         options.macromolecules.size() > 0 || (options.basis != nullptr && options.basis->macromolecules.size() > 0);
     return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ",
@@ -258,6 +275,7 @@ class QuantifyRun {
   tools::Console& console_;
   std::vector<SpectrumInput> inputs_;
   std::set<std::string> namesakes_;
+  TableSettings table_{};
   bool millimolar_ = false;  ///< Whether the study has water scans.
   std::mutex mutex_;         ///< Guards the console and `failed_`.
   std::vector<std::string> failed_;

@@ -69,8 +69,9 @@ static std::string describe_scaling(const Quantification& result, std::string_vi
   const std::string relaxation =
       scaling.metabolite_attenuation ? text("Relaxation is taken to leave ", percent(*scaling.metabolite_attenuation),
                                             " of each metabolite's signal.")
-      : scaling.uses_literature()    ? "Each metabolite is corrected for its published T1 and T2."
-                                     : "The metabolites are not corrected for relaxation.";
+      : scaling.relaxation == Relaxation::literature ? "Each metabolite is corrected for its published T1 and T2."
+      : scaling.relaxation == Relaxation::t2 ? "Each metabolite is corrected for its published T2, but not for T1."
+                                             : "The metabolites are not corrected for relaxation.";
   if (!result.millimolar) return "With no water scan, concentrations are ratios. " + relaxation;
   const auto& tissue = scaling.tissue;
   return text("mM assume that the water scan, ", water_name, ", sees ", tools::decimals(*result.visible_water_mm, 0),

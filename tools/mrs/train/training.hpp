@@ -54,10 +54,7 @@ class Training {
     });
     if (!common.team->leads()) return;
 
-    tools::ProgressBar bar(console, "Calibrating");
-    const Model model =
-        complete_model(bases, settings, std::move(*network), {.threads = common.threads, .progress = shown_on(bar)});
-    bar.clear();
+    const Model model = complete_model(bases, settings, std::move(*network));
     save_model(run_.out(), model);
     console.say("Wrote ", run_.out().string(), ": model ", model.hash, " for ", describe(model.info.coverage));
   }

@@ -67,7 +67,6 @@ class DicomStack {
 
  private:
   static constexpr int scanner_space = 1;
-  static constexpr double same_place_mm = 0.005;
 
   [[noreturn]] void refuse(const auto&... cause) const { fail<FileError>(label_, ": ", cause...); }
   static std::string file_of(const DicomSlice& slice) { return slice.image->pixels.path().filename().string(); }
@@ -92,6 +91,8 @@ class DicomStack {
       return slice.pose->corner.dot(normal);
     };
     std::ranges::stable_sort(planes_, {}, depth);
+    // Scanners round positions, so the volumes of one scan may lie a small part of a voxel apart.
+    const double same_place_mm = std::max(0.005, 0.1 * std::min(planes_[0].spacing[0], planes_[0].spacing[2]));
     std::vector<std::vector<DicomSlice>> places;
     for (const DicomSlice& slice : planes_) {
       if (places.empty() || depth(slice) - depth(places.back().front()) > same_place_mm) places.emplace_back();

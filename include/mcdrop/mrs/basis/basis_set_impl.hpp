@@ -46,6 +46,13 @@ inline Signal own_macromolecules(const Basis& basis, const Grid& grid) {
 
 MCDROP_DEFINITION BasisSet basis_set(const Basis& basis) {
   const Grid grid;
+  // In a narrower band the far end of the window holds aliases of the other lines, which bias the fit.
+  const double least_hz = 2 * basis.mhz() * (centre_ppm - grid.fine_ppm().minCoeff());
+  if (basis.bandwidth_hz() < least_hz) {
+    fail<ArgumentError>("expected a basis with a bandwidth of at least ", std::ceil(least_hz),
+                        " Hz, which reaches 0.2 ppm, got ", basis.bandwidth_hz(),
+                        " Hz; simulate it with a wider one, or use the built-in basis");
+  }
   const Coverage coverage{basis.mhz(), basis.mhz(), required(basis.acquisition, &Acquisition::te_ms, "basis's "),
                           basis.acquisition.sequence.value_or(Localisation::press)};
   return {grid,

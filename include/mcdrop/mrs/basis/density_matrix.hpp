@@ -7,6 +7,7 @@
 #include <numbers>
 #include <vector>
 
+#include "mcdrop/backend/cpu/dispatch.hpp"
 #include "mcdrop/mrs/basis/pulse.hpp"
 #include "mcdrop/mrs/basis/spin_systems.hpp"
 #include "mcdrop/stats/linear_algebra.hpp"
@@ -46,7 +47,7 @@ class CoupledProtons {
     const Eigen::MatrixXd h = hamiltonian()(states_, states_);
     for (int up = 0; up <= protons_; ++up) {
       const auto [vectors, values] = eigensystem(h.block(starts_[up], starts_[up], count(up), count(up)));
-      vectors_.emplace_back(vectors.cast<Complex>());
+      vectors_.push_back(vectors);
       levels_hz_.segment(starts_[up], count(up)) = values;
     }
     lowering_ = in_levels(Eigen::MatrixXcd::NullaryExpr(size_, size_, [](Index row, Index column) {
@@ -85,10 +86,13 @@ class CoupledProtons {
   /// The U of a pulse, where the slice's gradient adds `gradient_hz` to every offset. Each proton turns exactly, and
   /// the couplings, which are slow, act in a few steps between the turns.
   Eigen::MatrixXcd propagator(const Pulse& pulse, double gradient_hz) const {
-    Eigen::MatrixXcd transposed = Eigen::MatrixXcd::Identity(size_, size_);
+    Eigen::MatrixXd transposed = Eigen::MatrixXd::Identity(2 * size_, size_);  // Real parts above imaginary ones.
+    const auto finished = [&] {
+      return in_levels((transposed.topRows(size_) + Complex(0, 1) * transposed.bottomRows(size_)).transpose());
+    };
     if (pulse.shape == Pulse::Shape::ideal) {
       for (Index i = 0; i < protons_; ++i) mix(transposed, 0, Index{1} << i, rotation(pulse.degrees / 360, 0, 1));
-      return in_levels(transposed.transpose());
+      return finished();
     }
     const double seconds = pulse.ms / 1000;
     double spread_hz = 0;
@@ -114,7 +118,7 @@ class CoupledProtons {
         mix(transposed, Index{1} << i, Index{1} << j, exchange);
       }
     }
-    return in_levels(transposed.transpose());
+    return finished();
   }
 
   /// The lines of Tr(F⁺ ρ(t)) as ρ goes on to precess.
@@ -158,30 +162,40 @@ class CoupledProtons {
   Eigen::MatrixXcd in_levels(const Eigen::MatrixXcd& matrix) const {
     Eigen::MatrixXcd result = matrix(states_, states_);
     for (int side = 0; side < 2; ++side) {
-      for (int up = 0; up <= protons_; ++up) result.middleCols(starts_[up], count(up)) *= vectors_[up];
+      // The levels are real mixtures, so real and imaginary parts can pass as the rows of one real matrix.
+      auto parts = Eigen::MatrixXd::Map(reinterpret_cast<double*>(result.data()), 2 * size_, size_);
+      for (int up = 0; up <= protons_; ++up)
+        parts.middleCols(starts_[up], count(up)) = product(parts.middleCols(starts_[up], count(up)), vectors_[up]);
       result.transposeInPlace();
     }
     return result;
   }
 
   /// Applies `turn` to each pair of product states that differ only in having the bit `first` or the bit `second`.
-  void mix(Eigen::MatrixXcd& transposed, Index first, Index second, const Eigen::Matrix2cd& turn) const {
-    Signal kept(size_);
-    for (Index rest = 0; rest < size_; ++rest) {
-      if ((rest & (first | second)) != 0) continue;
-      auto a = transposed.col(rest | first), b = transposed.col(rest | second);
-      kept = a;
-      a = turn(0, 0) * kept + turn(0, 1) * b;
-      b = turn(1, 0) * kept + turn(1, 1) * b;
-    }
+  void mix(Eigen::MatrixXd& transposed, Index first, Index second, const Eigen::Matrix2cd& turn) const {
+    const Complex aa = turn(0, 0), ab = turn(0, 1), ba = turn(1, 0), bb = turn(1, 1);
+    cpu::vectorised([=, size = size_, data = transposed.data()]<int>() MCDROP_INLINE {
+      for (Index rest = 0; rest < size; ++rest) {
+        if ((rest & (first | second)) != 0) continue;
+        double *a = data + 2 * size * (rest | first), *b = data + 2 * size * (rest | second);
+#pragma omp simd
+        for (Index n = 0; n < size; ++n) {
+          const double ar = a[n], ai = a[size + n], br = b[n], bi = b[size + n];
+          a[n] = aa.real() * ar - aa.imag() * ai + ab.real() * br - ab.imag() * bi;
+          a[size + n] = aa.real() * ai + aa.imag() * ar + ab.real() * bi + ab.imag() * br;
+          b[n] = ba.real() * ar - ba.imag() * ai + bb.real() * br - bb.imag() * bi;
+          b[size + n] = ba.real() * ai + ba.imag() * ar + bb.real() * bi + bb.imag() * br;
+        }
+      }
+    });
   }
 
   Eigen::VectorXd offsets_hz_;
   std::vector<Coupling> couplings_;
   int protons_;
   Index size_;
-  std::vector<Index> states_, starts_;     // The product states by group, and where each group starts.
-  std::vector<Eigen::MatrixXcd> vectors_;  // Each group's levels, as mixtures of its product states.
+  std::vector<Index> states_, starts_;    // The product states by group, and where each group starts.
+  std::vector<Eigen::MatrixXd> vectors_;  // Each group's levels, as mixtures of its product states.
   Eigen::VectorXd levels_hz_;
   Eigen::MatrixXcd lowering_;
 };

@@ -15,7 +15,7 @@ struct RelaxationTimes {
   double t1_ms, t2_ms;
 
   /// The share of the signal that relaxation leaves: exp(−TE/T2) (1 − exp(−TR/T1)).
-  double attenuation(double te_ms, double tr_ms) const {
+  double attenuation(double te_ms, double tr_ms = HUGE_VAL) const {
     return std::exp(-te_ms / t2_ms) * (1 - std::exp(-tr_ms / t1_ms));
   }
 };
@@ -45,13 +45,13 @@ inline double at_field(const ByField& values, double mhz) {
 
 enum class Compartment { grey, white, csf };
 
-/// At 3 T these are the values that Osprey and Gannet use. T1 follows the power laws of Rooney et al. (2007), and T2
-/// the measurements of Barker et al. (2001) at 1.5 T and of Marjańska et al. (2012) at 7 T. CSF hardly changes.
+/// At 1.5 T these are the values of Gasparovic et al. (2006), and at 3 T those that Osprey and Gannet use. At 7 T, T1
+/// follows the power laws of Rooney et al. (2007) and T2 is that of Marjańska et al. (2012), while CSF stays as at 3 T.
 inline RelaxationTimes water_relaxation(Compartment compartment, double mhz) {
-  const double field = nominal_tesla(mhz) / 3;
-  if (compartment == Compartment::grey) return {1331 * std::pow(field, 0.376), detail::at_field({122, 110, 47}, mhz)};
-  if (compartment == Compartment::white) return {832 * std::pow(field, 0.382), detail::at_field({88, 79.2, 47}, mhz)};
-  return {3817, 503};
+  static constexpr std::array<detail::ByField, 3> t1{{{1304, 1331, 1830}, {660, 832, 1150}, {2930, 3817, 3817}}};
+  static constexpr std::array<detail::ByField, 3> t2{{{93, 110, 47}, {73, 79.2, 47}, {230, 503, 503}}};
+  const auto row = static_cast<std::size_t>(compartment);
+  return {detail::at_field(t1[row], mhz), detail::at_field(t2[row], mhz)};
 }
 
 /// T2 is the median over the human studies that Gudmundson et al. (2023) collected. At 1.5 T only the singlets have

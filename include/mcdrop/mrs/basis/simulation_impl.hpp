@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/mrs/basis/density_matrix.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
 
@@ -141,10 +142,14 @@ MCDROP_DEFINITION Basis simulate_basis(const BasisOptions& options, std::span<co
         "basis: expected a shaped pulse of 0.1 to 100 ms and 100 Hz to 100 kHz, in an echo of at least 1 ms");
   }
   Basis basis{options.acquisition(), options.linewidth_hz};
+  std::vector<const Molecule*> molecules;
   for (const Molecule& molecule : brain_molecules()) {
-    if (!index_of(names, molecule.name)) continue;
-    basis.metabolites.push_back({std::string(molecule.name), simulate_molecule(molecule, options)});
+    if (index_of(names, molecule.name)) molecules.push_back(&molecule);
   }
+  basis.metabolites.resize(molecules.size());
+  side_by_side(std::ssize(molecules), [&](Index k) {
+    basis.metabolites[k] = {std::string(molecules[k]->name), simulate_molecule(*molecules[k], options)};
+  });
   return basis;
 }
 

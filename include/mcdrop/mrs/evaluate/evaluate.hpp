@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/evaluate/scores.hpp"
-#include "mcdrop/mrs/quantify/interval_calibration.hpp"
+#include "mcdrop/mrs/quantify/quantify.hpp"
 
 namespace mcdrop::mrs {
 
@@ -16,7 +17,7 @@ struct EvaluateOptions {
   std::optional<Range> snr{};    ///< By default, the model's.
   std::uint64_t seed = 0;
   int threads = 0;
-  ProgressCallback progress{};
+  std::function<void(Index done, Index total)> progress{};
   Estimator estimator = Estimator::refined;
 };
 
@@ -25,7 +26,10 @@ struct EvaluateOptions {
 std::optional<double> least_snr(const Eigen::VectorXd& errors, const Eigen::VectorXd& snr, double limit,
                                 Index enough = 30);
 
-/// Lee and Kim's test: quantifies simulated spectra that neither training nor calibration has seen, and scores the
+/// The network's answers for the same spectra, which takes no fit.
+NetworkTest test_network(const Model& model, const EvaluateOptions& options = {});
+
+/// Lee and Kim's test: quantifies simulated spectra that training has not seen, and scores the
 /// concentrations and their intervals. Misfits count like any other spectrum.
 Evaluation evaluate_model(const Model& model, const EvaluateOptions& options = {});
 

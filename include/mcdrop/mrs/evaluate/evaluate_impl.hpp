@@ -7,15 +7,21 @@
 #include <vector>
 
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
-#include "mcdrop/mrs/quantify/conclusion.hpp"
+#include "mcdrop/mrs/network/dataset.hpp"
 #include "mcdrop/stats/regression.hpp"
 
 namespace mcdrop::mrs {
 
 namespace detail {
 
-inline Eigen::MatrixXd percent_errors(const Eigen::MatrixXd& estimate, const Eigen::MatrixXd& truth) {
-  return 100 * (estimate.array() / truth.array() - 1).abs();
+inline constexpr Index test_chunk = 64;
+
+inline SimulatedSet test_source(const Model& model, const EvaluateOptions& options) {
+  if (options.spectra < 2) fail<ArgumentError>("evaluation: expected at least 2 spectra, got ", options.spectra);
+  SimulationOptions simulation = model.info.training.simulation;
+  simulation.prior = options.prior.value_or(simulation.prior);
+  if (options.snr) simulation.snr = options.snr;
+  return {model.bases, simulation, options.seed};
 }
 
 /// What the scores need of each spectrum and quantity, beyond what an `Evaluation` keeps.
@@ -23,30 +29,23 @@ struct Tallies {
   Eigen::ArrayXXd ratio_held, flagged_prior, standard_errors;
 };
 
-inline void record(Evaluation& result, Tallies& tallies, Index i, const SimulatedCase& known,
-                   const JointAnalysis& analysis, Estimator estimator) {
-  const Reported& reported = analysis.model.reported;
-  const Quantification found = conclude(analysis, estimator, 1);
-  const Eigen::VectorXd truth = product(reported.weights, known.simulated.concentrations);
-  result.truth.row(i) = truth;
-  result.published.row(i) = analysis.unit * analysis.network;
-  result.snr[i] = known.simulated.snr;
-  result.diseased[i] = known.simulated.diseased ? 1 : 0;
+inline void record(Evaluation& result, Tallies& tallies, Index i, const Reported& reported,
+                   const Quantification& found) {
+  const Eigen::VectorXd truth = result.truth.row(i);
   result.misfit[i] = found.misfit.empty() ? 0 : 1;
   for (Index k = 0; k < truth.size(); ++k) {
-    const Estimate& estimate = found.estimates[k];
-    result.estimate(i, k) = estimate.concentration;
-    result.uncertainty_percent(i, k) = analysis.uncertainty_percent[k];
+    const Estimate& estimate = found.at(reported.names[k]);
+    result.estimate(i, k) = found.estimator == Estimator::published ? result.published(i, k) : estimate.concentration;
     result.low95(i, k) = estimate.low95;
     result.high95(i, k) = estimate.high95;
     result.prior_free(i, k) = estimate.prior_free;
     tallies.ratio_held(i, k) =
         is_within(truth[k] / truth[reported.creatine], estimate.ratio_low95, estimate.ratio_high95);
     tallies.flagged_prior(i, k) = estimate.flag == Flag::prior;
+    // An interval is symmetric on the scale of cube roots.
+    const double low = std::cbrt(estimate.low95), high = std::cbrt(estimate.high95);
+    tallies.standard_errors(i, k) = 1.96 * (2 * std::cbrt(truth[k]) - low - high) / (high - low);
   }
-  const auto limits = analysis.model.intervals.scores.middleCols(IntervalLimits::column(estimator, false), 2).array();
-  const Eigen::ArrayXd scores = Skewed(analysis.estimates(estimator).distribution).score(truth / analysis.unit);
-  tallies.standard_errors.row(i) = 1.96 * (2 * scores - limits.rowwise().sum()) / (limits.col(1) - limits.col(0));
 }
 
 inline void score_quantities(Evaluation& result, const Tallies& tallies, const Model& model) {
@@ -123,35 +122,57 @@ MCDROP_DEFINITION std::optional<double> least_snr(const Eigen::VectorXd& errors,
   return least;
 }
 
+MCDROP_DEFINITION NetworkTest test_network(const Model& model, const EvaluateOptions& options) {
+  const SimulatedSet source = detail::test_source(model, options);
+  const cpu::ThreadLimit limit(options.threads);
+  const Eigen::MatrixXd zeros = Eigen::MatrixXd::Zero(options.spectra, model.reported.weights.rows());
+  NetworkTest result{zeros, zeros, zeros, Eigen::VectorXd(options.spectra)};
+  for (Index first = 0; first < options.spectra; first += detail::test_chunk) {
+    const Index count = std::min(detail::test_chunk, options.spectra - first);
+    const LabelledInputs known = source(Split::test, first, count);
+    const NetworkPrediction found =
+        model.network.predict(known.inputs, {.passes = options.passes, .seed = options.seed});
+    result.truth.middleRows(first, count) = product(model.reported.weights, known.concentrations).transpose();
+    result.published.middleRows(first, count) = known.scales.asDiagonal() * found.amplitudes.transpose();
+    result.uncertainty_percent.middleRows(first, count) = found.uncertainty_percent.transpose();
+    result.snr.segment(first, count) = known.snr;
+  }
+  return result;
+}
+
 MCDROP_DEFINITION Evaluation evaluate_model(const Model& model, const EvaluateOptions& options) {
   const Index count = options.spectra, metabolites = model.bases.size();
-  if (count < 2) fail<ArgumentError>("evaluation: expected at least 2 spectra, got ", count);
+  const SimulatedSet source = detail::test_source(model, options);
   const cpu::ThreadLimit limit(options.threads);
-  SimulationOptions simulation = model.info.training.simulation;
-  simulation.prior = options.prior.value_or(simulation.prior);
-  if (options.snr) simulation.snr = options.snr;
-  const SimulatedSet source(model.bases, simulation, options.seed);
-
   Evaluation result;
+  static_cast<NetworkTest&>(result) = test_network(model, options);
   const Eigen::MatrixXd zeros = Eigen::MatrixXd::Zero(count, model.reported.weights.rows());
-  result.truth = result.estimate = result.uncertainty_percent = result.low95 = result.high95 = zeros;
-  result.prior_free = result.published = zeros;
-  result.snr.resize(count);
+  result.estimate = result.low95 = result.high95 = result.prior_free = zeros;
   result.diseased = result.misfit = Eigen::ArrayXi::Zero(count);
   detail::Tallies tallies{zeros, zeros, zeros};
-  analyse_simulations(model, source, Split::test, count, {.passes = options.passes, .seed = options.seed},
-                      options.progress, [&](Index i, const SimulatedCase& known, const JointAnalysis& analysis) {
-                        detail::record(result, tallies, i, known, analysis, options.estimator);
-                      });
+  const QuantifyOptions fit_alone{.scaling = {.relaxation = Relaxation::none},
+                                  .basis = model.bases.built_in ? nullptr : &model.bases,
+                                  .mm_per_unit = 1};
+  for (Index first = 0; first < count; first += detail::test_chunk) {
+    const std::vector<SimulatedCase> cases =
+        source.cases(Split::test, first, std::min(detail::test_chunk, count - first));
+    side_by_side(std::ssize(cases), [&](Index i) {
+      Quantification found = quantify(cases[i].simulated.fid, fit_alone);
+      found.estimator = options.estimator;
+      result.diseased[first + i] = cases[i].simulated.diseased ? 1 : 0;
+      detail::record(result, tallies, first + i, model.reported, found);
+    });
+    if (options.progress) options.progress(first + std::ssize(cases), count);
+  }
 
   detail::score_quantities(result, tallies, model);
   detail::score_subsets(result, metabolites);
   result.reliability = reliability_curve(tallies.standard_errors.leftCols(metabolites));
   const Eigen::MatrixXd widths = 50 * (result.high95 - result.low95).cwiseQuotient(result.estimate);
-  result.by_uncertainty = agreement(result.uncertainty_percent.leftCols(metabolites),
-                                    detail::percent_errors(result.published, result.truth).leftCols(metabolites));
-  result.by_interval = agreement(widths.leftCols(metabolites),
-                                 detail::percent_errors(result.estimate, result.truth).leftCols(metabolites));
+  result.by_uncertainty =
+      agreement(result.uncertainty_percent.leftCols(metabolites), result.errors().leftCols(metabolites));
+  result.by_interval =
+      agreement(widths.leftCols(metabolites), percent_errors(result.estimate, result.truth).leftCols(metabolites));
   result.by_passes = detail::score_passes(model, source(Split::test, 0, std::min<Index>(count, 1000)), options.seed);
   return result;
 }

@@ -31,23 +31,16 @@ struct Subset {
   double coverage = 0, misfits = 0;
 };
 
-/// Pearson's r between percent error and a percent uncertainty: its mean over the metabolites.
-struct Agreement {
-  double per_spectrum = 0, binned = 0;
+/// A network's answers for simulated spectra: a row per spectrum and a column per reported quantity.
+struct NetworkTest {
+  Eigen::MatrixXd truth, published, uncertainty_percent;  ///< The first two are in mM.
+  Eigen::VectorXd snr;
+
+  /// The network's absolute errors, in percent.
+  Eigen::MatrixXd errors() const { return percent_errors(published, truth); }
 };
 
-/// Both have a row per spectrum and a column per metabolite. The bins are tenths of the uncertainty.
-inline Agreement agreement(const Eigen::MatrixXd& uncertainties, const Eigen::MatrixXd& errors) {
-  Agreement mean;
-  for (Index k = 0; k < errors.cols(); ++k) {
-    mean.per_spectrum += correlation(uncertainties.col(k), errors.col(k)) / errors.cols();
-    mean.binned +=
-        binned_correlation(uncertainties.col(k), errors.col(k), std::min<Index>(errors.rows(), 10)) / errors.cols();
-  }
-  return mean;
-}
-
-struct Evaluation {
+struct Evaluation : NetworkTest {
   struct AtPasses {
     Index passes;
     double mape;
@@ -57,8 +50,7 @@ struct Evaluation {
   double mean_mape = 0;       ///< Over the metabolites, without the sums.
   double mean_mid_range_mape = 0, mean_published_mape = 0;
   /// A row per spectrum and a column per score. Concentrations are in mM.
-  Eigen::MatrixXd truth, estimate, uncertainty_percent, low95, high95, prior_free, published;
-  Eigen::VectorXd snr;
+  Eigen::MatrixXd estimate, low95, high95, prior_free;
   Eigen::ArrayXi diseased, misfit;
 
   std::vector<Subset> subsets;  ///< All spectra, each third of the SNR range, and the diseased.

@@ -6,10 +6,8 @@
 
 namespace mcdrop::mrs {
 
-/// Fits a spectrum that was measured at `mhz`. `guess` holds the metabolites' amplitudes in the input's units. It
-/// starts the fit, and sets the scale of its priors. Without one, a rough fit comes first.
-Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocessed& data, double mhz,
-                 Eigen::VectorXd guess = {});
+/// Fits a spectrum that was measured at `mhz`.
+Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocessed& data, double mhz);
 
 }  // namespace mcdrop::mrs
 

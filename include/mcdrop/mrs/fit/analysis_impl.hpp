@@ -4,6 +4,7 @@
 #include <cmath>
 #include <memory>
 #include <numbers>
+#include <tuple>
 #include <utility>
 
 #include "mcdrop/mrs/fit/analysis.hpp"
@@ -19,7 +20,8 @@ namespace detail {
 /// The turn that puts the fitted lines in absorption.
 inline Complex turn_of(const Fit& fit) { return std::polar(1.0, -std::arg(fit.state().lineshape[0])); }
 
-inline Quality quality_of(const Fit& fit, const Preprocessed& data, double mhz, double noise) {
+inline Quality quality_of(const Fit& fit, const Preprocessed& data, double mhz) {
+  const double noise = fit.noise();
   using std::numbers::pi;
   const Grid& grid = fit.signal().model().bases.grid;
   const SignalModel::State& state = fit.state();
@@ -64,21 +66,31 @@ inline Eigen::VectorXd shrinkage_of(const Gaussian& posterior, const GaussianLik
   return (1 - seen.cwiseProduct(changes).rowwise().sum().array() / changes.rowwise().sum().array()).max(0).min(1);
 }
 
-/// The fit of a spectrum that is divided by `unit`, and the SD of its noise.
-inline std::pair<std::shared_ptr<const Fit>, double> fit_at(const FitModel& model, const Preprocessed& data,
-                                                            double unit, const SignalModel::Start& start) {
+/// A fit, and the unit that its spectrum was divided by. A rough fit comes first, and sets that unit and with it the
+/// scale of the priors.
+inline std::pair<std::shared_ptr<const Fit>, double> fit_from(const FitModel& model, const Preprocessed& data,
+                                                              SignalModel::Start start) {
+  constexpr double usual_scale = 70;  // That of a usual brain's spectrum, as preprocessing finds it.
   const Grid& grid = model.bases.grid;
-  // A spectrum without noise still needs a weight. This one gives a usual brain an SNR of about 1,500.
-  const double noise = std::max(noise_sd(data.fid / unit, grid, data.recorded), 0.25);
-  return {std::make_shared<const Fit>(SignalModel(model, start), stacked(grid.window(data.fid / unit)), noise,
-                                      start.doubt > 0),
-          noise};
+  const Eigen::VectorXd window = stacked(grid.window(data.fid));
+  // A spectrum without noise still needs a weight. The least one gives a usual brain an SNR of about 1,500.
+  const auto noise_in = [sd = noise_sd(data.fid, grid, data.recorded)](double unit) {
+    return std::max(sd / unit, 0.25);
+  };
+  const double rough_unit = data.scale / usual_scale;
+  const Fit rough(SignalModel(model, start), window / rough_unit, noise_in(rough_unit));
+  const Eigen::VectorXd guess = rough.state().x.head(model.bases.size()).cwiseMax(1e-3 * model.amounts.typical());
+  const double size = signal_size(model.bases.names, guess), unit = size * rough_unit;
+  start.amplitudes = guess / size;
+  start.doubt = 0;
+  return {std::make_shared<const Fit>(SignalModel(model, start), window / unit, noise_in(unit), &rough, 1 / size),
+          unit};
 }
 
 }  // namespace detail
 
-MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocessed& given, double mhz,
-                                   Eigen::VectorXd guess) {
+MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocessed& given,
+                                   double mhz) {
   const Grid& grid = model->bases.grid;
   Preprocessed data = given;
   std::shared_ptr<const WaterRemoval> removal;
@@ -93,34 +105,36 @@ MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model,
   const Eigen::MatrixXd& weights = model->reported.weights;
   const Eigen::VectorXd& typical = model->amounts.typical();
   SignalModel::Start start{typical, 3, data.recorded, {}, removal};
-  if (given.water_scan.size() > 0) start.water = water_lineshape(given.water_scan);
-  if (guess.size() == 0) {
-    constexpr double usual_scale = 70;  // That of a usual brain's spectrum, as preprocessing finds it.
-    const double unit = data.scale / usual_scale;
-    guess =
-        unit * detail::fit_at(*model, data, unit, start).first->state().x.head(typical.size()).cwiseMax(1e-3 * typical);
+  if (given.water_scan.size() > 0) start.water = water_lineshape(given.water_scan, grid);
+  std::shared_ptr<const Fit> fit;
+  double unit = 0;
+  for (constexpr std::size_t most_strays = 3;;) {
+    std::tie(fit, unit) = detail::fit_from(*model, data, start);
+    const auto stray = start.strays.size() < most_strays ? next_stray(*fit, start.strays) : std::nullopt;
+    if (!stray) break;
+    start.strays.push_back(*stray);
   }
-  const double unit = signal_size(model->bases.names, guess);
-  start.amplitudes = guess / unit;
-  start.doubt = 0;
-  const auto [fit, noise] = detail::fit_at(*model, data, unit, start);
   const GaussianLikelihood likelihood = fit->likelihood();
-  const Gaussian posterior = model->amounts.posterior(likelihood, fit->state().x.head(guess.size()));
+  const Gaussian posterior = model->amounts.posterior(likelihood, fit->state().x.head(typical.size()));
 
   Analysis result{model->reported,
+                  typical,
                   unit,
                   posterior.mapped(weights),
                   fit->prior_free().mapped(weights),
                   detail::shrinkage_of(posterior, likelihood, weights),
-                  detail::quality_of(*fit, data, mhz, noise),
+                  detail::quality_of(*fit, data, mhz),
                   fit->macromolecules(),
                   fit->area_of(Nuisance::lipids),
                   data.water / unit,
                   typical.dot(likelihood.information) / std::sqrt(typical.dot(likelihood.precision * typical))};
   const Eigen::VectorXd gap = likelihood.peak().mean - posterior.mean;
-  result.misfit = misfit_of(*fit, result, noise, gap.dot(likelihood.precision * gap));
+  result.strays = start.strays;
+  for (std::size_t k = 0; k < start.strays.size(); ++k)
+    result.strays[k].protons = fit->state().x[fit->signal().strays()[k]];
+  result.misfit = misfit_of(*fit, result, gap.dot(likelihood.precision * gap));
   // The fit refers to the model, so the function holds both.
-  result.curves = [model, fit = fit, measured = Signal(data.fid / unit),
+  result.curves = [model, fit, measured = Signal(data.fid / unit),
                    scale = unit / data.scale](const Eigen::VectorXd& amplitudes) {
     return detail::curves_of(*fit, measured, amplitudes, scale);
   };

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "mcdrop/core/prebuilt.hpp"
-#include "mcdrop/mrs/simulate/simulator.hpp"
+#include "mcdrop/mrs/basis/basis_set.hpp"
 
 namespace mcdrop::mrs {
 
@@ -32,11 +32,8 @@ struct Background {
   std::vector<Eigen::MatrixXd> covariances{};  ///< That of each source at its usual strength, along `directions`.
 };
 
-/// The usual amplitude of `Nuisance::unfamiliar`, beside that under the clinical prior.
-inline double unfamiliar_size(Prior prior) { return std::pow(worst_case(prior), 1.25); }
-
 /// Draws each source from the simulator, and keeps its covariance.
-Background learn_background(const BasisSet& bases, const SimulationOptions& simulation);
+Background learn_background(const BasisSet& bases);
 
 /// A metabolite-nulled scan as the fit takes it: on the grid, without water, on frequency, in phase and of unit area.
 /// Throws if it does not look like the brain's macromolecules.

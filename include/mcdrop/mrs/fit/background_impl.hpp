@@ -8,6 +8,7 @@
 #include "mcdrop/mrs/prepare/water_removal.hpp"
 #include "mcdrop/mrs/signal/resample.hpp"
 #include "mcdrop/mrs/simulate/artefacts.hpp"
+#include "mcdrop/mrs/simulate/macromolecules.hpp"
 #include "mcdrop/stats/principal_components.hpp"
 
 namespace mcdrop::mrs {
@@ -15,7 +16,8 @@ namespace mcdrop::mrs {
 namespace detail {
 
 /// The centre and the leading components of the family's early samples, after which it has decayed. The centre is the
-/// mean, or the user's `own` shape if there is one.
+/// mean, or the user's `own` shape if there is one. The components change only the shape, since the size has a
+/// parameter of its own.
 class MacromoleculeComponents {
  public:
   MacromoleculeComponents(const std::function<Signal()>& draw, Index draws, const Signal& own) {
@@ -26,7 +28,8 @@ class MacromoleculeComponents {
       const Eigen::VectorXd shape = stacked(own.head(samples)).normalized();
       centre_ = shape.dot(centre_) * shape;
     }
-    leading_ = leading_components(early.colwise() - centre_, Background::macromolecule_components);
+    early -= product(centre_, inner_products(centre_, early)) / centre_.squaredNorm();
+    leading_ = leading_components(early, Background::macromolecule_components);
   }
 
   Eigen::MatrixXcd signals(const Grid& grid) const {
@@ -39,9 +42,10 @@ class MacromoleculeComponents {
   }
 
   Signal remainder(Signal fid) const {
-    const Eigen::VectorXd centred = stacked(fid.head(samples)) - centre_;
-    fid.head(samples) = unstacked(
-        centred - product(leading_.directions, product(centred.transpose(), leading_.directions).transpose()));
+    Eigen::VectorXd centred = stacked(fid.head(samples));
+    centred -= centre_.dot(centred) / centre_.squaredNorm() * centre_;
+    fid.head(samples) =
+        unstacked(centred - product(leading_.directions, inner_products(centred, leading_.directions).transpose()));
     return fid;
   }
 
@@ -55,22 +59,22 @@ class MacromoleculeComponents {
 /// Line `number` of `count`, which cover the places and widths evenly. Random lines would leave chance correlations in
 /// their covariance, and the fit of a real spectrum leans on that.
 inline VoigtLine unfamiliar_line(Index number, Index count) {
-  const double width = 0.05 * std::pow(5, std::fmod(number * std::numbers::phi, 1));
+  const double width = 0.045 * std::pow(5, std::fmod(number * std::numbers::phi, 1));
   const double lorentzian_share = std::fmod(number * std::numbers::sqrt2, 1);
   return {0.8 + 3.5 * number / count, 150 * width, lorentzian_share * width, (1 - lorentzian_share) * 1.2 * width};
 }
 
 }  // namespace detail
 
-MCDROP_DEFINITION Background learn_background(const BasisSet& bases, const SimulationOptions& simulation) {
+MCDROP_DEFINITION Background learn_background(const BasisSet& bases) {
   constexpr Index draws = 400, rank = Background::rank;
   const Grid& grid = bases.grid;
-  const double usual = worst_case(simulation.prior) / 2;
-  MacromoleculeFamily family(bases, simulation.left_out);
+  constexpr double usual = 0.5;  // How far a usual brain departs from the tables, and a usual scan from a good one.
+  MacromoleculeFamily family(bases, {});
   family.add(macromolecules_without_echo());
   const WaterRemoval remove_water(grid);
   Random random(0);
-  const auto macromolecules = [&] { return family.in_tissue(usual, random); };
+  const auto macromolecules = [&] { return family.in_tissue(0.3, random); };
   const detail::MacromoleculeComponents components(macromolecules, 4 * draws, bases.macromolecules);
 
   const auto draw = [&](Nuisance source, Index number) -> Signal {
@@ -81,7 +85,7 @@ MCDROP_DEFINITION Background learn_background(const BasisSet& bases, const Simul
         fid = components.remainder(macromolecules());
         break;
       case Nuisance::unfamiliar:
-        fid = unfamiliar_size(simulation.prior) * grid.signal(detail::unfamiliar_line(number, draws));
+        fid = grid.signal(detail::unfamiliar_line(number, draws));
         break;
       case Nuisance::lipids:
         add_tissue_lipids(grid, 20 * usual, random, fid);
@@ -118,7 +122,7 @@ MCDROP_DEFINITION Background learn_background(const BasisSet& bases, const Simul
     strongest.col(j / stride) = greatest[j / draws] * windows.col(j);
   }
   Background background{components.signals(grid), leading_components(strongest, rank).directions};
-  const Eigen::MatrixXd along = product(background.directions.transpose(), windows);
+  const Eigen::MatrixXd along = inner_products(background.directions, windows);
   for (Index source = 0; source < Background::sources; ++source) {
     background.covariances.push_back(second_moment(along.middleCols(source * draws, draws)));
   }

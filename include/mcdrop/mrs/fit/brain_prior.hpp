@@ -17,9 +17,6 @@ double signal_size(const std::vector<std::string>& names, const Eigen::VectorXd&
 /// speaks only of proportions, so water scaling has no say in it.
 class BrainPrior {
  public:
-  /// The simulator's prior, which a trained model shares.
-  BrainPrior(const std::vector<std::string>& names, Prior prior);
-
   /// The literature's prior, for what the metabolites' T2s leave at this echo time: adults, adults with wider spreads,
   /// infants, tumours, the healthy ranges of Lee and Kim's field, and phantoms.
   BrainPrior(const std::vector<std::string>& names, double mhz, double te_ms);
@@ -41,9 +38,6 @@ class BrainPrior {
 
   /// Walks from a scale of 1 in both directions, in steps of 10 %, until the evidence has fallen away.
   Gaussian at_any_scale(const GaussianLikelihood& likelihood) const;
-
-  /// Nothing is impossible: a spectrum that insists may have any concentration.
-  void add_tails();
 
   Eigen::VectorXd typical_;
   std::vector<Kind> kinds_;

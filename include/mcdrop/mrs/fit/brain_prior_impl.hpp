@@ -11,66 +11,6 @@
 
 namespace mcdrop::mrs {
 
-namespace detail {
-
-inline std::vector<UniformMixture> in_ranges(const std::vector<std::string>& names, Brain brain) {
-  std::vector<UniformMixture> densities(names.size());
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    const MetabolitePrior ranges = metabolite_prior(names[k]);
-    const auto [low, high] = brain == Brain::healthy ? ranges.healthy : ranges.wide;
-    densities[k].components = {{low, high, 1}};
-  }
-  return densities;
-}
-
-/// Densities that are uniform between the quantiles of simulated diseased brains.
-inline std::vector<UniformMixture> in_disease(const std::vector<std::string>& names) {
-  constexpr Index draws = 1000;
-  constexpr std::array shares{0.0, 0.1, 0.25, 0.4, 0.6, 0.8, 0.88, 0.95, 1.0};
-  Eigen::MatrixXd drawn(draws, names.size());
-  Random random(0);
-  for (auto row : drawn.rowwise()) {
-    row = Eigen::RowVectorXd::Map(draw_brain(names, Brain::diseased, random).concentrations.data(), drawn.cols());
-  }
-  std::vector<UniformMixture> densities(names.size());
-  for (Index k = 0; k < drawn.cols(); ++k) {
-    std::sort(drawn.col(k).begin(), drawn.col(k).end());
-    const auto quantile = [&](double share) { return drawn(std::lround(share * (draws - 1)), k); };
-    for (std::size_t j = 1; j < shares.size(); ++j) {
-      densities[k].components.push_back({quantile(shares[j - 1]), quantile(shares[j]), shares[j] - shares[j - 1]});
-    }
-  }
-  return densities;
-}
-
-/// The moments of the parts' mixture, each weighted by its evidence.
-inline Gaussian blend(const std::vector<Propagated>& parts, double best) {
-  const Index size = parts.front().posterior.mean.size();
-  Gaussian sum{Eigen::VectorXd::Zero(size), Eigen::MatrixXd::Zero(size, size)};
-  double total = 0;
-  for (const auto& [part, log_evidence] : parts) {
-    const double weight = std::exp(log_evidence - best);
-    if (!(weight > 0)) continue;
-    total += weight;
-    sum.mean += weight * part.mean;
-    sum.covariance += weight * (part.covariance + part.mean * part.mean.transpose());
-  }
-  sum.mean /= total;
-  return {sum.mean, sum.covariance / total - sum.mean * sum.mean.transpose()};
-}
-
-inline UniformMixture log_normal(double median, double log_sd) {
-  constexpr std::array edges{-3.0, -2.0, -1.3, -0.7, -0.2, 0.3, 0.8, 1.3, 1.8, 2.4, 3.2};
-  UniformMixture density;
-  for (std::size_t j = 1; j < edges.size(); ++j) {
-    density.components.push_back({median * std::exp(log_sd * edges[j - 1]), median * std::exp(log_sd * edges[j]),
-                                  normal_cdf(edges[j]) - normal_cdf(edges[j - 1])});
-  }
-  return density;
-}
-
-}  // namespace detail
-
 MCDROP_DEFINITION double signal_size(const std::vector<std::string>& names, const Eigen::VectorXd& amplitudes) {
   constexpr auto weights = std::to_array<std::pair<std::string_view, double>>({{"NAA", 1},
                                                                                {"NAAG", 1},
@@ -92,25 +32,6 @@ MCDROP_DEFINITION double signal_size(const std::vector<std::string>& names, cons
   return own / usual;
 }
 
-MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, Prior prior)
-    : typical_(usual_concentrations(names)) {
-  for (const Brain brain : {Brain::healthy, Brain::varied, Brain::diseased}) {
-    const double share = brain_shares(prior)[static_cast<int>(brain)];
-    if (share == 0) continue;
-    Kind usual{share, brain == Brain::diseased ? detail::in_disease(names) : detail::in_ranges(names, brain)},
-        bare = usual;
-    // What a user's basis adds to the 17 may not be there at all.
-    for (std::size_t k = 0; k < names.size(); ++k) {
-      if (index_of(metabolite_names, names[k])) continue;
-      bare.share = share / 2;
-      bare.densities[k].components = {{0, 0.05, 1}};
-    }
-    if (bare.share < share) kinds_.push_back(bare);
-    kinds_.push_back(usual);
-  }
-  add_tails();
-}
-
 MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, double mhz, double te_ms) {
   const Index count = std::ssize(names);
   const auto add = [&](double share, LogNormal PublishedAmounts::*kind, double widening) {
@@ -126,7 +47,10 @@ MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, 
     medians /= signal_size(names, medians);
     if (kinds_.empty()) typical_ = medians;
     Kind& added = kinds_.emplace_back(Kind{share, {}});
-    for (Index k = 0; k < count; ++k) added.densities.push_back(detail::log_normal(medians[k], sds[k]));
+    for (Index k = 0; k < count; ++k) {
+      auto& parts = added.densities.emplace_back(log_normal(medians[k], sds[k])).components;
+      parts.push_back({0, 3 * medians[k], 0.03});  // Any one compound may be lacking, or far raised.
+    }
   };
   add(0.67, &PublishedAmounts::adult, 1);
   add(0.1, &PublishedAmounts::adult, 1.8);
@@ -145,10 +69,7 @@ MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, 
   Kind& phantom = kinds_.emplace_back(Kind{0.03, {}});
   for (const double usual : typical_)
     phantom.densities.push_back({{{0, 0.02 * usual, 0.5}, {0, 2.5 * usual, 0.35}, {0, 15, 0.15}}});
-  add_tails();
-}
-
-MCDROP_DEFINITION void BrainPrior::add_tails() {
+  // Nothing is impossible: a spectrum that insists may have any concentration.
   for (Kind& kind : kinds_) {
     for (UniformMixture& density : kind.densities) density.components.push_back({0, 40, 0.003});
   }
@@ -182,7 +103,7 @@ MCDROP_DEFINITION Gaussian BrainPrior::at_any_scale(const GaussianLikelihood& li
       }
     }
   }
-  return detail::blend(parts, best);
+  return blend(parts);
 }
 
 }  // namespace mcdrop::mrs

@@ -30,10 +30,15 @@ inline BetterEcho best_rival(const Fit& fit) {
     shared.col(column++) = 15.0 * line * seconds.square();
   }
   shared.col(column) = model.background.macromolecules.col(0);
-  const Eigen::MatrixXd shared_windows = fit.windows(shared);
+  // A stray peak may be a multiplet of the true echo time, so each echo time may keep it or drop it.
+  const std::vector<Index>& strays = fit.signal().strays();
+  Eigen::MatrixXd shared_windows(2 * grid.window_points, shared.cols() + std::ssize(strays));
+  shared_windows.rightCols(shared.cols()) = fit.windows(shared);
+  for (Index j = 0; j < std::ssize(strays); ++j) shared_windows.col(j) = fit.part_of(strays[j], 4);
+  column += std::ssize(strays);
 
   const auto evidence = [&](const Eigen::MatrixXcd& metabolites, const Eigen::VectorXd& typical, double te_ms) {
-    Eigen::MatrixXd windows(shared_windows.rows(), shared.cols() + typical.size());
+    Eigen::MatrixXd windows(shared_windows.rows(), shared_windows.cols() + typical.size());
     windows << shared_windows, fit.windows(metabolites);
     const GaussianLikelihood likelihood = fit.likelihood_of(windows);
     Eigen::VectorXd mean(windows.cols());

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "mcdrop/mrs/basis/reported.hpp"
 #include "mcdrop/stats/gaussian.hpp"
@@ -29,10 +30,18 @@ struct Curves {
   Eigen::MatrixXd shares;          ///< Column k is `estimates[k]` in the measured lineshape. The sums have no column.
 };
 
+/// A singlet that the basis lacks.
+struct StrayPeak {
+  double ppm = 0;
+  double protons = 0;           ///< Its amplitude, in mM of protons.
+  std::string_view compound{};  ///< What is known to have a singlet there, if anything.
+};
+
 /// What the fit finds in one spectrum. Amplitudes are in mM of a usual brain, with a row per reported quantity.
 struct Analysis {
   Reported reported;
-  double unit = 1;  ///< Turns amplitudes into the input's units.
+  Eigen::VectorXd typical;  ///< The metabolites' amplitudes in a usual brain.
+  double unit = 1;          ///< Turns amplitudes into the input's units.
   Gaussian posterior, prior_free;
   Eigen::VectorXd shrinkage;  ///< The share of a true change that the posterior's mean would miss, from 0 to 1.
   Quality quality;
@@ -40,6 +49,7 @@ struct Analysis {
   double water = 0;                 ///< The amplitude of the residual water.
   double brain_z = 0;               ///< By how many SDs the signal of a usual brain stands out in it.
   std::string misfit{};             ///< Why the model does not explain the spectrum, if it does not.
+  std::vector<StrayPeak> strays{};
   /// Lays these amplitudes of the metabolites over the measurement.
   std::function<Curves(const Eigen::VectorXd&)> curves{};
 

@@ -20,30 +20,38 @@ class Fit {
   using State = SignalModel::State;
 
  public:
-  /// `data` is a stacked window, whose noise has the SD `noise`. A rough fit moves only the coarse parameters.
-  Fit(SignalModel signal, Vector data, double noise, bool rough = false)
+  /// `data` is a stacked window, whose noise has the SD `noise`. A fit is rough, and moves only the coarse parameters,
+  /// unless it goes on from a `rough` one, whose amplitudes it first multiplies by `gain`.
+  Fit(SignalModel signal, Vector data, double noise, const Fit* rough = nullptr, double gain = 1)
       : signal_(std::move(signal)),
         background_(signal_.model().background),
         data_(std::move(data)),
         prior_mean_(of_parameters([](const Parameter& prior) { return prior.mean; })),
         state_(signal_.at(prior_mean_)),
-        least_noise_(0.75 * noise),
+        measured_noise_(noise),
         noise_(std::max(noise, 0.02 * state_.window.maxCoeff())) {
-    invert_spread();
-    find_lines();
-    for (int step = 0; step < 12; ++step) {
-      if (!(improve(false) > (rough ? 30 : 10))) break;
+    if (rough != nullptr) {
+      Vector x = rough->state_.x;
+      x.head(signal_.amplitudes()) *= gain;
+      state_ = signal_.at(x);
+      noise_ = gain * rough->noise_;
+      strengths_ = rough->strengths_;
     }
-    for (int step = 0; step < 10 && !rough; ++step) {
-      if (!(improve(true) > 2) && step > 0) break;
+    invert_spread();
+    if (rough == nullptr) find_lines();
+    for (int step = 0; step < 12; ++step) {
+      if (!(improve(rough != nullptr) > (rough != nullptr ? 2 : 30)) && (step > 0 || rough == nullptr)) break;
     }
   }
 
   const SignalModel& signal() const { return signal_; }
   const State& state() const { return state_; }
 
-  /// A source's amplitude, in multiples of the usual one.
-  double strength(Nuisance source) const { return std::sqrt(strengths_[static_cast<Index>(source)]); }
+  /// The SD of the noise, as it was measured beside the lines.
+  double noise() const { return measured_noise_; }
+
+  /// The amplitude of a `Nuisance`, or the spread of a `ParameterGroup`, in multiples of the usual one.
+  double strength(auto which) const { return std::sqrt(strengths_[static_cast<Index>(which)]); }
 
   /// The part of the window that a source explains.
   Signal explained_by(Nuisance source) const {
@@ -70,20 +78,29 @@ class Fit {
   }
 
   /// The stacked windows of `signals` in the fitted lineshape.
-  Matrix windows(const Eigen::MatrixXcd& signals) const {
-    Matrix columns(data_.size(), signals.cols());
-    for (Index k = 0; k < signals.cols(); ++k) {
-      columns.col(k) =
-          stacked(signal_.window(signals.col(k).cwiseProduct(state_.lineshape)).cwiseProduct(state_.response));
-    }
-    return columns;
-  }
+  Matrix windows(const Eigen::MatrixXcd& signals) const { return signal_.windows(signals, state_.lineshape, state_); }
 
   /// What the data would say of the amplitudes of these windows, if it held nothing else but the background.
   GaussianLikelihood likelihood_of(const Matrix& windows) const {
-    const Matrix along = product(background_.directions.transpose(), windows);
+    const Matrix along = inner_products(background_.directions, windows);
     return {windows.transpose() * weighted(data_),
-            (gram(windows) - gram(along)) / (noise_ * noise_) + product(along.transpose(), product(inverse_, along))};
+            (gram(windows) - gram(along)) / (noise_ * noise_) + inner_products(along, product(inverse_, along))};
+  }
+
+  /// The part of the window that `count` amplitudes give, from the `first` on.
+  Vector part_of(Index first, Index count) const {
+    return product(slopes_.middleCols(first, count), state_.x.segment(first, count));
+  }
+
+  /// For each of these windows: the amplitude that it would get as one more term of the model, and the SD of that.
+  std::pair<Vector, Vector> as_further_terms(const Matrix& windows) const {
+    Matrix pulled(windows.rows(), windows.cols());
+    for (Index j = 0; j < windows.cols(); ++j) pulled.col(j) = weighted(windows.col(j));
+    const Matrix shared = inner_products(slopes_, pulled);
+    const Eigen::ArrayXd precision = (windows.cwiseProduct(pulled).colwise().sum() -
+                                      shared.cwiseProduct(product(covariance_, shared)).colwise().sum())
+                                         .transpose();
+    return {inner_products(pulled, data_ - state_.window).array() / precision, precision.rsqrt()};
   }
 
   /// What the spectrum alone says of the metabolites' amplitudes, with all else integrated out.
@@ -171,14 +188,15 @@ class Fit {
 
   /// One step, in the coarse parameters or in all. It gives the fall in χ², with that from the new strengths.
   double improve(bool all) {
-    const Matrix slopes = signal_.jacobian(state_, all), along = product(background_.directions.transpose(), slopes);
+    const Matrix& slopes = slopes_ = signal_.jacobian(state_, all);
+    const Matrix along = inner_products(background_.directions, slopes);
     const Matrix across = gram(slopes) - gram(along);
     const Vector misfit = data_ - state_.window, x = state_.x.head(slopes.cols());
     Matrix pulled;
     const auto solve = [&] {
       const Vector precision = prior_precision().head(x.size());
       pulled = product(inverse_, along);
-      curvature_ = across / (noise_ * noise_) + product(along.transpose(), pulled);
+      curvature_ = across / (noise_ * noise_) + inner_products(along, pulled);
       curvature_.diagonal() += precision;
       covariance_ = inverse_of(curvature_);
       peak_ = x + covariance_ *
@@ -191,7 +209,8 @@ class Fit {
     return gained + descend(peak_ - x);
   }
 
-  /// Takes the step, or as much of it as lowers χ², and gives the fall.
+  /// Takes the step, or as much of it as lowers χ², and gives the fall. Since χ² hardly sees the amplitudes'
+  /// common scale, a change of 1 % in that counts as a fall of 1.
   double descend(Vector step) {
     const Vector precision = prior_precision();
     const auto cost = [&](const State& state) {
@@ -201,11 +220,18 @@ class Fit {
     const double before = cost(state_);
     step.conservativeResizeLike(Vector::Zero(signal_.size()));
     for (int halving = 0; halving < 8; ++halving, step /= 2) {
-      State next = signal_.at(state_.x + step);
+      // Larger and broader lines look much alike, and that valley is straight in the logarithm of the amplitudes.
+      const auto amplitudes = state_.x.head(signal_.metabolites());
+      const double growth =
+          std::clamp(amplitudes.dot(step.head(amplitudes.size())) / amplitudes.squaredNorm(), -0.7, 0.7);
+      Vector x = state_.x + step;
+      x.head(signal_.amplitudes()) =
+          (x.head(signal_.amplitudes()) - growth * state_.x.head(signal_.amplitudes())) * std::exp(growth);
+      State next = signal_.at(x);
       const double after = cost(next);
       if (!(after < before)) continue;
       state_ = std::move(next);
-      return before - after;
+      return before - after + std::pow(100 * growth, 2);
     }
     return 0;
   }
@@ -227,7 +253,8 @@ class Fit {
     for (Index s = 0; s < Strengths::count; ++s) gained += strengths_.update(s, explains[s], takes[s]);
 
     const double left = 1.0 * data_.size() * signal_.recorded() / signal_.model().bases.grid.points - takes.sum();
-    const double noise = std::max(least_noise_, noise_ * noise_ * pull.norm() / std::sqrt(std::max(left, 10.0)));
+    const double noise =
+        std::max(0.75 * measured_noise_, noise_ * noise_ * pull.norm() / std::sqrt(std::max(left, 10.0)));
     gained += 50 * std::pow(std::log(noise / noise_), 2);
     noise_ = noise;
     invert_spread();
@@ -238,10 +265,11 @@ class Fit {
   const Background& background_;
   Vector data_, prior_mean_;
   State state_;
-  double least_noise_, noise_;
+  double measured_noise_, noise_;
   Strengths strengths_;
   Matrix inverse_;                 // (Uᵀ C U)⁻¹
   Matrix freedom_;                 // The same with the parameters integrated out.
+  Matrix slopes_;                  // The last Jacobian.
   Vector peak_;                    // The last linearised posterior of the parameters: its mean,
   Matrix curvature_, covariance_;  // its precision and its covariance.
 };

@@ -20,15 +20,13 @@ struct RivalEcho {
 
 /// All that the fit knows of a protocol before it sees a spectrum.
 struct FitModel {
-  /// `simulation` says what artefacts and macromolecules to expect.
-  FitModel(BasisSet bases, BrainPrior amounts, const SimulationOptions& simulation = {});
+  explicit FitModel(BasisSet bases);
 
   double mhz() const { return bases.variants.front().mhz; }
   double te_ms() const { return bases.variants.front().te_ms; }
 
   BasisSet bases;  ///< The fit blends its variants.
   BrainPrior amounts;
-  Prior prior;
   Background background;
   Reported reported;
   Preprocessor preprocess;
@@ -39,10 +37,6 @@ struct FitModel {
 /// has one. `macromolecules` is the user's own spectrum of them. Recent models are kept, for all threads.
 std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own = nullptr,
                                               const Signal& macromolecules = {});
-
-/// The same with the bases and the prior that a network was trained on.
-std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet& bases,
-                                              const SimulationOptions& simulation);
 
 }  // namespace mcdrop::mrs
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <functional>
+#include <future>
 #include <iomanip>
 #include <mutex>
 #include <string>
@@ -15,16 +16,21 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
+/// The first thread to ask for a key makes its model, and only those that want the same one wait for it.
 inline std::shared_ptr<const FitModel> cached(const std::string& key, const std::function<FitModel()>& make) {
+  using Future = std::shared_future<std::shared_ptr<const FitModel>>;
   constexpr std::size_t most = 32;
   static std::mutex mutex;
-  static std::deque<std::pair<std::string, std::shared_ptr<const FitModel>>> recent;
-  const std::scoped_lock lock(mutex);
-  for (const auto& [known, model] : recent) {
-    if (known == key) return model;
-  }
-  if (recent.size() == most) recent.pop_front();
-  return recent.emplace_back(key, std::make_shared<const FitModel>(make())).second;
+  static std::deque<std::pair<std::string, Future>> recent;
+  std::packaged_task<std::shared_ptr<const FitModel>()> task([&] { return std::make_shared<const FitModel>(make()); });
+  std::unique_lock lock(mutex);
+  const auto found = std::ranges::find(recent, key, &std::pair<std::string, Future>::first);
+  const bool is_new = found == recent.end();
+  const Future model = is_new ? recent.emplace_back(key, task.get_future()).second : found->second;
+  if (recent.size() > most) recent.pop_front();
+  lock.unlock();
+  if (is_new) task();
+  return model.get();
 }
 
 /// What a basis depends on. The field is rounded to 0.25 %, so that one scanner's spectra share a basis.
@@ -55,12 +61,11 @@ inline std::string key_of(const BasisSet& bases) {
 
 }  // namespace detail
 
-MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases, BrainPrior own_amounts, const SimulationOptions& simulation)
+MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
     : bases(std::move(own_bases)),
-      amounts(std::move(own_amounts)),
-      prior(simulation.prior),
-      background(learn_background(bases, simulation)),
-      reported(bases.names),
+      amounts(bases.names, bases.coverage.low_mhz, bases.coverage.te_ms),
+      background(learn_background(bases)),
+      reported(bases.names, true),
       preprocess(bases) {
   double total = 0;
   for (const GridBasis& basis : bases.variants) total += basis.share;
@@ -85,27 +90,8 @@ MCDROP_DEFINITION std::shared_ptr<const FitModel> fit_model_for(const Acquisitio
         BasisSet bases = own != nullptr ? *own : protocol_basis_set(protocol, built_in_names);
         validate(bases);
         if (macromolecules.size() > 0) bases.macromolecules = macromolecules;
-        BrainPrior amounts(bases.names, bases.coverage.low_mhz, bases.coverage.te_ms);
-        FitModel model(std::move(bases), std::move(amounts));
-        model.reported = Reported(model.bases.names, true);
-        return model;
+        return FitModel(std::move(bases));
       });
-}
-
-MCDROP_DEFINITION std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet& bases,
-                                                                const SimulationOptions& simulation) {
-  const Acquisition protocol = detail::protocol_of(acquisition);
-  const bool range = bases.coverage.longest_te_ms.has_value();
-  std::string key = text(range ? detail::key_of(protocol) : text(bases.nearest_mhz(*protocol.mhz)),
-                         detail::key_of(bases), name_of(simulation.prior));
-  for (const MacromoleculeSource source : simulation.left_out) key += name_of(source);
-  return detail::cached(key, [&] {
-    // A model for a range of echo times holds only samples of it, so the fit simulates the protocol itself.
-    BasisSet own = range ? protocol_basis_set(protocol, metabolite_names) : bases;
-    own.keep_nearest(*protocol.mhz);
-    BrainPrior amounts(own.names, simulation.prior);
-    return FitModel(std::move(own), std::move(amounts), simulation);
-  });
 }
 
 }  // namespace mcdrop::mrs

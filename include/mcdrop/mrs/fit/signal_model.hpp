@@ -11,8 +11,10 @@
 
 #include "mcdrop/mrs/basis/moieties.hpp"
 #include "mcdrop/mrs/basis/relaxation.hpp"
+#include "mcdrop/mrs/fit/findings.hpp"
 #include "mcdrop/mrs/fit/fit_model.hpp"
 #include "mcdrop/mrs/fit/strengths.hpp"
+#include "mcdrop/mrs/fit/water_lineshape.hpp"
 #include "mcdrop/mrs/prepare/water_removal.hpp"
 #include "mcdrop/mrs/simulate/minor_singlets.hpp"
 
@@ -27,7 +29,8 @@ struct Parameter {
 
 /// The window of a brain's preprocessed spectrum as a function of its parameters:
 ///
-///     response(ppm) · FT[ lineshape(t) · (Σ amplitude · moiety(t) · own width and shift(t) + macromolecules(t)) ]
+///     response(ppm) · FT[ lineshape(t) · (Σ amplitude · moiety(t) · own width and shift(t) + macromolecules(t) +
+///     singlets(t)) ]
 ///
 /// The metabolites' amplitudes come first, in mM of a usual brain. Then come the other coarse parameters, which are
 /// enough to find the lines. Widths and shifts are in Hz at 3 T.
@@ -36,10 +39,11 @@ class SignalModel {
   /// The model at some parameters.
   struct State {
     Eigen::VectorXd x;
-    Eigen::MatrixXcd factors{};   ///< For each moiety: its own width and shift.
-    Eigen::MatrixXcd moieties{};  ///< With `factors`, for 1 mM, before the lineshape.
-    Signal sum{};                 ///< The sum of all signals, before the lineshape.
-    Signal voigt{}, lineshape{};  ///< Both hold the phase and the shift that alignment left.
+    Eigen::MatrixXcd factors{};      ///< For each moiety: its own width and shift.
+    Eigen::MatrixXcd moieties{};     ///< With `factors`, for 1 mM, before the lineshape.
+    Signal broad_factor{}, broad{};  ///< The macromolecules' own width and shift, and their signal with those.
+    Signal sum{};                    ///< The sum of all signals, before the lineshape.
+    Signal voigt{}, lineshape{};     ///< Both hold the phase and the shift that alignment left.
     Signal response{}, flat_window{};
     Eigen::VectorXd window{};  ///< The real parts, then the imaginary parts.
   };
@@ -49,8 +53,9 @@ class SignalModel {
     Eigen::VectorXd amplitudes;                     ///< A first guess.
     double doubt = 0;                               ///< How far off that may be beyond the usual, in mM.
     Index recorded = 0;                             ///< How many samples of the signal are not padding.
-    Eigen::ArrayXd water{};                         ///< The water's lineshape, if it is known.
+    std::optional<WaterLineshape> water{};          ///< The water's lineshape, if it is known.
     std::shared_ptr<const WaterRemoval> removal{};  ///< What the signal went through, if not the model's own.
+    std::vector<StrayPeak> strays{};                ///< Singlets to fit besides the basis.
   };
 
   SignalModel(const FitModel& model, const Start& start)
@@ -59,13 +64,11 @@ class SignalModel {
         seconds_(grid_.times() * hz_at_3t),
         recorded_(start.recorded),
         removal_(start.removal ? start.removal : model.preprocess.water_removal()) {
-    const double usual = worst_case(model.prior) / 2;
     add_metabolites(start);
-    add_others(usual);
-    add_voigt(start.water);
-    add_ripples(usual * (start.water.size() > 0 ? 0.1 : 1));
-    add_tissue(usual);
-    add_response(usual);
+    add_others(start.strays);
+    add_voigt(start);
+    add_tissue();
+    add_response();
     add_blend();
   }
 
@@ -74,6 +77,12 @@ class SignalModel {
   Index size() const { return std::ssize(parameters_); }
   Index metabolites() const { return model_.bases.size(); }
   Index recorded() const { return recorded_; }
+
+  /// The places of the stray peaks' amplitudes.
+  const std::vector<Index>& strays() const { return strays_; }
+
+  /// How many parameters, from the first, are amplitudes.
+  Index amplitudes() const { return broad_; }
 
   /// The place of the phase, which the shift and the Lorentzian width follow.
   Index phase() const { return voigt_; }
@@ -84,7 +93,9 @@ class SignalModel {
   }
 
   State at(const Eigen::VectorXd& x) const {
-    State state{x, basis_, blended_moieties(x), mixed(others_, x, metabolites())};
+    State state{x, basis_, blended_moieties(x), line(x[broad_ + 1], x[broad_])};
+    state.broad = mixed(model_.background.macromolecules, x, metabolites()).cwiseProduct(state.broad_factor);
+    state.sum = state.broad + mixed(singlets_, x, broad_ - singlets_.cols());
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
       double width = 0;
@@ -97,47 +108,54 @@ class SignalModel {
     state.voigt.tail(grid_.points - recorded_).setZero();
     state.lineshape = state.voigt.array() * (1 + mixed(ripples_, x, fine_).array());
     state.response = 1 + mixed(responses_, x, response_).array();
-    state.flat_window = window(state.sum.cwiseProduct(state.lineshape));
+    state.flat_window = unstacked(removal_->windows(state.sum.cwiseProduct(state.lineshape)));
     state.window = stacked(state.flat_window.cwiseProduct(state.response));
     return state;
   }
 
   /// The derivatives of `window` by the coarse parameters, or by all.
   Eigen::MatrixXd jacobian(const State& state, bool all) const {
-    Eigen::MatrixXcd slopes = Eigen::MatrixXcd::Zero(grid_.window_points, all ? size() : fine_);
+    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(2 * grid_.window_points, all ? size() : fine_);
     const auto fill = [&](Index first, const Eigen::MatrixXcd& terms, const Signal& factor) {
-      for (Index j = 0; j < terms.cols(); ++j) slopes.col(first + j) = window(terms.col(j).cwiseProduct(factor));
+      slopes.middleCols(first, terms.cols()) = windows(terms, factor, state);
     };
-    fill(metabolites(), others_, state.lineshape);
+    const Signal timed = -pi * seconds_ * state.lineshape.array();  // The derivative by a width.
+    fill(metabolites(), model_.background.macromolecules, state.lineshape.cwiseProduct(state.broad_factor));
+    fill(broad_ - singlets_.cols(), singlets_, state.lineshape);
+    fill(broad_, state.broad, timed);
+    slopes.col(broad_ + 1) = by_shift(slopes.col(broad_));
     fill(voigt_, voigt_terms_, state.sum.cwiseProduct(state.lineshape));
 
+    const Eigen::MatrixXd one_mm = windows(state.moieties, state.lineshape, state);
+    for (Index j = 0; j < basis_.cols(); ++j)
+      slopes.col(moieties_[j].metabolite) += moieties_[j].gain_at(state.x) * one_mm.col(j);
+    if (!all) return slopes;
+
+    const Eigen::MatrixXd by_width = windows(state.moieties, timed, state);
     Eigen::MatrixXcd by_blend = Eigen::MatrixXcd::Zero(grid_.points, std::ssize(changes_));
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
-      const Signal fid = state.moieties.col(j).cwiseProduct(state.lineshape), one_mm = window(fid);
-      slopes.col(moiety.metabolite) += moiety.gain_at(state.x) * one_mm;
-      if (!all) continue;
       const double amplitude = state.x[moiety.metabolite] * moiety.gain_at(state.x);
-      const Signal by_width = -pi * amplitude * window(seconds_ * fid.array());
-      for (const auto& [p, factor] : moiety.widths) slopes.col(p) += factor * by_width;
-      for (const Index p : moiety.shifts) slopes.col(p) -= 2.0 * i * by_width;
-      if (moiety.gain) slopes.col(*moiety.gain) += state.x[moiety.metabolite] * one_mm;
+      for (const auto& [p, factor] : moiety.widths) slopes.col(p) += factor * amplitude * by_width.col(j);
+      for (const Index p : moiety.shifts) slopes.col(p) += amplitude * by_shift(by_width.col(j));
+      if (moiety.gain) slopes.col(*moiety.gain) += state.x[moiety.metabolite] * one_mm.col(j);
       for (Index v = 0; v < by_blend.cols(); ++v)
         by_blend.col(v) += amplitude * changes_[v].col(j).cwiseProduct(state.factors.col(j));
     }
-    if (all) {
-      fill(blend_, by_blend, state.lineshape);
-      fill(fine_, ripples_, state.sum.cwiseProduct(state.voigt));
-    }
-    slopes.array().colwise() *= state.response.array();
-    if (all) slopes.middleCols(response_, responses_.cols()) = responses_.array().colwise() * state.flat_window.array();
-    Eigen::MatrixXd parts(2 * slopes.rows(), slopes.cols());
-    parts << slopes.real(), slopes.imag();
-    return parts;
+    fill(blend_, by_blend, state.lineshape);
+    fill(fine_, ripples_, state.sum.cwiseProduct(state.voigt));
+    for (Index j = 0; j < responses_.cols(); ++j)
+      slopes.col(response_ + j) = stacked(responses_.col(j).cwiseProduct(state.flat_window));
+    return slopes;
   }
 
-  /// Water removal takes a little of the brain too. Left out, that would cost broad lines some 2 % of their area.
-  Signal window(const Signal& fid) const { return removal_->window(fid); }
+  /// The stacked windows of `signals` times `factor`, with the state's response. Water removal takes a little of the
+  /// brain too. Left out, that would cost broad lines some 2 % of their area.
+  Eigen::MatrixXd windows(const Eigen::MatrixXcd& signals, const Signal& factor, const State& state) const {
+    Eigen::MatrixXd result = removal_->windows(signals.array().colwise() * factor.array());
+    for (auto column : result.colwise()) column = stacked(unstacked(column).cwiseProduct(state.response));
+    return result;
+  }
 
   /// The blend of the variants that the state has, a column for each metabolite.
   Eigen::MatrixXcd blended_basis(const State& state) const {
@@ -159,6 +177,8 @@ class SignalModel {
  private:
   static constexpr Complex i{0, 1};
   static constexpr double pi = std::numbers::pi;
+  static constexpr std::array bump_centres{0.07, 0.11, 0.16, 0.23};
+  static constexpr double usual = 0.5;  // How far usual tissue and a usual scan depart from ideal ones, from 0 to 1.
 
   /// The places of the parameters that a column of the basis takes.
   struct Moiety {
@@ -169,6 +189,8 @@ class SignalModel {
 
     double gain_at(const Eigen::VectorXd& x) const { return gain ? 1 + x[*gain] : 1; }
   };
+
+  static Eigen::VectorXd by_shift(const Eigen::VectorXd& by_width) { return stacked(-2.0 * i * unstacked(by_width)); }
 
   Eigen::MatrixXcd blended_moieties(const Eigen::VectorXd& x) const {
     Eigen::MatrixXcd moieties = basis_;
@@ -226,48 +248,61 @@ class SignalModel {
     for (std::size_t v = 0; v < changes_.size(); ++v) add({{0, 1.3 * std::sqrt(model_.bases.variants[v].share)}});
   }
 
-  void add_others(double usual) {
-    const Eigen::MatrixXcd& macromolecules = model_.background.macromolecules;
-    add(others_, macromolecules.col(0), {.mean = 1, .sd = 0.25, .guessed = 1});
-    for (Index j = 1; j < macromolecules.cols(); ++j)
-      add(others_, macromolecules.col(j), {0, 1, ParameterGroup::macromolecules});
+  void add_others(const std::vector<StrayPeak>& strays) {
+    add({{.mean = 1, .sd = 0.4, .guessed = 1}});
+    for (Index j = 1; j < model_.background.macromolecules.cols(); ++j) add({{0, 1, ParameterGroup::macromolecules}});
+    singlets_.resize(grid_.points, 0);
     for (const auto& [name, ppm, protons] : minor_singlets) {
       if (index_of(model_.bases.names, name)) continue;
       const Range range = metabolite_prior(name).wide;
-      add(others_, grid_.signal({ppm, protons}),
+      add(singlets_, grid_.signal({ppm, protons}),
           {.mean = usual * range.middle() / 2, .sd = 0.8 * usual * range.high, .guessed = 1});
     }
+    for (const StrayPeak& stray : strays) {  // Each has an amplitude and, to first order, a phase, a width and a shift.
+      const Signal line = grid_.signal({stray.ppm}), timed = pi * seconds_ * line.array();
+      const double size = std::abs(stray.protons) + 1;
+      strays_.push_back(this->size());
+      add(singlets_, line, {stray.protons, 3 * size});
+      add(singlets_, i * line, {0, 0.1 * size});
+      for (const Complex phase : {Complex(1), i}) add(singlets_, phase * timed, {0, size});
+    }
+    // The macromolecules have a width and a shift of their own. A measured shape holds the width of the scan that it
+    // came from, so the width may be negative.
+    broad_ = add({{0, 3}, {0, 0.7}});
   }
 
-  /// The terms of the line's logarithm: phase, shift, Lorentzian width, and Gaussian rate in 1/s². Where the water's
-  /// lineshape is known they correct that, above all for water's shorter T2.
-  void add_voigt(const Eigen::ArrayXd& water) {
-    const bool known = water.size() > 0;
-    known_shape_ = known ? water : Eigen::ArrayXd::Ones(grid_.points);
+  /// A bump in time that is 1 at `centre`, in seconds.
+  Eigen::ArrayXd bump_at(double centre) const {
+    return (seconds_ / centre * (1 - seconds_ / centre).exp()).square().cube();
+  }
+
+  /// The terms of the line's logarithm: phase, shift, Lorentzian width, Gaussian rate in 1/s², and the passing phases
+  /// of an eddy current or a lopsided line. A water scan tells the Gaussian rate, and but for T2 the width. Each has a
+  /// group of its own, so that the fit lets go of one that the spectrum contradicts.
+  void add_voigt(const Start& start) {
+    const auto& water = start.water;
+    known_shape_ = water ? water->departure : Eigen::ArrayXd::Ones(grid_.points);
+    Parameter width{.mean = 2.9, .sd = 3, .guessed = 0.8}, rate{.mean = 150, .sd = 200, .guessed = 0.8};
+    if (water) rate = {water->gaussian, 6, ParameterGroup::field};
+    if (water && start.doubt == 0) {
+      const double water_t2_ms = 70 * std::pow(128 / model_.mhz(), 0.3);
+      const double t2_ms = metabolite_relaxation("Cr", model_.mhz()).t2_ms;
+      width = {water->lorentzian + width_of(t2_ms) - width_of(water_t2_ms), 1.2, ParameterGroup::relaxation};
+    }
     voigt_ = size();
     add(voigt_terms_, Signal::Constant(grid_.points, i), {0, 0.5});
     add(voigt_terms_, 2 * pi * i * seconds_, {0, 4});
-    const double water_t2_ms = 70 * std::pow(128 / model_.mhz(), 0.3);
-    add(voigt_terms_, -pi * seconds_,
-        {.mean = known ? width_of(metabolite_relaxation("Cr", model_.mhz()).t2_ms) - width_of(water_t2_ms) : 2.9,
-         .sd = known ? 1.5 : 3.0,
-         .guessed = 0.8});
-    add(voigt_terms_, -seconds_.square(),
-        known ? Parameter{0, 20, ParameterGroup::lineshape} : Parameter{.mean = 150, .sd = 200, .guessed = 0.8});
+    add(voigt_terms_, -pi * seconds_, width);
+    add(voigt_terms_, -seconds_.square(), rate);
+    const double doubt = water ? 0.3 : 1;
+    for (const double lifetime : {0.025, 0.07})
+      add(voigt_terms_, i * (-seconds_ / lifetime).exp(), {0, 0.1 * doubt, ParameterGroup::asymmetry});
+    for (const double centre : bump_centres)
+      add(voigt_terms_, i * bump_at(centre), {0, 5.7 * doubt * centre * centre, ParameterGroup::asymmetry});
     fine_ = size();
-  }
-
-  /// How the lineshape departs from a Voigt line: by bumps in time, and by an eddy current's passing phase.
-  void add_ripples(double usual) {
-    for (const double centre : {0.07, 0.11, 0.16, 0.23}) {
-      const Signal bump = (seconds_ / centre * (1 - seconds_ / centre).exp()).square().cube();
-      for (const Complex phase : {Complex(1), i}) {
-        add(ripples_, phase * bump, {0, 8 * centre * centre * std::sqrt(usual), ParameterGroup::lineshape});
-      }
-    }
-    for (const double lifetime : {0.025, 0.07}) {
-      add(ripples_, i * (-seconds_ / lifetime).exp(), {0, 0.15 * std::sqrt(usual), ParameterGroup::lineshape});
-    }
+    // The magnitude departs from a Voigt line's mostly late, where that says little about the lines' areas.
+    for (const double centre : bump_centres)
+      add(ripples_, bump_at(centre), {0, 200 * doubt * std::pow(centre, 3.5), ParameterGroup::lineshape});
   }
 
   /// The Lorentzian width that a T2 gives.
@@ -275,7 +310,7 @@ class SignalModel {
 
   /// Each moiety's own width and shift, as `Mixer` draws them. The widths also follow the published T2s, to a degree
   /// that the fit finds.
-  void add_tissue(double usual) {
+  void add_tissue() {
     const Index published = add({{0.5, 0.5}});
     const double creatine = width_of(metabolite_relaxation("Cr", model_.mhz()).t2_ms);
     for (Index k = 0; k < metabolites(); ++k) {
@@ -306,7 +341,7 @@ class SignalModel {
   }
 
   /// The terms of `draw_response`.
-  void add_response(double usual) {
+  void add_response() {
     const double first = grid_.window_ppm, last = first - (grid_.window_points - 1) * grid_.step_ppm();
     const Eigen::ArrayXd ppm = Eigen::ArrayXd::LinSpaced(grid_.window_points, first, last);
     response_ = size();
@@ -328,13 +363,15 @@ class SignalModel {
   Index recorded_;
   std::shared_ptr<const WaterRemoval> removal_;
   std::vector<Parameter> parameters_;
-  Index voigt_ = 0, fine_ = 0, response_ = 0, blend_ = 0;  // Places among the parameters. The ripples are at `fine_`.
+  Index broad_ = 0, voigt_ = 0, fine_ = 0, response_ = 0,
+        blend_ = 0;  // Places among the parameters. The ripples are at `fine_`.
   std::vector<Moieties::Rest> rests_;
   std::vector<Moiety> moieties_;
+  std::vector<Index> strays_;
   Eigen::MatrixXcd basis_;  // A column per moiety.
   std::vector<Eigen::MatrixXcd> changes_;
   Eigen::ArrayXd known_shape_;
-  Eigen::MatrixXcd others_, voigt_terms_, ripples_, responses_;
+  Eigen::MatrixXcd singlets_, voigt_terms_, ripples_, responses_;
 };
 
 }  // namespace mcdrop::mrs

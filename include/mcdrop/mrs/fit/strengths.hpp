@@ -17,6 +17,9 @@ enum class ParameterGroup {
   macromolecules,
   choline,
   suppression,
+  asymmetry,
+  field,       ///< How far the lines' Gaussian decay lies from the water's.
+  relaxation,  ///< How far their Lorentzian width lies from what the water's suggests.
   none
 };
 
@@ -29,9 +32,15 @@ class Strengths {
   Strengths() {
     logarithms_.fill(1);
     std::fill_n(logarithms_.begin(), Background::sources, 2);
+    logarithms_[static_cast<Index>(ParameterGroup::field)] = 7;  // The water has to earn its say.
   }
 
-  double operator[](Index which) const { return which < count ? std::exp(logarithms_[which]) : 1; }
+  /// A water scan that is wrong about the field is trusted less about the width too.
+  double operator[](Index which) const {
+    if (which == count) return 1;
+    const double distrust = std::max(logarithms_[static_cast<Index>(ParameterGroup::field)] - 1, 0.0);
+    return std::exp(logarithms_[which] + (which == static_cast<Index>(ParameterGroup::relaxation) ? distrust : 0));
+  }
 
   /// At the most probable strength, the χ² that a term `explains` equals the degrees of freedom that it `takes`, but
   /// for the pull of its log-normal prior. This moves there, and gives the gain in χ².
@@ -42,6 +51,8 @@ class Strengths {
       const double shrunk = explains * std::exp(-change);
       change += std::clamp((shrunk - takes - stiffness * (offset + change)) / (shrunk + stiffness), -1.0, 1.0);
     }
+    // A lineshape that is free enough could stand in for the amplitudes' common scale.
+    if (which == static_cast<Index>(ParameterGroup::lineshape)) change = std::min(change, 2.5 - logarithms_[which]);
     logarithms_[which] += change;
     return (takes + stiffness) * change * change / 2;
   }
@@ -50,21 +61,26 @@ class Strengths {
   struct Normal {
     double mean, sd;
   };
-  // The priors of the logarithms, in the order of the enumerators. Fat and receivers vary the most.
-  static constexpr std::array<Normal, count> priors{{{-2, 2},
-                                                     {0, 1},
-                                                     {0, 3},
-                                                     {-1, 4},
-                                                     {0, 2},
-                                                     {0, 3},
-                                                     {0, 3},
-                                                     {0, 0.5},
-                                                     {-1, 2},
-                                                     {0, 1.2},
-                                                     {0, 1.2},
-                                                     {-3, 3},
-                                                     {-2, 4},
-                                                     {-1, 2}}};
+  // The priors of the logarithms, in the order of the enumerators.
+  static constexpr std::array<Normal, count> priors{{
+      {-3, 2.5},  // The rest of the macromolecules
+      {-1, 2},    // Unfamiliar lines
+      {0, 3},     // Lipids
+      {-1, 4},    // Scalp fat
+      {0, 2},     // Baseline
+      {0, 3},     // Leftover water
+      {0, 3},     // Receiver
+      {0, 0.5},   // Offset
+      {-1, 2},    // Lineshape
+      {0, 1.2},   // Tissue
+      {0, 1.2},   // Response
+      {-3, 3},    // The macromolecules' components
+      {-2, 4},    // Free choline
+      {-1, 2},    // Water suppression
+      {-1, 2},    // Asymmetry
+      {0, 3},     // Field
+      {0, 2},     // Relaxation
+  }};
 
   std::array<double, count> logarithms_{};
 };

@@ -40,12 +40,26 @@ struct DicomSpectrum {
   Header header;
   std::string_view data;
   std::optional<VoxelBox> voxel{};
+  std::string voxel_doubt{};
 };
 
 /// Three of a field's numbers from `first` on, or NaN if it has too few.
 inline Eigen::Vector3d three_of(const std::vector<double>& numbers, std::size_t first = 0) {
   if (numbers.size() < first + 3) return Eigen::Vector3d::Constant(NAN);
   return Eigen::Vector3d::Map(&numbers[first]);
+}
+
+/// The voxel's centre in the text of Siemens' protocol, which leaves out a coordinate that is zero. It is NaN if all
+/// are.
+inline Eigen::Vector3d protocol_position(std::string_view protocol) {
+  Eigen::Array3d position = Eigen::Array3d::Constant(NAN);
+  for (int k = 0; k < 3; ++k) {
+    const auto at = protocol.find(text("sSpecPara.sVoI.sPosition.d", std::array{"Sag", "Cor", "Tra"}[k]));
+    if (at == std::string_view::npos) continue;
+    const std::string_view line = protocol.substr(at, protocol.find('\n', at) - at);
+    position[k] = parse_number(trimmed(line.substr(line.find('=') + 1))).value_or(NAN);
+  }
+  return position.isNaN().all() ? position : position.isNaN().select(0, position).eval();
 }
 
 inline DicomSpectrum siemens_spectrum(const DicomFields& file) {
@@ -64,6 +78,11 @@ inline DicomSpectrum siemens_spectrum(const DicomFields& file) {
   spectrum.voxel = dicom_box(three_of(directions), three_of(directions, 3),
                              vector_in(spectrum.header, "Voi", "", {"ReadoutFoV", "PhaseFoV", "Thickness"}),
                              three_of(csa.numbers("VoiPosition")));
+  const Eigen::Vector3d planned = protocol_position(file.bytes(file.private_tag(0x0029'1020, "SIEMENS CSA HEADER")));
+  if (const double mm = (planned - three_of(csa.numbers("VoiPosition"))).norm(); mm > same_voxel_mm) {
+    spectrum.voxel_doubt =
+        text("the header's VoiPosition and the position in its protocol disagree by ", std::lround(mm), " mm");
+  }
   return spectrum;
 }
 
@@ -173,7 +192,8 @@ inline Recording decode_dicom_spectrum(const DicomSpectrum& spectrum) {
                       .nucleus = proton(header.string("ImagedNucleus")),
                       .voxel = spectrum.voxel,
                       .averages = header.positive("NumberOfAverages"),
-                      .eddy_corrected = header.string("WaterReferencedPhaseCorrection") == "YES"},
+                      .eddy_corrected = header.string("WaterReferencedPhaseCorrection") == "YES",
+                      .voxel_doubt = spectrum.voxel_doubt},
       .unlabelled = frames > 1,
       .inversion_ms = header.positive("InversionTime").value_or(0)};
   set_sequence(recording.acquisition, header, header.positive("MixingTime"));

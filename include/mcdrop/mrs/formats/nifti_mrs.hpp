@@ -66,31 +66,6 @@ inline void add_json_fields(Header& header, std::string_view content) {
   }
 }
 
-/// The JSON file that BIDS keeps beside a scan.
-inline std::filesystem::path sidecar_of(std::filesystem::path path) {
-  if (lower_case(path.extension().string()) == ".gz") path.replace_extension();
-  return path.replace_extension(".json");
-}
-
-/// The sidecars that BIDS lets a scan inherit from, the most general first, and then its own. One in a folder above
-/// applies if it has the scan's name without the session, the subject and the run, or just its suffix: svs.json.
-inline std::vector<std::filesystem::path> sidecars_of(const std::filesystem::path& path) {
-  std::vector<std::filesystem::path> files{sidecar_of(path)};
-  const std::string name = files[0].filename(), subject = bids_entity(path, "sub");
-  std::string general;
-  for (const std::string_view word : split(name, '_')) {
-    if (!word.starts_with("sub-") && !word.starts_with("ses-") && !word.starts_with("run-")) general += text('_', word);
-  }
-  for (auto folder = absolute(path).lexically_normal();
-       !subject.empty() && !general.empty() && bids_entity(folder, "sub") == subject;) {
-    folder = folder.parent_path();
-    files.insert(files.begin(),
-                 {folder / name.substr(name.rfind('_') + 1), folder / general.substr(1), folder / (subject + general)});
-  }
-  std::erase_if(files, [](const auto& file) { return !exists(file); });
-  return files;
-}
-
 struct CoilAxis {
   Index coils = 1, stride = 1;  ///< The stride counts signals.
 };
@@ -184,7 +159,7 @@ inline Recording read_nifti_mrs(const std::filesystem::path& path) {
     file.refuse("expected complex numbers, got ", nifti_datatype_string(image.datatype));
   }
   formats::Header header;
-  for (const auto& sidecar : formats::sidecars_of(path)) {
+  for (const auto& sidecar : sidecars_of(path)) {
     formats::parse_file(sidecar, [&](std::string_view content) { formats::add_json_fields(header, content); });
   }
   return naming(path, [&] {

@@ -72,7 +72,12 @@ inline bool are_repeats(const Recording& first, const Recording& next) {
 }
 
 MCDROP_DEFINITION Inventory find_spectra(const std::vector<std::filesystem::path>& inputs) {
-  return take_inventory(inputs, judge, text("spectra: ", formats_read));
+  const auto judge_original = [&](const std::filesystem::path& path) {
+    return is_bids_copy(path, inputs)
+               ? Verdict{Verdict::routine, "in BIDS's derivatives or sourcedata; name that folder to use it"}
+               : judge(path);
+  };
+  return take_inventory(inputs, judge_original, text("spectra: ", formats_read));
 }
 
 MCDROP_DEFINITION std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files) {

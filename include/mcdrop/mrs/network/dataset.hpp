@@ -1,12 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
-#include "mcdrop/backend/cpu/threads.hpp"
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/core/tensor.hpp"
 #include "mcdrop/mrs/prepare/preprocessing.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
@@ -14,15 +12,7 @@
 namespace mcdrop::mrs {
 
 /// No two splits share a spectrum, whatever the seed.
-enum class Split : std::uint64_t { training, validation, test, calibration };
-
-/// Runs job(0), ..., job(count - 1), each on whichever thread is free.
-inline void side_by_side(Index count, const std::function<void(Index)>& job) {
-  std::atomic<Index> next = 0;
-  cpu::run_workers(static_cast<int>(std::clamp<Index>(count, 1, cpu::threads())), [&](int) {
-    for (Index i = next++; i < count; i = next++) job(i);
-  });
-}
+enum class Split : std::uint64_t { training, validation, test };
 
 /// A simulated spectrum, before and after preprocessing.
 struct SimulatedCase {

@@ -5,6 +5,7 @@
 #include "mcdrop/models/resnet.hpp"
 #include "mcdrop/mrs/basis/basis_set.hpp"
 #include "mcdrop/mrs/basis/reported.hpp"
+#include "mcdrop/mrs/network/recipe.hpp"
 #include "mcdrop/mrs/network/whitening.hpp"
 #include "mcdrop/mrs/simulate/prior.hpp"
 #include "mcdrop/train/loss.hpp"
@@ -13,17 +14,18 @@ namespace mcdrop::mrs {
 
 /// Lee and Kim's network: from a preprocessed spectrum to the metabolite-only spectrum and its variance.
 ///
-/// The spectrum is tied to the basis: the ResNet gives amplitudes, each relative to a usual one, and the spectrum is
-/// their mixture. An output row is that spectrum, its log variance, the amplitudes, and the log of the mean absolute
-/// error of each reported quantity. The last weights the loss, and calibration makes an interval of it.
+/// An output row starts with that spectrum and its log variance. With `Head::amplitudes` the spectrum is a mixture of
+/// the basis, and the row goes on with the amplitudes, each relative to a usual one, and the log of the mean absolute
+/// error of each reported quantity, which weights the loss.
 template <class B>
 class SpectrumNetwork {
   using V = Var<float, B>;
 
  public:
   /// The inputs, length and outputs of `architecture` follow from the bases.
-  SpectrumNetwork(const ResNetOptions& architecture, const BasisSet& bases, Random random)
-      : metabolites_(bases.size()),
+  SpectrumNetwork(const ResNetOptions& architecture, Head head, const BasisSet& bases, Random random)
+      : head_(head),
+        metabolites_(bases.size()),
         points_(bases.grid.fine_points()),
         reported_(bases.names),
         whiten_(2 * bases.grid.window_points),
@@ -31,7 +33,9 @@ class SpectrumNetwork {
         direct_(2 * bases.grid.window_points, metabolites_, random),
         variance_(variance_rank, points_, random) {
     constexpr double usual_scale = 90;  // Of a spectrum in mM, as preprocessing finds it.
-    const Signal lineshape = bases.grid.signal({.lorentzian = 2 * hz_at_3t, .gaussian = 3 * hz_at_3t});
+    // Narrow lines without tails keep a weak metabolite's variance apart from that of its strong neighbours.
+    const Signal lineshape =
+        bases.grid.signal({.lorentzian = (head == Head::points ? 0 : 2) * hz_at_3t, .gaussian = 3 * hz_at_3t});
     const Eigen::VectorXd units = usual_concentrations(bases.names) / usual_scale;
     Eigen::MatrixXd patterns(points_, metabolites_);
     for (Index k = 0; k < metabolites_; ++k) {
@@ -48,24 +52,34 @@ class SpectrumNetwork {
     const V x = whiten_(input);
     // The offsets start a new network at usual amplitudes, with errors of a usual size.
     const V features = body_(x, pass);
+    if (head_ == Head::points) {
+      const Eigen::VectorXd spread = usual_spread();
+      return concatenate(
+          spectrum(0.2 * direct_(flatten(x)) + 1) + channels(features, 0, points_) * row(x, 0.5 * spread),
+          channels(features, points_, points_) + row(x, 2 * spread.array().log() - 1));
+    }
     const V amplitudes = 0.5 * channels(features, 0, metabolites_) + 0.2 * direct_(flatten(x)) + 1;
     const V log_errors = channels(features, metabolites_, quantities()) + -1;
     const V log_variance = variance_(channels(features, metabolites_ + quantities(), variance_rank)) + -4;
     return concatenate(concatenate(spectrum(amplitudes), log_variance), concatenate(amplitudes, log_errors));
   }
 
-  /// The heteroscedastic Gaussian loss on the spectrum, which strong peaks rule, and a Laplace loss on each reported
-  /// quantity, which gives weak metabolites a say. `target` holds the true amplitudes over `units`.
+  /// Kendall and Gal's heteroscedastic Gaussian loss on the spectrum. `Head::amplitudes` adds a Laplace loss on each
+  /// reported quantity, which gives weak metabolites a say. `target` holds the true amplitudes over `units`.
   V loss(const V& output, const V& target) const {
+    const V log_variance = channels(output, points_, points_);
+    const V of_spectrum = gaussian_loss(channels(output, 0, points_), log_variance, spectrum(target));
+    if (head_ == Head::points) {
+      // Where no metabolite has a line the error can vanish, so each point is charged a least error.
+      return of_spectrum + 0.5 * mean(exp(-log_variance) * row(output, (0.05 * usual_spread()).cwiseAbs2()));
+    }
     constexpr double spectrum_weight = 0.2;
     Eigen::MatrixXd shares = reported_.weights * units().asDiagonal();
     shares.array().colwise() /= shares.rowwise().sum().eval().array();
     const V errors = linear(channels(output, 2 * points_, metabolites_) - target,
                             output.constant(columns_to_tensor(shares.transpose())));
     const V log_errors = channels(output, 2 * points_ + metabolites_, quantities());
-    return mean(abs(errors) * exp(-log_errors) + log_errors) +
-           spectrum_weight *
-               gaussian_loss(channels(output, 0, points_), channels(output, points_, points_), spectrum(target));
+    return mean(abs(errors) * exp(-log_errors) + log_errors) + spectrum_weight * of_spectrum;
   }
 
   /// The amplitude of each metabolite, on the scale of the network's input, that the network calls 1.
@@ -75,7 +89,7 @@ class SpectrumNetwork {
     visitor("whiten", self.whiten_);
     visitor("body", self.body_);
     visitor("direct", self.direct_);
-    visitor("variance", self.variance_);
+    if (self.head_ == Head::amplitudes) visitor("variance", self.variance_);
     visitor("units", self.units_);
     visitor("patterns", self.patterns_);
   }
@@ -86,13 +100,22 @@ class SpectrumNetwork {
   Index quantities() const { return std::ssize(reported_.names); }
   V spectrum(const V& amplitudes) const { return linear(amplitudes, amplitudes.constant(patterns_)); }
 
+  static V row(const V& beside, const Eigen::VectorXd& values) { return beside.constant(columns_to_tensor(values)); }
+
+  /// Roughly how much each point of the spectrum varies between brains.
+  Eigen::VectorXd usual_spread() const {
+    const Eigen::VectorXd spread = 0.25 * tensor_to_columns(patterns_).colwise().norm();
+    return spread.array() + 0.1 * spread.mean();
+  }
+
   ResNetOptions completed(ResNetOptions options, const Grid& grid) const {
     options.inputs = 2;
     options.length = grid.window_points;
-    options.outputs = metabolites_ + quantities() + variance_rank;
+    options.outputs = head_ == Head::points ? 2 * points_ : metabolites_ + quantities() + variance_rank;
     return options;
   }
 
+  Head head_;
   Index metabolites_, points_;
   Reported reported_;
   Whitening whiten_;

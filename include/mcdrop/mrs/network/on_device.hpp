@@ -21,7 +21,7 @@ namespace mcdrop::mrs {
 template <class B>
 void TrainedNetwork::run_on(const BasisSet& bases) {
   using Net = SpectrumNetwork<B>;
-  const auto network = prepare(with_weights<Net>(weights_, architecture_, bases, Random(0)));
+  const auto network = prepare(with_weights<Net>(weights_, architecture_, head_, bases, Random(0)));
   sample_ = [network](const Tensor<float>& inputs, const Sampling& how) {
     return sample(network, inputs,
                   {.passes = how.passes,
@@ -38,7 +38,7 @@ TrainedNetwork train_network(const BasisSet& bases, const TrainingRecipe& settin
   validate(settings);
   const Cpu::ThreadLimit limit(run.threads);
   const SimulatedSet source(bases, settings.simulation, settings.seed);
-  SpectrumNetwork<B> network(settings.architecture, bases, Random(settings.seed));
+  SpectrumNetwork<B> network(settings.architecture, settings.head, bases, Random(settings.seed));
   network.adapt_to(source(Split::training, 0, std::min<Index>(settings.spectra, 8192)).inputs);
 
   const auto batch = [&, units = network.units()](Split split, Index number) {
@@ -61,7 +61,7 @@ TrainedNetwork train_network(const BasisSet& bases, const TrainingRecipe& settin
   run.weight_decay = settings.weight_decay;
   run.seed = settings.seed;
   train(network, std::bind_front(&SpectrumNetwork<B>::loss, &network), training, validation, run);
-  return {settings.architecture, bases, state(network)};
+  return {settings, bases, state(network)};
 }
 
 }  // namespace mcdrop::mrs

@@ -20,7 +20,6 @@ namespace mcdrop::mrs {
 struct NetworkPrediction {
   Eigen::MatrixXd mean, aleatoric_variance, epistemic_variance;  ///< Those of the metabolite-only spectrum.
   Eigen::MatrixXd amplitudes, uncertainty_percent;               ///< A row per reported quantity.
-  Eigen::MatrixXd sd;  ///< The SD of `amplitudes`, as the network predicts it. It is not calibrated.
 };
 
 struct Sampling {
@@ -34,7 +33,7 @@ struct Sampling {
 class TrainedNetwork {
  public:
   /// It runs on the CPU at first. Throws if the weights do not fit the architecture and the bases.
-  TrainedNetwork(ResNetOptions architecture, const BasisSet& bases, Archive weights);
+  TrainedNetwork(const TrainingRecipe& recipe, const BasisSet& bases, Archive weights);
 
   /// Copies the weights to the back end B, where all later predictions run. Defined in on_device.hpp.
   template <class B>
@@ -49,11 +48,15 @@ class TrainedNetwork {
   /// The amplitudes that `predict` gives, without the sums, for any number of spectra. One pass is allowed.
   Eigen::MatrixXd amplitudes(const Tensor<float>& inputs, const Sampling& sampling) const;
 
+  /// The spectrum that the network should predict for these amplitudes of the metabolites.
+  Eigen::VectorXd ideal_spectrum(const Eigen::VectorXd& amplitudes) const { return basis_ * amplitudes; }
+
  private:
   /// What comes out negative is raised to a thousandth of the usual amplitude, so that every ratio exists.
   Eigen::MatrixXd amplitudes_in(const Eigen::MatrixXd& spectra) const;
 
   ResNetOptions architecture_;
+  Head head_;
   Archive weights_;
   std::function<Tensor<float>(const Tensor<float>&, const Sampling&)> sample_;  // It gives every pass's output.
   Eigen::VectorXd units_;  // The amplitude of each metabolite that the network calls 1.

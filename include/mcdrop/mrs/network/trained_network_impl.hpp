@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "mcdrop/mrs/network/on_device.hpp"
@@ -11,8 +10,11 @@
 
 namespace mcdrop::mrs {
 
-MCDROP_DEFINITION TrainedNetwork::TrainedNetwork(ResNetOptions architecture, const BasisSet& bases, Archive weights)
-    : architecture_(std::move(architecture)), weights_(std::move(weights)), sums_(Reported(bases.names).weights) {
+MCDROP_DEFINITION TrainedNetwork::TrainedNetwork(const TrainingRecipe& recipe, const BasisSet& bases, Archive weights)
+    : architecture_(recipe.architecture),
+      head_(recipe.head),
+      weights_(std::move(weights)),
+      sums_(Reported(bases.names).weights) {
   run_on<Cpu>(bases);
   units_ = tensor_to_columns(weights_.tensors.at("units"));
   if (!(units_.minCoeff() > 0)) fail<FileError>("units holds zeros: the file is damaged");
@@ -42,29 +44,17 @@ MCDROP_DEFINITION NetworkPrediction TrainedNetwork::predict(const Tensor<float>&
                                                             const Sampling& sampling) const {
   const Index points = basis_.rows(), count = inputs.shape().batch();
   const Eigen::MatrixXd outputs = tensor_to_columns(sample_(inputs, sampling));
-  Eigen::MatrixXd errors(sums_.rows(), count), mean(points, count), aleatoric(points, count), epistemic(points, count);
+  Eigen::MatrixXd mean(points, count), aleatoric(points, count), epistemic(points, count);
   for (Index i = 0; i < count; ++i) {
     const Eigen::MatrixXd spectra = outputs.block(0, i * sampling.passes, points, sampling.passes);
     mean.col(i) = spectra.rowwise().mean();
     epistemic.col(i) = epistemic_variance(spectra);
     aleatoric.col(i) = aleatoric_variance(outputs.block(points, i * sampling.passes, points, sampling.passes));
-    errors.col(i) = outputs.bottomRows(errors.rows())
-                        .middleCols(i * sampling.passes, sampling.passes)
-                        .array()
-                        .exp()
-                        .rowwise()
-                        .mean();
   }
 
   const Eigen::MatrixXd amplitudes = product(sums_, amplitudes_in(mean));
   const Eigen::MatrixXd two_sd = product(sums_, two_sd_coefficients(basis_, aleatoric + epistemic));
-  const Eigen::VectorXd sd_per_error = std::sqrt(std::numbers::pi / 2) * product(sums_, units_);
-  return {mean,
-          aleatoric,
-          epistemic,
-          amplitudes,
-          percent_uncertainty(two_sd, amplitudes),
-          sd_per_error.asDiagonal() * errors};
+  return {mean, aleatoric, epistemic, amplitudes, percent_uncertainty(two_sd, amplitudes)};
 }
 
 #ifdef MCDROP_PREBUILT

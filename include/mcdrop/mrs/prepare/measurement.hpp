@@ -15,6 +15,7 @@ struct Measurement {
   std::vector<std::string> steps{};  ///< Sentences for the user: what was combined.
   std::vector<std::string> notes{};  ///< Sentences for the user: what was left out or is in doubt.
   bool coils_combined = false, transients_aligned = false;
+  std::optional<Fid> eddy_water{};  ///< A second water scan, which corrects eddy currents in place of `water`.
 };
 
 /// Combines coils, then aligns and averages transients. Both scans get the same weights, which the water decides,

@@ -81,6 +81,8 @@ MCDROP_DEFINITION Measurement combine(const Recording& spectrum, const std::opti
                         ", so they have no common scale; export both with their coils, or both combined");
   }
   Measurement result;
+  if (!spectrum.acquisition.voxel_doubt.empty())
+    result.notes.push_back("The voxel's place is in doubt: " + spectrum.acquisition.voxel_doubt + '.');
   Signal weights = Signal::Ones(1);
   if (spectrum.coils > 1) {
     result.coils_combined = true;

@@ -33,8 +33,10 @@ class Preprocessor {
   /// Takes a signal that is on the grid already.
   Preprocessed operator()(const Signal& fid) const;
 
-  /// Takes a measurement at any sampling, with its water scan if there is one.
-  Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water, bool eddy_correction = true) const;
+  /// Takes a measurement at any sampling, with its water scan if there is one. That corrects eddy currents, unless
+  /// `eddy_water` is there to do so.
+  Preprocessed operator()(const Fid& spectrum, const std::optional<Fid>& water, bool eddy_correction = true,
+                          const std::optional<Fid>& eddy_water = {}) const;
 
   const std::shared_ptr<const WaterRemoval>& water_removal() const { return remove_water_; }
 

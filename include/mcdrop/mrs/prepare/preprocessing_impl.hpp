@@ -52,10 +52,12 @@ MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Signal& fid) const
 }
 
 MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Fid& spectrum, const std::optional<Fid>& water,
-                                                        bool eddy_correction) const {
+                                                        bool eddy_correction,
+                                                        const std::optional<Fid>& eddy_water) const {
   Signal as_read = resample(spectrum, grid_);
   const Signal water_scan = water ? detail::resampled_water(*water, grid_) : Signal();
-  if (water && eddy_correction) as_read = correct_eddy_currents(as_read, water_scan);
+  if (water && eddy_correction)
+    as_read = correct_eddy_currents(as_read, eddy_water ? detail::resampled_water(*eddy_water, grid_) : water_scan);
   const Signal mirror = as_read.conjugate();
   const double energy = aligner_->frequency(as_read).least_energy,
                mirror_energy = aligner_->frequency(mirror).least_energy;

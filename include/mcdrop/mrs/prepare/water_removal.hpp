@@ -27,42 +27,50 @@ class WaterRemoval {
 
     const Index bins = grid.bin(3.7) - first_;
     water_.resize(grid.points, water_lines);
-    tails_.resize(grid.window_points, water_lines);
+    tails_.resize(2 * grid.window_points, 2 * water_lines);
     Eigen::MatrixXd design(2 * bins, 2 * lines.size());  // Each line in absorption, then in dispersion.
     for (Index j = 0; j < std::ssize(lines); ++j) {
       Signal fid = grid.signal(lines[j]);
       fid.tail(padding).setZero();
       if (j < water_lines) {
         water_.col(j) = fid;
-        tails_.col(j) = grid.window(fid);
+        tails_.col(j) = stacked(grid.window(fid));
+        tails_.col(water_lines + j) = stacked(Complex(0, 1) * grid.window(fid));
       }
       const Signal spectrum = grid.spectrum(fid).segment(first_, bins);
       design.col(2 * j) = stacked(spectrum);
       design.col(2 * j + 1) = stacked(Complex(0, 1) * spectrum);
     }
-    // The fit is linear over the complex numbers, so its answers to real spectra define it.
-    const Eigen::MatrixXd parts = regress(design, Eigen::MatrixXd::Identity(2 * bins, bins), 1);
-    amplitudes_ = Eigen::MatrixXcd::NullaryExpr(
-        water_lines, bins, [&](Index j, Index bin) { return Complex(parts(2 * j, bin), parts(2 * j + 1, bin)); });
+    const Eigen::MatrixXd parts = regress(design, Eigen::MatrixXd::Identity(2 * bins, 2 * bins), 1);
+    amplitudes_.resize(2 * water_lines, 2 * bins);
+    amplitudes_ << parts(Eigen::seqN(0, water_lines, 2), Eigen::all), parts(Eigen::seqN(1, water_lines, 2), Eigen::all);
   }
 
-  Signal operator()(const Signal& fid) const { return fid - combination(water_, water_in(grid_.spectrum(fid))); }
+  Signal operator()(const Signal& fid) const {
+    return fid - combination(water_, unstacked(product(amplitudes_, round_water(grid_.spectrum(fid)))));
+  }
 
-  /// The window of the signal without its water, for the price of one transform.
-  Signal window(const Signal& fid) const {
-    const Signal spectrum = grid_.spectrum(fid);
-    return spectrum.segment(grid_.bin(grid_.window_ppm), grid_.window_points) - combination(tails_, water_in(spectrum));
+  /// The stacked windows of some signals without their water, for the price of one transform each.
+  Eigen::MatrixXd windows(const Eigen::MatrixXcd& fids) const {
+    Eigen::MatrixXd result(tails_.rows(), fids.cols()), near(amplitudes_.cols(), fids.cols());
+    for (Index j = 0; j < fids.cols(); ++j) {
+      const Signal spectrum = grid_.spectrum(fids.col(j));
+      result.col(j) = stacked(spectrum.segment(grid_.bin(grid_.window_ppm), grid_.window_points));
+      near.col(j) = round_water(spectrum);
+    }
+    return result - product(tails_, product(amplitudes_, near));
   }
 
  private:
-  Signal water_in(const Signal& spectrum) const {
-    return combination(amplitudes_, spectrum.segment(first_, amplitudes_.cols()));
+  Eigen::VectorXd round_water(const Signal& spectrum) const {
+    return stacked(spectrum.segment(first_, amplitudes_.cols() / 2));
   }
 
   Grid grid_;
   Index first_;
-  Eigen::MatrixXcd amplitudes_;     // It maps the bins round the water to the amplitudes of the water's lines.
-  Eigen::MatrixXcd water_, tails_;  // The signals of those lines, and their windows.
+  Eigen::MatrixXcd water_;      // The signals of the water's lines.
+  Eigen::MatrixXd amplitudes_;  // It maps the stacked bins round the water to the stacked amplitudes of those lines,
+  Eigen::MatrixXd tails_;       // and this maps those to a stacked window.
 };
 
 }  // namespace mcdrop::mrs

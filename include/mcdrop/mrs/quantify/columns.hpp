@@ -17,6 +17,9 @@ using Columns = std::vector<std::pair<std::string, Cell>>;
 
 inline std::string unit_of(const Quantification& result) { return result.millimolar ? "mM" : '/' + result.reference; }
 
+/// What mM assume of the voxel.
+constexpr std::string_view correction_name(bool with_tissue) { return with_tissue ? "tissue" : "white-matter"; }
+
 /// One estimate's row of results.csv, but for the columns that name its files and its subject.
 inline Columns columns_of(const Quantification& result, const Estimate& estimate) {
   const auto known = [](std::optional<double> value) { return value.value_or(NAN); };
@@ -26,9 +29,7 @@ inline Columns columns_of(const Quantification& result, const Estimate& estimate
   return {{"metabolite", estimate.name},
           {"concentration", estimate.concentration},
           {"unit", unit_of(result)},
-          {"correction", !result.millimolar      ? ""
-                         : result.scaling.tissue ? "tissue"
-                                                 : "white-matter"},
+          {"correction", std::string(result.millimolar ? correction_name(result.scaling.tissue.has_value()) : "")},
           {"low95", estimate.low95},
           {"high95", estimate.high95},
           {"ratio_tcr", estimate.ratio_tcr},
@@ -55,7 +56,7 @@ inline Columns columns_of(const Quantification& result, const Estimate& estimate
           {"gm", tissue.grey},
           {"wm", tissue.white},
           {"csf", tissue.csf},
-          {"relaxation", std::string(relaxation_names[result.scaling.uses_literature() ? 1 : 0])},
+          {"relaxation", std::string(name_of(result.scaling.relaxation.value_or(Relaxation::none)))},
           {"visible_water_mm", known(result.visible_water_mm)},
           {"metabolite_attenuation", estimate.attenuation},
           {"eddy_correction", result.eddy_correction ? "water"

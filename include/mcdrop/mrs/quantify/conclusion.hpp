@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "mcdrop/mrs/quantify/estimators.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 
 namespace mcdrop::mrs {
@@ -17,30 +16,69 @@ inline constexpr double shrinkage_of_prior_flag = 0.64;
 
 namespace detail {
 
-/// `limits` has a row per name: the low and high scores of amounts, then of ratios.
-inline Quantification conclude(const Analysis& analysis, const PointEstimates& found, const Eigen::MatrixXd& limits,
-                               std::optional<double> mm_per_unit) {
-  const Reported& reported = analysis.reported;
+/// The least relative error lies below the mean, by about variance / mean. The step is kept small beside the `usual`
+/// amplitudes, so that it never hides a raised one, and the members of a sum then share that sum's estimate.
+inline Eigen::VectorXd likeliest(const Gaussian& posterior, const Reported& reported, const Eigen::VectorXd& usual) {
+  const Eigen::ArrayXd typical = product(reported.weights, usual), variance = posterior.covariance.diagonal();
+  const Eigen::ArrayXd positive = posterior.mean.array().max(1e-3 * typical);
+  Eigen::VectorXd result = positive - (positive * variance / (positive.square() + variance)).min(typical / 4);
+  for (Index sum = usual.size(); sum < result.size(); ++sum) {
+    const Eigen::VectorXd members = reported.weights.row(sum).transpose().cwiseProduct(result.head(usual.size()));
+    result.head(usual.size()) += (result[sum] / members.sum() - 1) * members;
+  }
+  return result;
+}
+
+}  // namespace detail
+
+/// Macromolecules and lipids follow the sums. With no `mm_per_unit`, the concentrations are ratios.
+inline Quantification conclude(const Analysis& analysis, std::optional<double> mm_per_unit) {
+  // No real spectrum obeys the model exactly, which matters to the best-measured signals. The weak ones follow a prior
+  // that is wider than any one population. docs/mrs-accuracy.md says how the two figures were set.
+  constexpr double model_error = 0.025, reach = 1.75;
+  std::vector<std::string> names = analysis.reported.names;
+  names.insert(names.end(), {"MM", "Lip"});
+  const Gaussian broad = joined(analysis.macromolecules, analysis.lipids);
+  const Gaussian prior_free = joined(analysis.prior_free, broad);
+  Gaussian posterior = joined(analysis.posterior, broad);
+  posterior.covariance.diagonal() += (model_error * posterior.mean).cwiseAbs2();
+  Eigen::VectorXd values(names.size());
+  values << detail::likeliest(analysis.posterior, analysis.reported, analysis.typical), broad.mean.cwiseMax(0);
+
+  // The prior must yield to a spectrum that points away from it. On the side where the prior-free fit lies beyond the
+  // usual amount, an interval therefore reaches to that fit's own 95 % limit. The share of the way that it goes falls
+  // to 0 as the bound shrinks to a twelfth of the usual amount, where the prior has little say anyway, and as it grows
+  // to the whole, where the spectrum rules out nothing. `yielding` is that share, and negative for the low side.
+  const Eigen::ArrayXd usual = product(analysis.reported.weights, analysis.typical), bound = analysis.prior_free.sd();
+  Eigen::ArrayXd yielding = Eigen::ArrayXd::Zero(values.size());
+  yielding.head(usual.size()) = (12 * bound / usual - 1).min(2 - 2 * bound / usual).max(0).min(1) *
+                                (6 * (analysis.prior_free.mean.array() - usual) / bound).max(-1).min(1);
+
   struct Column {
     Eigen::ArrayXd value, low, high, free, bound;
   };
   const auto column = [&](std::optional<Index> over, double factor) {
-    const Eigen::ArrayXd value = found.values / (over ? found.values[*over] : 1);
-    const Skewed belief(over ? found.distribution.over(*over) : found.distribution);
-    const Index low = over ? 2 : 0;
-    const Gaussian free = over ? analysis.prior_free.over(*over) : analysis.prior_free;
-    return Column{factor * value, factor * belief.value(limits.col(low)).min(value),
-                  factor * belief.value(limits.col(low + 1)).max(value), factor * free.mean, factor * free.sd()};
+    const Eigen::ArrayXd value = values / (over ? values[*over] : 1);
+    const Gaussian belief = over ? posterior.over(*over) : posterior, free = over ? prior_free.over(*over) : prior_free;
+    const Eigen::ArrayXd low = gamma_quantiles(belief, -reach).min(value),
+                         high = gamma_quantiles(belief, reach).max(value);
+    const Eigen::ArrayXd margin = 2 * free.sd().array() + model_error * value;
+    const Eigen::ArrayXd own_low = free.mean.array() - margin, own_high = free.mean.array() + margin;
+    return Column{factor * value, factor * (low - yielding.min(0) * (own_low - low).min(0)).max(0),
+                  factor * (high + yielding.max(0) * (own_high - high).max(0)), factor * free.mean, factor * free.sd()};
   };
-  Quantification result{
-      .estimates = {}, .millimolar = mm_per_unit.has_value(), .quality = analysis.quality, .misfit = analysis.misfit};
+  Quantification result{.estimates = {},
+                        .millimolar = mm_per_unit.has_value(),
+                        .quality = analysis.quality,
+                        .curves = analysis.curves(values),
+                        .misfit = analysis.misfit};
   if (result.misfit.empty()) result.reference = reference_of(analysis);
-  const Column ratio = column(reported.creatine, result.reference == "tCr" ? 1 : NAN);
+  const Column ratio = column(analysis.reported.creatine, result.reference == "tCr" ? 1 : NAN);
   const Column own =
-      mm_per_unit ? column({}, *mm_per_unit * analysis.unit) : column(index_of(reported.names, result.reference), 1);
-  for (Index k = 0; k < found.values.size(); ++k) {
-    const double shrinkage = analysis.shrinkage[k];
-    result.estimates.push_back({.name = reported.names[k],
+      mm_per_unit ? column({}, *mm_per_unit * analysis.unit) : column(index_of(names, result.reference), 1);
+  for (Index k = 0; k < values.size(); ++k) {
+    const double shrinkage = k < analysis.shrinkage.size() ? analysis.shrinkage[k] : 0;
+    result.estimates.push_back({.name = names[k],
                                 .concentration = own.value[k],
                                 .ratio_tcr = ratio.value[k],
                                 .low95 = own.low[k],
@@ -56,51 +94,9 @@ inline Quantification conclude(const Analysis& analysis, const PointEstimates& f
                                         : shrinkage > shrinkage_of_prior_flag ? Flag::prior
                                                                               : Flag::none});
   }
-  return result;
-}
-
-/// The distribution of both, taken as independent.
-inline Gaussian joined(const Gaussian& first, const Gaussian& second) {
-  const Index size = first.mean.size(), more = second.mean.size();
-  Gaussian both{Eigen::VectorXd(size + more), Eigen::MatrixXd::Zero(size + more, size + more)};
-  both.mean << first.mean, second.mean;
-  both.covariance.topLeftCorner(size, size) = first.covariance;
-  both.covariance.bottomRightCorner(more, more) = second.covariance;
-  return both;
-}
-
-}  // namespace detail
-
-/// The estimates of a trained model, their flags and the quality. With no `mm_per_unit`, the concentrations are ratios.
-inline Quantification conclude(const JointAnalysis& analysis, Estimator estimator, std::optional<double> mm_per_unit) {
-  const Model& model = analysis.model;
-  const auto limits = model.intervals.scores.middleCols(IntervalLimits::column(estimator, false), 4);
-  Quantification result = detail::conclude(analysis, analysis.estimates(estimator), limits, mm_per_unit);
-  result.estimator = estimator;
-  return result;
-}
-
-/// The same for the fit alone, whose intervals are the posterior's. Macromolecules and lipids follow the sums.
-inline Quantification conclude(Analysis analysis, const FitModel& model, std::optional<double> mm_per_unit) {
-  PointEstimates found{likeliest(analysis.posterior.mean, analysis.posterior.covariance.diagonal(), model.reported,
-                                 model.amounts.typical()),
-                       analysis.posterior};
-  const Gaussian broad = detail::joined(analysis.macromolecules, analysis.lipids);
-  Reported& reported = analysis.reported;
-  reported.names.insert(reported.names.end(), {"MM", "Lip"});
-  found.distribution = detail::joined(found.distribution, broad);
-  analysis.prior_free = detail::joined(analysis.prior_free, broad);
-  const Index count = std::ssize(reported.names);
-  found.values.conservativeResize(count);
-  found.values.tail(2) = broad.mean.cwiseMax(0);
-  analysis.shrinkage.conservativeResizeLike(Eigen::VectorXd::Zero(count));
-  // No real spectrum obeys the model exactly, which matters to the best-measured signals. The weak ones follow a prior
-  // that is wider than any one population. docs/mrs-accuracy.md says how the two figures were set.
-  constexpr double model_error = 0.025, reach = 1.75;
-  found.distribution.covariance.diagonal() += (model_error * found.distribution.mean).cwiseAbs2();
-  Quantification result =
-      detail::conclude(analysis, found, reach * Eigen::RowVector4d(-1, 1, -1, 1).replicate(count, 1), mm_per_unit);
-  result.curves = analysis.curves(found.values);
+  result.strays = analysis.strays;
+  for (StrayPeak& stray : result.strays)
+    stray.protons *= mm_per_unit ? *mm_per_unit * analysis.unit : 1 / values[*index_of(names, result.reference)];
   return result;
 }
 

@@ -36,7 +36,8 @@ inline void correct_relaxation(Quantification& result, const Reported& reported)
   const Acquisition& scan = result.acquisition;
   const Eigen::ArrayXd left = attenuations(result, reported, [&](std::string_view name) {
     return metabolite_relaxation(name, required(scan, &Acquisition::mhz))
-        .attenuation(required(scan, &Acquisition::te_ms), required(scan, &Acquisition::tr_ms));
+        .attenuation(required(scan, &Acquisition::te_ms),
+                     result.scaling.relaxation == Relaxation::t2 ? HUGE_VAL : required(scan, &Acquisition::tr_ms));
   });
   for (Index k = 0; k < left.size(); ++k) {
     Estimate& e = result.estimates[k];
@@ -56,7 +57,7 @@ inline void flag_implausible_water(Quantification& result, const Reported& repor
                                    double given_attenuation) {
   const Acquisition& scan = result.acquisition;
   const Eigen::ArrayXd left = attenuations(result, reported, [&](std::string_view name) {
-    return std::exp(-scan.te_ms.value_or(0) / metabolite_relaxation(name, required(scan, &Acquisition::mhz)).t2_ms);
+    return metabolite_relaxation(name, required(scan, &Acquisition::mhz)).attenuation(scan.te_ms.value_or(0));
   });
   const auto mm = [&](std::string_view name) {
     const auto k = index_of(reported.names, name);
@@ -80,6 +81,7 @@ inline void flag_implausible_water(Quantification& result, const Reported& repor
 }  // namespace detail
 
 /// Finishes a result whose amplitudes `millimolar_per_unit` has scaled, and records in it what was assumed.
+/// `scaling` must have its relaxation set.
 inline void apply_corrections(Quantification& result, const Reported& reported, const Acquisition& spectrum,
                               const std::optional<Fid>& water, const WaterScaling& scaling) {
   result.acquisition = spectrum;
@@ -92,7 +94,13 @@ inline void apply_corrections(Quantification& result, const Reported& reported, 
     for (Estimate& estimate : result.estimates) estimate.attenuation = given;
     if (result.misfit.empty()) detail::flag_implausible_water(result, reported, reference, given);
   }
-  if (scaling.uses_literature() && !scaling.metabolite_attenuation) detail::correct_relaxation(result, reported);
+  if (scaling.relaxation != Relaxation::none && !scaling.metabolite_attenuation)
+    detail::correct_relaxation(result, reported);
+  if (water && scaling.relaxation == Relaxation::t2 && !spectrum.tr_ms) {
+    result.notes.emplace_back(
+        "No repetition time (TR) is stated, so the mM are corrected for T2 but not for T1. At a TR of 2 s they are "
+        "about 15 % low.");
+  }
 }
 
 }  // namespace mcdrop::mrs

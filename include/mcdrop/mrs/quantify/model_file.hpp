@@ -14,7 +14,6 @@ namespace mcdrop::mrs {
 
 std::string encode_model(const Model& model);
 
-/// A file of format version 1 has no calibration. One is made now, which takes some seconds.
 Model decode_model(std::string_view bytes);
 
 /// All that decides what a training makes, as text, so that a checkpoint is resumed only by the same training.

@@ -7,7 +7,6 @@
 #include "mcdrop/io/hash.hpp"
 #include "mcdrop/models/resnet.hpp"
 #include "mcdrop/mrs/network/tensors.hpp"
-#include "mcdrop/mrs/quantify/interval_calibration.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "mcdrop/mrs/quantify/model_metadata.hpp"
 #include "mcdrop/nn/weights.hpp"
@@ -16,7 +15,7 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
-inline constexpr Envelope envelope{"a model from `mcdrop-mrs train`", "mcdrop-mrs", 3};
+inline constexpr Envelope envelope{"a model from `mcdrop-mrs train`", "mcdrop-mrs", 4};
 
 /// The tensor has the shape (signals, points, 2), for real and imaginary parts.
 inline Tensor<float> encode_signals(const Eigen::MatrixXcd& signals) {
@@ -65,12 +64,6 @@ inline BasisSet take_bases(Archive& archive) {
   return bases;
 }
 
-inline IntervalLimits take_intervals(Archive& archive, const BasisSet& bases) {
-  const Shape shape{IntervalLimits::columns, std::ssize(Reported(bases.names).names)};
-  const Json json = json_entry(archive, "calibration");
-  return {tensor_to_columns(take(archive, "calibration.limits", shape)), json.at("spectra"), json.at("most_uncertain")};
-}
-
 /// Metadata can name a network of any size, so the file must be seen to hold its weights before they are allocated.
 inline void check_size(const ResNetOptions& options, const Grid& grid, const Archive& archive) {
   validate(options);
@@ -104,36 +97,28 @@ MCDROP_DEFINITION std::string encode_model(const Model& model) {
   }
   if (bases.macromolecules.size() > 0)
     archive.tensors["basis.macromolecules"] = detail::encode_signals(bases.macromolecules);
-  archive.tensors["calibration.limits"] = columns_to_tensor(model.intervals.scores);
-  archive.metadata = {
-      {"coverage", encode(model.info.coverage).dump()},
-      {"basis", basis.dump()},
-      {"preprocessing", encode(bases.grid).dump()},
-      {"architecture", encode(model.network.architecture()).dump()},
-      {"calibration",
-       detail::Json{{"spectra", model.intervals.spectra}, {"most_uncertain", model.intervals.most_uncertain}}.dump()},
-      {"training", encode(model.info.training).dump()}};
+  archive.metadata = {{"coverage", encode(model.info.coverage).dump()},
+                      {"basis", basis.dump()},
+                      {"preprocessing", encode(bases.grid).dump()},
+                      {"architecture", detail::encode_architecture(model.info.training).dump()},
+                      {"training", encode(model.info.training).dump()}};
   detail::envelope.seal(archive);
   return encode_safetensors(archive);
 }
 
 MCDROP_DEFINITION Model decode_model(std::string_view bytes) {
   Archive archive = decode_safetensors(bytes);
-  const bool calibrated = detail::envelope.open(archive) > 1;
+  detail::envelope.open(archive);
   BasisSet bases = detail::take_bases(archive);
   const ModelInfo info{bases.coverage,
                        detail::decode_training(json_entry(archive, "training"), json_entry(archive, "architecture"))};
-  // Version 2 also stored the fit's background, which follows from the bases and is now made as it is needed.
-  std::erase_if(archive.tensors, [](const auto& entry) { return entry.first.starts_with("background."); });
-  IntervalLimits intervals = calibrated ? detail::take_intervals(archive, bases) : IntervalLimits{};
+  // Versions 2 and 3 also stored parts of a fit of their own. The one fit has no use for them.
+  std::erase_if(archive.tensors, [](const auto& entry) {
+    return entry.first.starts_with("background.") || entry.first.starts_with("calibration.");
+  });
   detail::check_size(info.training.architecture, bases.grid, archive);
-  Model model(info, bases, {info.training.architecture, bases, Archive{std::move(archive.tensors), {}}});
+  Model model(info, bases, {info.training, bases, Archive{std::move(archive.tensors), {}}});
   model.hash = digest(bytes);
-  model.intervals = std::move(intervals);
-  if (!calibrated) {
-    calibrate(model, {.spectra = 128});
-    model.intervals.stored = false;
-  }
   return model;
 }
 
@@ -141,7 +126,7 @@ MCDROP_DEFINITION std::map<std::string, std::string> identity_of(const BasisSet&
                                                                  const TrainingRecipe& settings) {
   using detail::encode;
   std::map<std::string, std::string> same{{"acquisition", describe(bases.coverage)},
-                                          {"architecture", encode(settings.architecture).dump()}};
+                                          {"architecture", detail::encode_architecture(settings).dump()}};
   const auto training = encode(settings);
   for (const auto& [key, value] : training.items()) same[key] = value.dump();
   std::string signals = text(bases.macromolecules.norm());

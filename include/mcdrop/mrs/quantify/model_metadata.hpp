@@ -3,6 +3,7 @@
 // A model's settings as JSON. These keys are the file format: they stay as they are when a C++ name changes, and a
 // key that is added later must have a default that means what older files meant.
 
+#include <array>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -43,13 +44,20 @@ inline Grid decode_grid(const Json& json) {
   return {};
 }
 
-inline Json encode(const ResNetOptions& options) {
+/// The names of the network's layouts, in the order of `Head`.
+inline constexpr std::array<std::string_view, 2> layout_names{"spectrum-resnet-1", "spectrum-resnet-2"};
+
+inline Json encode_architecture(const TrainingRecipe& settings) {
+  const ResNetOptions& options = settings.architecture;
   const auto stage = [](const ResNetStage& each) { return Json{{"channels", each.channels}, {"stride", each.stride}}; };
   Json blocks = Json::array();
   for (const ResNetStage& block : options.blocks) blocks.push_back(stage(block));
-  return {{"network", "spectrum-resnet-1"},     {"stem", stage(options.stem)},
-          {"stem_kernel", options.stem_kernel}, {"blocks", blocks},
-          {"kernel", options.kernel},           {"hidden", options.hidden},
+  return {{"network", layout_names[static_cast<int>(settings.head)]},
+          {"stem", stage(options.stem)},
+          {"stem_kernel", options.stem_kernel},
+          {"blocks", blocks},
+          {"kernel", options.kernel},
+          {"hidden", options.hidden},
           {"dropout", options.dropout}};
 }
 
@@ -62,32 +70,32 @@ inline ResNetOptions decode_architecture(const Json& json) {
                         .hidden = json.at("hidden").get<std::vector<Index>>(),
                         .dropout = json.at("dropout")};
   for (const Json& block : json.at("blocks")) options.blocks.push_back(stage(block));
-  const Json known = encode(options).at("network");
-  if (json.at("network") != known)
-    fail<FileError>("expected the network ", known.dump(), ", got ", json.at("network").dump());
   return options;
 }
 
 /// Without the architecture, which has an entry of its own.
 inline Json encode(const TrainingRecipe& settings) {
-  const auto& [prior, snr, left_out] = settings.simulation;
+  const auto& [prior, snr, left_out, broadening_hz] = settings.simulation;
   Json sources = Json::array();
   for (const MacromoleculeSource source : left_out) sources.push_back(name_of(source));
-  return {{"prior", name_of(prior)},
-          {"snr", snr ? Json{snr->low, snr->high} : Json()},
-          {"macromolecules_left_out", sources},
-          {"epochs", settings.epochs},
-          {"spectra", settings.spectra},
-          {"validation_spectra", settings.validation_spectra},
-          {"fresh", settings.fresh},
-          {"batch", settings.batch},
-          {"learning_rate", settings.learning_rate},
-          {"weight_decay", settings.weight_decay},
-          {"seed", settings.seed}};
+  Json json{{"prior", name_of(prior)},
+            {"snr", snr ? Json{snr->low, snr->high} : Json()},
+            {"macromolecules_left_out", sources},
+            {"epochs", settings.epochs},
+            {"spectra", settings.spectra},
+            {"validation_spectra", settings.validation_spectra},
+            {"fresh", settings.fresh},
+            {"batch", settings.batch},
+            {"learning_rate", settings.learning_rate},
+            {"weight_decay", settings.weight_decay},
+            {"seed", settings.seed}};
+  if (broadening_hz > 0) json["broadening_hz"] = broadening_hz;
+  return json;
 }
 
 inline TrainingRecipe decode_training(const Json& json, const Json& architecture) {
-  SimulationOptions simulation{.prior = prior_named(json.at("prior").get<std::string>())};
+  SimulationOptions simulation{.prior = prior_named(json.at("prior").get<std::string>()),
+                               .broadening_hz = json.value("broadening_hz", 0.0)};
   if (const Json& snr = json.at("snr"); !snr.is_null()) simulation.snr = Range{snr.at(0), snr.at(1)};
   for (const Json& source : json.at("macromolecules_left_out")) {
     simulation.left_out.push_back(macromolecule_source_named(source.get<std::string>()));
@@ -101,7 +109,8 @@ inline TrainingRecipe decode_training(const Json& json, const Json& architecture
           .learning_rate = json.at("learning_rate"),
           .weight_decay = json.at("weight_decay"),
           .seed = json.at("seed"),
-          .architecture = decode_architecture(architecture)};
+          .architecture = decode_architecture(architecture),
+          .head = enumerator_named<Head>(architecture.at("network").get<std::string>(), layout_names, "network")};
 }
 
 }  // namespace mcdrop::mrs::detail

@@ -19,10 +19,15 @@ struct QuantifyOptions {
   Estimator estimator = Estimator::refined;
   bool eddy_correction = true;  ///< Turn it off for a spectrum that has been corrected already.
 
-  // The rest is for `quantify` without a model. What they point to must outlive the call.
+  // What these point to must outlive the call.
   const BasisSet* basis = nullptr;  ///< The user's own, from `basis_set`, in place of a simulated one.
   Signal macromolecules{};          ///< The user's own, from `measured_macromolecules`.
   const Model* network = nullptr;   ///< It adds its answer if it covers the acquisition. `published` needs one.
+
+  std::optional<Fid> eddy_water{};  ///< A second water scan, which corrects eddy currents in place of `water`.
+  /// Gives mM without a water scan: what a unit of amplitude on the scale of `Basis` stands for, but for relaxation.
+  /// A spectrum whose scale is known so is never refused as a water scan.
+  std::optional<double> mm_per_unit{};
 
   /// Whether the water scan is to correct this spectrum's eddy currents.
   bool corrects_eddy_currents(const Fid& spectrum) const {
@@ -35,9 +40,9 @@ struct QuantifyOptions {
 /// longer than the rest. One that the fit does not explain comes back with a `misfit`.
 Quantification quantify(const Fid& spectrum, const QuantifyOptions& options = {});
 
-/// The same with a trained model: its network, refined by a fit with the model's own basis and prior. It throws if the
-/// model does not cover the acquisition.
-Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options = {});
+/// The same with a model's network, and with its basis if that is the user's. It throws if the model does not cover the
+/// acquisition.
+Quantification quantify(const Model& model, const Fid& spectrum, QuantifyOptions options = {});
 
 }  // namespace mcdrop::mrs
 

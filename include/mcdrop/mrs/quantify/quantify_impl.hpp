@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "mcdrop/backend/cpu/threads.hpp"
+#include "mcdrop/mrs/fit/analysis.hpp"
 #include "mcdrop/mrs/prepare/line_broadening.hpp"
 #include "mcdrop/mrs/quantify/conclusion.hpp"
 #include "mcdrop/mrs/quantify/corrections.hpp"
@@ -13,7 +15,7 @@ namespace mcdrop::mrs {
 namespace detail {
 
 inline std::vector<std::string> notes(const Quantification& result, const Analysis& analysis, const Fid& spectrum,
-                                      const Preprocessed& data) {
+                                      const Preprocessed& data, const QuantifyOptions& options) {
   std::vector<std::string> lines;
   const auto note_if = [&](bool applies, const auto&... parts) {
     if (applies) lines.push_back(text(parts...));
@@ -23,6 +25,12 @@ inline std::vector<std::string> notes(const Quantification& result, const Analys
   note_if(data.mirrored, "The spectrum was mirrored about the water, so its signal was conjugated.");
   note_if(data.broadened, "The spectrum had been line-broadened, and that was undone for the fit.");
   if (!result.misfit.empty()) return lines;
+  for (const StrayPeak& stray : result.strays) {
+    lines.push_back(text("A peak at ", std::fixed, std::setprecision(2), stray.ppm, " ppm is not in the basis",
+                         stray.compound.empty() ? "" : ", and may be ", stray.compound, ". It has ", stray.protons,
+                         result.millimolar ? " mM of protons" : " protons for each " + result.reference,
+                         ", and was fitted as a line of its own."));
+  }
   note_if(result.quality.snr < default_snr.low, "The SNR is below ", default_snr.low,
           ": these numbers say more about the prior than about the spectrum.");
   note_if(result.quality.linewidth_hz > 0.14 * spectrum.mhz(),
@@ -31,30 +39,27 @@ inline std::vector<std::string> notes(const Quantification& result, const Analys
           result.millimolar ? "" : " They are to " + result.reference + '.');
   note_if(result.reference == "tCr" && significance(analysis, "tCr") < 4,
           "Total creatine is poorly determined, and so is every ratio to it.");
+  note_if(!result.model.empty() && options.network->info.training.simulation.prior == Prior::healthy,
+          "The network knows only healthy brains: its answer pulls a diseased one towards health.");
+  note_if(!spectrum.acquisition.sequence && options.basis == nullptr,
+          "The file names no sequence, so the fit allows for any. Naming it narrows the intervals.");
   return lines;
 }
 
-inline Preprocessed preprocess(const Preprocessor& preprocessor, Fid spectrum, const QuantifyOptions& options) {
-  const bool broadened = undo_line_broadening(spectrum);
-  Preprocessed data = preprocessor(spectrum, options.water, options.corrects_eddy_currents(spectrum));
-  data.broadened = broadened;
-  return data;
-}
-
-inline NetworkPrediction predict(const Model& model, const Preprocessed& data, const QuantifyOptions& options) {
+/// Adds the network's answers for a signal on the grid.
+inline void add_network(Quantification& result, const Signal& fid, double mm_per_unit, const QuantifyOptions& options) {
+  const Model& model = *options.network;
+  const Preprocessed data = model.preprocess(fid);
   const Tensor<float> input({1, 2, model.bases.grid.window_points}, std::span(data.input.data(), data.input.size()));
-  return model.network.predict(input, {.passes = options.passes, .seed = options.seed, .threads = options.threads});
-}
-
-/// `factor` turns the network's amplitudes into mM.
-inline void add_network(Quantification& result, const Model& model, const NetworkPrediction& found, double factor) {
-  const std::vector<std::string>& names = model.reported.names;
-  if (!result.millimolar) {
-    const auto reference = index_of(names, result.reference);
-    factor = reference ? 1 / found.amplitudes(*reference) : NAN;
-  }
+  const NetworkPrediction found =
+      model.network.predict(input, {.passes = options.passes, .seed = options.seed, .threads = options.threads});
+  const auto amplitude = [&](std::string_view name) {
+    const auto k = index_of(model.reported.names, name);
+    return k ? found.amplitudes(*k) : NAN;
+  };
+  const double factor = result.millimolar ? mm_per_unit * data.scale : 1 / amplitude(result.reference);
   for (Estimate& estimate : result.estimates) {
-    const auto k = index_of(names, estimate.name);
+    const auto k = index_of(model.reported.names, estimate.name);
     if (!k) continue;
     estimate.network = factor * found.amplitudes(*k);
     estimate.uncertainty_percent = found.uncertainty_percent(*k);
@@ -65,23 +70,27 @@ inline void add_network(Quantification& result, const Model& model, const Networ
   result.model = model.hash;
 }
 
-inline std::optional<double> water_scale(const Fid& spectrum, const QuantifyOptions& options) {
-  if (!options.water) return {};
-  return millimolar_per_unit(spectrum.acquisition, *options.water, options.scaling);
-}
-
-/// Adds the general notes and the corrections.
-inline void finish(Quantification& result, const Analysis& analysis, const Fid& spectrum, const Preprocessed& data,
-                   const QuantifyOptions& options) {
-  // On the fit's scale, a brain's whole water has an amplitude of about 70,000. Its sidebands can pass for
-  // metabolites and so lower that figure, but they never give a good fit.
-  if (!(analysis.water < (analysis.misfit.empty() ? 28'000 : 12'000)) &&
-      water_dominance(spectrum) > least_water_dominance)
-    fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
-  const std::vector<std::string> general = notes(result, analysis, spectrum, data);
-  result.notes.insert(result.notes.begin(), general.begin(), general.end());
-  result.eddy_correction = options.corrects_eddy_currents(spectrum);
-  apply_corrections(result, analysis.reported, spectrum.acquisition, options.water, options.scaling);
+/// Makes the network's answers the estimates, and drops what it does not know. Each interval stays the fit's, and
+/// stretches to its estimate where the two disagree.
+inline void prefer_network(Quantification& result) {
+  const auto known = [&](Index k) { return !std::isnan(result.estimates[k].uncertainty_percent); };
+  std::vector<Index> shown;
+  for (Index k = 0; k < result.curves.shares.cols(); ++k) {
+    if (known(k)) shown.push_back(k);
+  }
+  result.curves.shares = result.curves.shares(Eigen::all, shown).eval();
+  result.curves.background = result.curves.fit - result.curves.shares.rowwise().sum();
+  std::erase_if(result.estimates, [](const Estimate& e) { return std::isnan(e.uncertainty_percent); });
+  const double creatine = result.reference == "tCr" ? result.at("tCr").network : NAN;
+  for (Estimate& e : result.estimates) {
+    e.concentration = e.network;
+    e.ratio_tcr = e.network / creatine;
+    e.low95 = std::min(e.low95, e.concentration);
+    e.high95 = std::max(e.high95, e.concentration);
+    e.ratio_low95 = std::min(e.ratio_low95, e.ratio_tcr);
+    e.ratio_high95 = std::max(e.ratio_high95, e.ratio_tcr);
+  }
+  result.estimator = Estimator::published;
 }
 
 }  // namespace detail
@@ -92,56 +101,49 @@ MCDROP_DEFINITION Quantification quantify(const Fid& spectrum, const QuantifyOpt
   const Coverage protocol = detail::needed_for(acquisition);
   if (options.estimator == Estimator::published) {
     if (options.network == nullptr) detail::refuse(protocol, "the published estimator needs a network that covers it");
-    return quantify(*options.network, spectrum, options);
+    check_covered(options.network->info.coverage, acquisition);
   }
   if (options.basis != nullptr &&
       !covers(options.basis->coverage, acquisition.completed_by({.sequence = options.basis->coverage.sequence}))) {
     fail<UnsupportedAcquisition>("the spectrum is ", describe(protocol), ", but the basis is for ",
                                  describe(options.basis->coverage));
   }
-  const std::optional<double> mm_per_unit = detail::water_scale(spectrum, options);
+  WaterScaling scaling = options.scaling;
+  scaling.relaxation = relaxation_for(scaling, acquisition.tr_ms.has_value());
+  const std::optional<double> mm_per_unit =
+      options.water ? millimolar_per_unit(acquisition, *options.water, scaling) : options.mm_per_unit;
+
+  const cpu::ThreadLimit limit(options.threads);
   const auto model = fit_model_for(acquisition, options.basis, options.macromolecules);
-  const Preprocessed data = detail::preprocess(model->preprocess, spectrum, options);
+  Fid sharpened = spectrum;
+  const bool broadened = undo_line_broadening(sharpened);
+  Preprocessed data =
+      model->preprocess(sharpened, options.water, options.corrects_eddy_currents(spectrum), options.eddy_water);
+  data.broadened = broadened;
   const Analysis analysis = analyse(model, data, spectrum.mhz());
-  Quantification result = conclude(analysis, *model, mm_per_unit);
+  // On the fit's scale, a brain's whole water has an amplitude of about 70,000. Its sidebands can pass for
+  // metabolites and so lower that figure, but they never give a good fit.
+  if (!options.mm_per_unit && !(analysis.water < (analysis.misfit.empty() ? 28'000 : 12'000)) &&
+      water_dominance(spectrum) > least_water_dominance)
+    fail<ArgumentError>("the water is not suppressed: is this the water scan, and not the spectrum?");
+
+  Quantification result = conclude(analysis, mm_per_unit);
   result.basis = options.basis != nullptr ? "own" : "simulated";
-  if (!acquisition.sequence && options.basis == nullptr) {
-    result.notes.emplace_back(
-        "The file names no sequence, so the fit allows for any. Naming it narrows the intervals.");
-  }
-  if (const Model* network = options.network; network != nullptr && covers(network->info.coverage, acquisition)) {
-    const Preprocessed input = network->preprocess(data.unaligned);
-    detail::add_network(result, *network, detail::predict(*network, input, options),
-                        mm_per_unit.value_or(1) * input.scale);
-  }
-  detail::finish(result, analysis, spectrum, data, options);
+  result.eddy_correction = options.corrects_eddy_currents(spectrum);
+  if (options.network != nullptr && covers(options.network->info.coverage, acquisition))
+    detail::add_network(result, data.unaligned, mm_per_unit.value_or(1), options);
+  result.notes = detail::notes(result, analysis, spectrum, data, options);
+  apply_corrections(result, analysis.reported, acquisition, options.water, scaling);
+  if (options.estimator == Estimator::published) detail::prefer_network(result);
   return result;
 }
 
-MCDROP_DEFINITION Quantification quantify(const Model& model, const Fid& spectrum, const QuantifyOptions& options) {
+MCDROP_DEFINITION Quantification quantify(const Model& model, const Fid& spectrum, QuantifyOptions options) {
   check_covered(model.info.coverage, spectrum.acquisition);
-  const std::optional<double> mm_per_unit = detail::water_scale(spectrum, options);
-  Preprocessed data = detail::preprocess(model.preprocess, spectrum, options);
-  data.water_scan = {};  // The model's intervals were calibrated without the water's lineshape.
-  const NetworkPrediction found = detail::predict(model, data, options);
-  const JointAnalysis analysis(model, spectrum.acquisition, data, found);
-  Quantification result = conclude(analysis, options.estimator, mm_per_unit);
-  result.curves = analysis.curves(analysis.estimates(options.estimator).values);
-  result.basis = "model";
-  detail::add_network(result, model, found, mm_per_unit.value_or(1) * data.scale);
-  if (!spectrum.acquisition.sequence && !model.info.coverage.longest_te_ms) {
-    result.notes.emplace_back(
-        "The file names no sequence, and this model takes it as PRESS. Without a model, the fit allows for any.");
-  }
-  if (model.info.training.simulation.prior == Prior::healthy) {
-    result.notes.emplace_back("This model knows only healthy brains: it pulls a diseased one towards health.");
-  }
-  if (!model.intervals.stored) {
-    result.notes.emplace_back(
-        "This model's file has no calibration, so a rough one was made as it was read. `mcdrop-mrs calibrate` stores a "
-        "better one, and saves that time.");
-  }
-  detail::finish(result, analysis, spectrum, data, options);
+  options.network = &model;
+  if (!model.bases.built_in) options.basis = &model.bases;
+  Quantification result = quantify(spectrum, options);
+  if (!model.bases.built_in) result.basis = "model";
   return result;
 }
 

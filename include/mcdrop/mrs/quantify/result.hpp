@@ -9,10 +9,15 @@
 #include <vector>
 
 #include "mcdrop/mrs/fit/findings.hpp"
-#include "mcdrop/mrs/quantify/intervals.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 namespace mcdrop::mrs {
+
+/// Whose estimates a result gives: the fit's, or those of Lee and Kim's network. The intervals are always the fit's.
+enum class Estimator { refined, published };
+
+inline constexpr std::array<std::string_view, 2> estimator_names{"refined", "published"};
+constexpr std::string_view name_of(Estimator estimator) { return estimator_names[static_cast<int>(estimator)]; }
 
 enum class Flag {
   none,
@@ -34,7 +39,7 @@ struct Estimate {
   /// The network's answer in the unit of `concentration`, and Lee and Kim's figure, which is not a confidence interval.
   /// Both are NaN where no network covers the protocol or knows the compound.
   double network = NAN, uncertainty_percent = NAN;
-  double low95 = 0, high95 = 0;  ///< The calibrated interval of `concentration`.
+  double low95 = 0, high95 = 0;  ///< The 95 % interval of `concentration`.
   double ratio_low95 = 0, ratio_high95 = 0;
   /// The fit with no prior on concentrations, and its Cramér-Rao bound, in the unit of `concentration`. It is noisier,
   /// and may be negative, but does not shrink differences: compare groups by it.
@@ -46,7 +51,7 @@ struct Estimate {
 };
 
 struct Quantification {
-  std::vector<Estimate> estimates;  ///< The metabolites, then the sums, then MM and Lip unless a model was given.
+  std::vector<Estimate> estimates;  ///< The metabolites, then the sums, then MM and Lip.
   bool millimolar = false;          ///< Whether `concentration` is in mM, or a ratio.
   Quality quality{};
   Curves curves{};
@@ -62,7 +67,8 @@ struct Quantification {
   Acquisition acquisition{};  ///< The spectrum's.
   WaterScaling scaling{};
   std::optional<double> visible_water_mm{}, water_linewidth_hz{};
-  bool eddy_correction = false;  ///< Whether the water scan was used to correct eddy currents.
+  bool eddy_correction = false;     ///< Whether the water scan was used to correct eddy currents.
+  std::vector<StrayPeak> strays{};  ///< In the unit of the concentrations, and not corrected for relaxation.
 
   const Estimate& at(std::string_view name) const {
     const auto found = std::ranges::find(estimates, name, &Estimate::name);

@@ -17,10 +17,11 @@ struct TissueFractions {
   double grey, white, csf;
 };
 
-/// Whether each metabolite, and the water, is corrected for its published T1 and T2.
-enum class Relaxation { none, literature };
+/// What each metabolite, and the water, is corrected for: nothing, its published T1 and T2, or its T2 alone.
+enum class Relaxation { none, literature, t2 };
 
-inline constexpr std::array<std::string_view, 2> relaxation_names{"none", "literature"};
+inline constexpr std::array<std::string_view, 3> relaxation_names{"none", "literature", "t2"};
+constexpr std::string_view name_of(Relaxation relaxation) { return relaxation_names[static_cast<int>(relaxation)]; }
 
 /// What is assumed about the voxel. The first three are LCModel's WCONC, ATTH2O and ATTMET.
 struct WaterScaling {
@@ -28,13 +29,17 @@ struct WaterScaling {
   std::optional<double> water_attenuation{};       ///< The share of the water's signal that relaxation leaves.
   std::optional<double> metabolite_attenuation{};  ///< The same for all metabolites, in place of their own.
   std::optional<TissueFractions> tissue{};
-  std::optional<Relaxation> relaxation{};
-
-  /// By default, tissue fractions bring the published values with them, unless an attenuation is given by hand.
-  bool uses_literature() const {
-    return relaxation ? relaxation == Relaxation::literature : tissue && !water_attenuation && !metabolite_attenuation;
-  }
+  std::optional<Relaxation> relaxation{};  ///< See `relaxation_for`.
 };
+
+/// The scaling's own setting, or the default. An attenuation that is given by hand turns the published values off. A
+/// scan that states no repetition time is corrected for T2 alone, unless it has tissue fractions: CSF's T1 is too long
+/// to ignore.
+inline Relaxation relaxation_for(const WaterScaling& scaling, bool states_tr) {
+  if (scaling.relaxation) return *scaling.relaxation;
+  if (scaling.water_attenuation || scaling.metabolite_attenuation) return Relaxation::none;
+  return states_tr || scaling.tissue ? Relaxation::literature : Relaxation::t2;
+}
 
 void validate(const WaterScaling& scaling);
 
@@ -48,7 +53,7 @@ double water_linewidth_hz(const Fid& water);
 ///
 /// With tissue fractions f this is Σ fᵢ Wᵢ Rᵢ / (1 − f_CSF), where W is a compartment's water and R its attenuation:
 /// the correction of Gasparovic et al. (2006), per litre of tissue. Without them the voxel is taken as white matter,
-/// whose attenuation is by default LCModel's 0.7 at TE 30 ms and 3 T, and follows its T2 elsewhere.
+/// whose attenuation under `Relaxation::none` is LCModel's 0.7 at TE 30 ms and 3 T, and follows its T2 elsewhere.
 double visible_water_mm(const Acquisition& water, const WaterScaling& scaling);
 
 /// Turns the amplitude of a `Basis` signal in a spectrum into mM, but for each metabolite's own relaxation. It throws

@@ -67,7 +67,10 @@ MCDROP_DEFINITION double visible_water_mm(const Acquisition& water, const WaterS
     if (scaling.water_attenuation) return *scaling.water_attenuation;
     const RelaxationTimes times = water_relaxation(compartment, stated(&Acquisition::mhz));
     const double te_ms = stated(&Acquisition::te_ms);
-    if (scaling.tissue || scaling.uses_literature()) return times.attenuation(te_ms, stated(&Acquisition::tr_ms));
+    const Relaxation relaxation = relaxation_for(scaling, water.tr_ms.has_value());
+    if (relaxation == Relaxation::t2) return times.attenuation(te_ms);
+    if (scaling.tissue || relaxation == Relaxation::literature)
+      return times.attenuation(te_ms, stated(&Acquisition::tr_ms));
     return std::pow(0.7, te_ms / 30 * water_relaxation(compartment, 125).t2_ms / times.t2_ms);
   };
   if (!scaling.tissue) return scaling.water_mm * attenuation(Compartment::white);
@@ -94,7 +97,7 @@ inline void check_same_voxel(const Acquisition& water, const Acquisition& spectr
                         title_of(*spectrum.sequence));
   }
   if (water.te_ms && spectrum.te_ms && std::abs(*water.te_ms - *spectrum.te_ms) >= 1 && !scaling.water_attenuation &&
-      !scaling.uses_literature()) {
+      relaxation_for(scaling, true) == Relaxation::none) {
     fail<ArgumentError>("the water scan has TE ", *water.te_ms, " ms, but the spectrum ", *spectrum.te_ms,
                         " ms; if it is the right scan, give the water's attenuation");
   }

@@ -50,6 +50,7 @@ struct Acquisition {
   std::string scanner{};             ///< The maker and the model, in our own words: no text is taken from a header.
   std::optional<RawScale> raw_scale{};
   bool eddy_corrected = false;  ///< Whether eddy currents have been corrected already, as some scanners do.
+  std::string voxel_doubt{};    ///< Why the voxel's position cannot be trusted, if it cannot.
 
   /// This acquisition, with the settings that it does not state taken from `other`.
   Acquisition completed_by(const Acquisition& other) const {

@@ -16,6 +16,7 @@ struct SimulationOptions {
   Prior prior = Prior::clinical;
   std::optional<Range> snr{};  ///< Drawn uniformly. By default, `default_snr` is drawn log-uniformly.
   std::vector<MacromoleculeSource> left_out{};
+  double broadening_hz = 0;  ///< All lines get up to so much more Lorentzian width, in Hz at 3 T.
 
   bool operator==(const SimulationOptions&) const = default;
 };
@@ -38,6 +39,9 @@ class Simulator {
 
   /// A brain's spectrum. It is a pure function of `random`.
   Simulated operator()(Random random) const { return scan(draw_brain(compounds_, options_.prior, random), random); }
+
+  /// The same, but each metabolite has decayed by its published T2 before the first variant's echo.
+  Simulated relaxed(Random random) const;
 
   /// The spectrum of a solution of creatine and some of the other metabolites.
   Simulated phantom(Random random) const { return scan(draw_phantom(compounds_, random), random); }

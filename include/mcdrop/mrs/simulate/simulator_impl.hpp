@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/simulate/artefacts.hpp"
 #include "mcdrop/mrs/simulate/minor_singlets.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
@@ -21,6 +22,17 @@ MCDROP_DEFINITION Simulator::Simulator(BasisSet bases, const SimulationOptions& 
   }
 }
 
+MCDROP_DEFINITION Simulated Simulator::relaxed(Random random) const {
+  const Voxel whole = draw_brain(compounds_, options_.prior, random);
+  const GridBasis& basis = bases_.variants.front();
+  Voxel seen = whole;
+  for (std::size_t k = 0; k < compounds_.size(); ++k)
+    seen.concentrations[k] *= metabolite_relaxation(compounds_[k], basis.mhz).attenuation(basis.te_ms);
+  Simulated result = scan(seen, random);
+  result.concentrations = Eigen::VectorXd::Map(whole.concentrations.data(), bases_.size());
+  return result;
+}
+
 MCDROP_DEFINITION Simulated Simulator::scan(const Voxel& voxel, Random& random) const {
   const Grid& grid = bases_.grid;
   const double worst = worst_case(voxel.tissue ? options_.prior : Prior::healthy);
@@ -28,7 +40,9 @@ MCDROP_DEFINITION Simulated Simulator::scan(const Voxel& voxel, Random& random) 
   const double severity = random.uniform(0, worst);  // How poor the scan is.
   const Index variant = random.below(std::ssize(bases_.variants));
   const GridBasis& basis = bases_.variants[variant];
-  const Signal lineshape = draw_lineshape(grid, severity, random);
+  Signal lineshape = draw_lineshape(grid, severity, random);
+  if (options_.broadening_hz > 0)
+    lineshape.array() *= grid.signal({.lorentzian = random.uniform(0, options_.broadening_hz) * hz_at_3t}).array();
 
   Simulated result{.fid = {{},
                            {.mhz = basis.mhz,

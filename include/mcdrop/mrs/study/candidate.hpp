@@ -23,14 +23,22 @@ struct Candidate {
         session(bids_entity(path(), "ses")),
         format(formats::extension_of(path()).format),
         cited(formats::cited_water_scans(path())) {
-    for (const auto& part : folder) {
-      label.role = Role::unknown;  // Only the last folder can give a role.
-      label.add(part.native());
-    }
+    for (const auto& part : folder) label.add(part.native());
+    // A folder gives a role only if that is all its name says: ref/ does, and reference_group/ does not.
+    Label last;
+    last.add(folder.filename().native());
+    label.role = last.words.empty() ? last.role : Role::unknown;
     folder_words = label.words;
     // The names of DICOM files say nothing, but their series have descriptions.
     const bool dicom = format == formats::Format::dicom || format == formats::Format::unknown;
-    label.add(dicom && !series.description.empty() ? series.description : formats::stem_of(path()));
+    std::string name = dicom && !series.description.empty() ? series.description : formats::stem_of(path());
+    // In BIDS, these two labels tell a voxel's water scans apart, and its spectrum has neither.
+    if (const std::string use = bids_entity(path().filename(), "acq");
+        (use == "acq-conc" || use == "acq-ecc") && name.find(use) != std::string::npos) {
+      name.erase(name.find(use), use.size());
+      for_eddy_currents = use == "acq-ecc";
+    }
+    label.add(name);
     if (formats::extension_of(path()).ending == ".h2o") label.role = Role::water;
     is_water = label.role == Role::water;
     look_inside(supplied);
@@ -54,7 +62,7 @@ struct Candidate {
   Words folder_words{};
   Acquisition acquisition{};
   double strength = 0, dominance = 0;  ///< The norm of a typical transient, and its `water_dominance`.
-  bool is_water = false, readable = false, claimed = false;
+  bool is_water = false, readable = false, claimed = false, for_eddy_currents = false;
 
  private:
   /// The name decides only between a very weak suppression and a very poor water scan, or if the file cannot be read.
@@ -64,6 +72,7 @@ struct Candidate {
         read_recording(entry.spectrum, supplied.completed_by({.mhz = 125, .bandwidth_hz = 2000}));
     acquisition = recording.acquisition;
     readable = true;
+    entry.states_tr = acquisition.tr_ms.has_value();
     if (recording.water.size() > 0) entry.water = entry.spectrum;
 
     // A series may have a few water scans or empty rows among its transients, so take one of the median size.

@@ -69,7 +69,9 @@ class StudyFinder {
         for (const Path& file : files) seen_.insert(identity(file));
       }
       if (entry.water.empty()) entry.water = common_water_;
-      if (entry.water.empty()) entry.water = Candidate({entry.spectrum}, options_.supplied).entry.water;
+      const StudyEntry as_read = Candidate({entry.spectrum}, options_.supplied).entry;
+      if (entry.water.empty()) entry.water = as_read.water;
+      entry.states_tr = as_read.states_tr;
       study.entries.push_back(std::move(entry));
     }
   } catch (const std::runtime_error& error) {
@@ -132,10 +134,11 @@ class StudyFinder {
       for (auto at = pattern.find(key); at != std::string::npos; at = pattern.find(key, at + value.size()))
         pattern.replace(at, key.size(), value);
     }
-    if (const std::string& owner = subject.empty() ? subject : owners_.try_emplace(pattern, subject).first->second;
-        owner != subject) {
-      fail<ArgumentError>(given, ": one image cannot serve both ", owner, " and ", subject,
-                          "; write {subject} in its path, or give a list");
+    const std::string person = person_in(spectrum);
+    if (const std::string& owner = person.empty() ? person : owners_.try_emplace(pattern, person).first->second;
+        owner != person) {
+      fail<ArgumentError>(given, ": one image cannot serve both ", owner, " and ", person,
+                          "; write {subject} or {folder} in its path, or give a list");
     }
     return pattern;
   }

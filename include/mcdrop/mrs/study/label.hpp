@@ -7,27 +7,10 @@
 #include <vector>
 
 #include "mcdrop/core/error.hpp"
+#include "mcdrop/io/bids.hpp"
 #include "mcdrop/io/text.hpp"
 
 namespace mcdrop::mrs::detail {
-
-using Words = std::vector<std::string>;
-
-inline bool is_number(std::string_view word) { return word[0] >= '0' && word[0] <= '9'; }
-
-/// The runs of letters and the runs of digits in a name, in lower case. H2O is one word.
-inline Words words_of(std::string_view name) {
-  std::string lower = lower_case(name);
-  for (auto at = lower.find("h2o"); at != std::string::npos; at = lower.find("h2o")) lower.replace(at, 3, " water ");
-  Words words(1);
-  for (const unsigned char letter : lower) {
-    const bool digit = letter >= '0' && letter <= '9', part = digit || (letter >= 'a' && letter <= 'z') || letter > 127;
-    if (!words.back().empty() && (!part || digit != is_number(words.back()))) words.emplace_back();
-    if (part) words.back() += static_cast<char>(letter);
-  }
-  std::erase(words, "");
-  return words;
-}
 
 enum class Role { unknown, spectrum, water };
 
@@ -42,7 +25,12 @@ struct Label {
                                          "water", "nws",  "nows",      "unsup",  "unsupp", "unsuppressed"};
     static constexpr std::array of_spectra{"act",  "ws",       "met",     "metab", "metabs", "metabolites",
                                            "spec", "spectrum", "spectra", "sup",   "supp",   "suppressed"};
-    const Words all = words_of(name);
+    std::string spelt = lower_case(name) + ' ';  // The w of "6w" counts weeks.
+    for (std::size_t i = 1; i + 1 < spelt.size(); ++i) {
+      if (spelt[i] == 'w' && is_number(spelt.substr(i - 1, 1)) && !(spelt[i + 1] >= 'a' && spelt[i + 1] <= 'z'))
+        spelt.insert(i + 1, "eeks");
+    }
+    const Words all = words_of(spelt);
     std::string before;
     for (const std::string& word : all) {
       if (std::ranges::count(of_water, word) > 0) {

@@ -40,7 +40,7 @@ struct Suit {
   /// The greater suits better. A scan of another voxel comes last, and is refused by name if there is no other.
   auto rank() const {
     return std::tuple(cited, !elsewhere, same_protocol, same_voxel, -std::ssize(unshared),
-                      spectrum->format == water->format);
+                      spectrum->format == water->format, !water->for_eddy_currents);
   }
 
   /// Whether the names leave no doubt. In BIDS, a water scan with no run in its name serves all runs.
@@ -108,7 +108,7 @@ class Pairing {
   }
 
   /// A water scan serves several spectra only if its name or its voxel says so. A lone "water" beside many is left.
-  static void settle(Candidate& water, const std::vector<Suit>& suits) {
+  void settle(Candidate& water, const std::vector<Suit>& suits) {
     const auto closest =
         std::ranges::min(suits, {}, [](const Suit& suit) { return suit.unshared.size(); }).unshared.size();
     bool used = false;
@@ -116,12 +116,23 @@ class Pairing {
       const bool near = suit.unshared.size() == closest || suit.spectrum->folder == water.folder;
       if (suits.size() > 1 && !suit.is_named() && !(suit.same_voxel && near)) continue;
       suit.spectrum->entry.water = water.entry.spectrum;
+      add_eddy_water(*suit.spectrum, water);
       water.claimed = used = true;
     }
     if (used || water.is_nameless()) return;
     for (const Suit& suit : suits)
       doubt(*suit.spectrum, text(water.path().string(), " could be that of ", suits.size(), " spectra"));
     water.claimed = true;
+  }
+
+  /// The acq-ecc scan beside a water scan serves the same spectrum, unless its sidecar cites only others.
+  void add_eddy_water(Candidate& spectrum, const Candidate& water) {
+    for (Candidate* other : folders_[water.folder_words].waters) {
+      if (!other->for_eddy_currents || other == &water || other->label.words != water.label.words) continue;
+      if (!spectrum.cited.empty() && !Suit(spectrum, *other).cited) continue;
+      spectrum.entry.eddy_water = other->entry.spectrum;
+      other->claimed = true;
+    }
   }
 
   /// A folder's only spectrum and only water scan are a pair under any names, unless their numbers, voxels or

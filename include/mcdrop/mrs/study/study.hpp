@@ -22,6 +22,8 @@ struct StudyEntry {
   std::filesystem::path anatomy{};                   ///< A scan to show the voxel on.
   /// The names and values of the columns that were asked for, from its list or from BIDS's participants.tsv.
   std::vector<std::pair<std::string, std::string>> details{};
+  RecordingFiles eddy_water{};  ///< A second water scan that serves only against eddy currents: BIDS's acq-ecc.
+  bool states_tr = false;       ///< Whether the spectrum's repetition time is known.
 };
 
 struct Study {
@@ -48,7 +50,12 @@ inline Measurement read_measurement(const StudyEntry& entry, const Acquisition& 
     fail_on(file, "the header states an inversion time of ", ms,
             " ms, as for a scan of macromolecules; its signals are ", "not in proportion to their concentrations");
   }
-  return naming(file, [&] { return combine(spectrum, water); });
+  return naming(file, [&] {
+    Measurement scans = combine(spectrum, water);
+    if (!entry.eddy_water.empty())
+      scans.eddy_water = combine(spectrum, read_recording(entry.eddy_water, spectrum.acquisition)).water;
+    return scans;
+  });
 }
 
 }  // namespace mcdrop::mrs

@@ -3,6 +3,7 @@
 // The voxel of a spectrum on the subject's images: its tissue fractions, and its mask.
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -17,6 +18,11 @@ class PlacedImage {
  public:
   /// Reads a NIfTI file. It throws for one that has no position, or that has been moved to a template's space.
   explicit PlacedImage(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const { return path_; }
+  bool is_blank() const {
+    return std::ranges::all_of(scan_.voxels.values(), [](float value) { return value <= 0; });
+  }
 
   /// The value of the voxel that holds a point, which is in the frame of `VoxelBox`, if one does.
   std::optional<float> at(const Eigen::Vector3d& mm) const;
@@ -37,7 +43,8 @@ class PlacedImage {
 const VoxelBox& required_voxel(const Acquisition& acquisition);
 
 /// The shares of a voxel in the probability maps of grey matter, white matter and CSF, as FSL and SPM write them. They
-/// are scaled to add up to 1. It throws if under half of the voxel lies in the segmented brain.
+/// are scaled to add up to 1. It throws if under half of the voxel lies in the segmented brain, if a map is blank,
+/// or if its name is that of another tissue.
 TissueFractions tissue_in(const VoxelBox& voxel, const std::vector<PlacedImage>& maps);
 
 }  // namespace mcdrop::mrs

@@ -4,10 +4,55 @@
 #include <cmath>
 
 #include "mcdrop/core/prebuilt.hpp"
+#include "mcdrop/io/bids.hpp"
 #include "mcdrop/mri/formats/nifti.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"
 
 namespace mcdrop::mrs {
+
+namespace detail {
+
+/// Many tools write a normalised image with the code of an aligned one, so only its name or its grid gives it away.
+inline bool is_normalised(const std::filesystem::path& path, const mri::Scan& scan) {
+  static constexpr std::array own_spaces{"",
+                                         "space-T1w",
+                                         "space-T2w",
+                                         "space-anat",
+                                         "space-orig",
+                                         "space-native",
+                                         "space-individual",
+                                         "space-scanner",
+                                         "space-fsnative"};
+  static constexpr auto template_grids = std::to_array<std::array<Index, 3>>({{91, 109, 91},
+                                                                              {182, 218, 182},
+                                                                              {181, 217, 181},
+                                                                              {193, 229, 193},
+                                                                              {197, 233, 189},
+                                                                              {121, 145, 121},
+                                                                              {113, 137, 113},
+                                                                              {79, 95, 79}});
+  const Words words = words_of(path.filename().native());
+  const bool by_spm =
+      words.size() > 1 && is_number(words[1]) && std::ranges::count(std::array{"wc", "mwc", "wp", "mwp"}, words[0]) > 0;
+  return by_spm || std::ranges::count(own_spaces, bids_entity(path.filename(), "space")) == 0 ||
+         std::ranges::count(template_grids, std::array{scan.width(), scan.height(), scan.slices()}) > 0;
+}
+
+/// The tissue that a map's name gives it under the conventions of BIDS, FSL's FAST and SPM: 0 is grey matter, 1 white
+/// matter and 2 CSF.
+inline std::optional<int> tissue_named(const std::filesystem::path& path) {
+  const Words words = words_of(path.filename().native());
+  std::optional<int> tissue;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string numbered = i > 0 && (i == 1 || words[i - 1] == "pve") ? words[i - 1] + words[i] : "";
+    if (words[i] == "gm" || numbered == "pve1" || numbered == "c1") tissue = 0;
+    if (words[i] == "wm" || numbered == "pve2" || numbered == "c2") tissue = 1;
+    if (words[i] == "csf" || numbered == "pve0" || numbered == "c3") tissue = 2;
+  }
+  return tissue;
+}
+
+}  // namespace detail
 
 MCDROP_DEFINITION PlacedImage::PlacedImage(const std::filesystem::path& path) : path_(path) {
   const mri::ScanFile file = mri::open_nifti(path);  // Unlike a scan, a map may be 0 everywhere.
@@ -18,7 +63,7 @@ MCDROP_DEFINITION PlacedImage::PlacedImage(const std::filesystem::path& path) : 
   const auto is_native = [](const mri::Placement& form) {
     return form.code == NIFTI_XFORM_SCANNER_ANAT || form.code == NIFTI_XFORM_ALIGNED_ANAT;
   };
-  if (!is_native(geometry.sform) && !is_native(geometry.qform)) {
+  if ((!is_native(geometry.sform) && !is_native(geometry.qform)) || detail::is_normalised(path, scan_)) {
     fail_on(path, geometry.placement().code > 0 ? "the image is in a template's space" : "the image states no position",
             "; give one in the scanner's own space");
   }
@@ -75,6 +120,10 @@ MCDROP_DEFINITION const VoxelBox& required_voxel(const Acquisition& acquisition)
     fail<ArgumentError>("its header does not say where the voxel lies, so it cannot be placed on an image; give the ",
                         "scanner's own file, or the tissue fractions as numbers");
   }
+  if (!acquisition.voxel_doubt.empty()) {
+    fail<ArgumentError>(acquisition.voxel_doubt,
+                        ", so the voxel cannot be placed on an image; give the tissue fractions as numbers");
+  }
   return *acquisition.voxel;
 }
 
@@ -86,6 +135,15 @@ MCDROP_DEFINITION TissueFractions tissue_in(const VoxelBox& voxel, const std::ve
   if (!is_within(sum, 0.5, 1.1)) {
     fail<ArgumentError>("the three tissue maps add up to ", sum, " in the voxel, not to 1: ",
                         sum > 1 ? "expected a probability map of each tissue" : "it lies outside the segmented brain");
+  }
+  static constexpr std::array titles{"grey matter", "white matter", "CSF"};
+  for (int k = 0; k < 3; ++k) {
+    if (const int named = detail::tissue_named(maps[k].path()).value_or(k); named != k) {
+      fail_on(maps[k].path(), "its name says ", titles[named], ", but it stands in the place of ", titles[k],
+              "; the order is GM,WM,CSF");
+    }
+    if (maps[k].is_blank())
+      fail_on(maps[k].path(), "the map of ", titles[k], " is zero everywhere: did the segmentation fail?");
   }
   return {shares[0] / sum, shares[1] / sum, shares[2] / sum};
 }
