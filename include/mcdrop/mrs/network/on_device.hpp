@@ -28,7 +28,8 @@ void TrainedNetwork::run_on(const BasisSet& bases) {
                    .dropout = how.dropout,
                    .seed = how.seed,
                    .threads = how.threads,
-                   .precision = Precision::fp32});
+                   .precision = Precision::fp32,
+                   .standard_error = false});
   };
 }
 
