@@ -29,7 +29,7 @@ mrs::Recording recording_of(const Samples& samples, const mrs::Acquisition& acqu
 }
 
 nb::dict quantify(const Samples& fid, const std::optional<Samples>& water, const mrs::Acquisition& acquisition,
-                  const mrs::WaterScaling& scaling, bool eddy_correction) {
+                  const mrs::WaterScaling& scaling, bool eddy_correction, const std::vector<std::string>& added) {
   const mrs::Quantification result = [&] {
     const nb::gil_scoped_release unlocked;
     validate(acquisition);
@@ -37,8 +37,8 @@ nb::dict quantify(const Samples& fid, const std::optional<Samples>& water, const
     std::optional<mrs::Recording> reference;
     if (water) reference = recording_of(*water, acquisition, "the water scan");
     const mrs::Measurement scans = combine(recording_of(fid, acquisition, "the spectrum"), reference);
-    auto found =
-        mrs::quantify(scans.spectrum, {.water = scans.water, .scaling = scaling, .eddy_correction = eddy_correction});
+    auto found = mrs::quantify(
+        scans.spectrum, {.water = scans.water, .scaling = scaling, .eddy_correction = eddy_correction, .added = added});
     found.notes.insert(found.notes.begin(), scans.notes.begin(), scans.notes.end());
     return found;
   }();
@@ -72,7 +72,7 @@ void bind_mrs(nb::module_& module) {
   nb::class_<Acquisition>(module, "Acquisition")
       .def(
           "__init__",
-          [](Acquisition* self, double mhz, double bandwidth, double te, Number tr, Number mixing,
+          [](Acquisition* self, double mhz, double bandwidth, double te, Number tr, Number mixing, Number first_echo,
              const Word& sequence) {
             const auto named = sequence ? std::optional(mrs::localisation_named(lower_case(*sequence))) : std::nullopt;
             new (self) Acquisition{.mhz = mhz,
@@ -80,9 +80,10 @@ void bind_mrs(nb::module_& module) {
                                    .te_ms = te,
                                    .tr_ms = tr,
                                    .sequence = named,
-                                   .mixing_ms = mixing};
+                                   .mixing_ms = mixing,
+                                   .first_echo_ms = first_echo};
           },
-          nb::arg(), nb::arg(), nb::arg(), any, any, any);
+          nb::arg(), nb::arg(), nb::arg(), any, any, any, any);
   nb::class_<WaterScaling>(module, "WaterScaling")
       .def(
           "__init__",
@@ -97,7 +98,7 @@ void bind_mrs(nb::module_& module) {
             new (self) WaterScaling(scaling);
           },
           any, any, any, any, any);
-  module.def("quantify", quantify, nb::arg(), any, nb::arg(), nb::arg(), nb::arg());
+  module.def("quantify", quantify, nb::arg(), any, nb::arg(), nb::arg(), nb::arg(), nb::arg());
 }
 
 }  // namespace mcdrop::python

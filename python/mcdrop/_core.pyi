@@ -53,7 +53,15 @@ class Network:
 
 class Acquisition:
     def __init__(
-        self, mhz: float, bandwidth: float, te: float, tr: float | None, mixing: float | None, sequence: str | None, /
+        self,
+        mhz: float,
+        bandwidth: float,
+        te: float,
+        tr: float | None,
+        mixing: float | None,
+        first_echo: float | None,
+        sequence: str | None,
+        /,
     ) -> None: ...
 
 class WaterScaling:
@@ -68,7 +76,13 @@ class WaterScaling:
     ) -> None: ...
 
 def quantify(
-    fid: _Signal, water: _Signal | None, acquisition: Acquisition, scaling: WaterScaling, eddy_correction: bool, /
+    fid: _Signal,
+    water: _Signal | None,
+    acquisition: Acquisition,
+    scaling: WaterScaling,
+    eddy_correction: bool,
+    add: list[str],
+    /,
 ) -> dict[str, Any]: ...
 def load(path: str | os.PathLike[str], /) -> Network: ...
 def from_bytes(file: bytes, /) -> Network: ...

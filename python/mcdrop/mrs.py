@@ -85,6 +85,8 @@ def quantify(
     water: ArrayLike | None = None,
     tr: float | None = None,
     mixing_time: float | None = None,
+    first_echo: float | None = None,
+    add: str | Sequence[str] = (),
     tissue: Sequence[float] | None = None,
     relaxation: Literal["none", "literature", "t2"] | None = None,
     water_mm: float | None = None,
@@ -103,6 +105,8 @@ def quantify(
         water: The same voxel's unsuppressed signal. It corrects eddy currents, and gives mM in place of ratios.
         tr: The repetition time in ms, for the correction of relaxation. Without it, only T2 is corrected.
         mixing_time: STEAM's mixing time in ms.
+        first_echo: PRESS's TE1 in ms.
+        add: More compounds to fit, such as "2HG".
         tissue: The voxel's fractions of grey matter, white matter and CSF.
         relaxation: This and the rest are the tool's options of the same names.
     """
@@ -111,10 +115,12 @@ def quantify(
     if water is None and any(setting is not None for setting in scaling[:-1]):
         raise _core.ArgumentError("tissue fractions and attenuations need a water scan")
     try:
-        settings = _core.Acquisition(mhz, bandwidth, te, tr, mixing_time, sequence), _core.WaterScaling(*scaling)
+        acquisition = _core.Acquisition(mhz, bandwidth, te, tr, mixing_time, first_echo, sequence)
+        settings = acquisition, _core.WaterScaling(*scaling)
     except TypeError:
         raise _core.ArgumentError("expected numbers as the settings, and three of them as the tissue") from None
-    result = Quantification(_core.quantify(*signals, *settings, bool(eddy_correction)))
+    added = [str(name).strip() for name in (add.split(",") if isinstance(add, str) else add)]
+    result = Quantification(_core.quantify(*signals, *settings, bool(eddy_correction), added))
     if result.misfit:
         warnings.warn(f"The estimates are no result. {result.misfit}", stacklevel=2)
     return result

@@ -42,8 +42,10 @@ inline const mrs::BasisSet& press_bases() {
 
 class Scanner {
  public:
-  explicit Scanner(const mrs::BasisOptions& options = {.points = 2048})
-      : basis_(mrs::simulate_basis(options, mrs::built_in_names)) {}
+  explicit Scanner(const mrs::BasisOptions& options = {.points = 2048}, std::vector<std::string_view> more = {}) {
+    more.insert(more.end(), mrs::built_in_names.begin(), mrs::built_in_names.end());
+    basis_ = mrs::simulate_basis(options, more);
+  }
 
   const mrs::Basis& basis() const { return basis_; }
   Eigen::ArrayXd seconds() const {

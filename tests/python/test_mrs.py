@@ -27,11 +27,15 @@ def samples_in(raw):
 
 
 @pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
-@pytest.mark.parametrize("scaling", [None, {}, {"tissue": (0.5, 0.4, 0.1), "tr": 2000}])
+@pytest.mark.parametrize(
+    "scaling", [None, {}, {"tissue": (0.5, 0.4, 0.1), "tr": 2000}, {"add": ("2HG", "Suc"), "first_echo": 11}]
+)
 def test_gives_what_the_tool_gives(scaling, tmp_path):
     folder = Path(os.environ["MCDROP_DATA"]) / "mrs/known-truth/gaussian"
     settings, water = PROTOCOL | (scaling or {}), folder / "water.H2O"
-    options = [f"--{key}={','.join(map(str, np.atleast_1d(value)))}" for key, value in settings.items()]
+    options = [
+        f"--{key.replace('_', '-')}={','.join(map(str, np.atleast_1d(value)))}" for key, value in settings.items()
+    ]
     options.append("--no-water" if scaling is None else f"--water={water}")
     subprocess.run([TOOL, "quantify", folder / "syn03.RAW", "--out", tmp_path, "--quiet", *options], check=True)
     expected = list(csv.DictReader((tmp_path / "results.csv").read_text(encoding="utf-8-sig").splitlines()))
@@ -58,6 +62,8 @@ def test_gives_what_the_tool_gives(scaling, tmp_path):
         (NOISE * np.nan, {}, "NaN"),
         (NOISE, {"te": 0.03}, "a wrong unit"),
         (NOISE, {"mhz": "3T"}, "expected numbers"),
+        (NOISE, {"add": "gold"}, "2HG"),
+        (NOISE, {"first_echo": 32}, "shorter than the echo time"),
         (NOISE, {"sequence": "mega"}, "steam"),
         (NOISE, {"tissue": (0.5, 0.5, 0)}, "need a water scan"),
     ],

@@ -20,9 +20,10 @@ class BasisCommand {
     command.option("--out", out_, "The basis to write").value_name("X.BASIS").required();
     add_force(command, force_);
     command.option("--first-echo", options_.first_echo_ms,
-                   "PRESS's TE1 in ms, at most half of TE (default: 14, or 12 with --ideal-pulses)");
+                   "PRESS's TE1 in ms (default: 14, or 12 with --ideal-pulses)");
     command.flag("--ideal-pulses", ideal_, "Instantaneous pulses and the 17 metabolites, as `train` simulates them");
     command.option("--mixing-time", options_.mixing_ms, "STEAM's TM in ms").show_default();
+    add_compounds(command, added_);
     add_acquisition(command, supplied_, "Acquisition (default: 127.74 MHz, 30 ms, press)");
   }
 
@@ -43,12 +44,13 @@ class BasisCommand {
     if (!ideal_) {
       const BasisOptions typical = implementations(options_).front();
       options_.refocusing = typical.refocusing;
-      if (!options_.first_echo_ms) options_.first_echo_ms = typical.first_echo_ms;
+      options_.first_echo_ms = typical.first_echo_ms;
     }
     // Free choline is left out: in a brain, other programs would take it for GPC and PC.
     std::vector<std::string_view> names(
         built_in_names.begin(), ideal_ ? built_in_names.begin() + metabolite_names.size() : built_in_names.end());
     std::erase(names, "Cho");
+    std::ranges::copy(optional_names(added_), std::back_inserter(names));
     const Basis basis = simulate_basis(options_, names);
     folder.claim(claim);
     write_basis(out_, basis);
@@ -60,6 +62,7 @@ class BasisCommand {
   bool force_ = false, ideal_ = false;
   Acquisition supplied_;
   BasisOptions options_;
+  std::vector<std::string> added_;
 };
 
 void add_basis(tools::Tool& tool) { tool.keep<BasisCommand>(tool); }

@@ -6,6 +6,7 @@
 #include "common/progress.hpp"
 #include "common/tool.hpp"
 #include "mcdrop/io/text.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
 #include "mcdrop/mrs/simulate/prior.hpp"
@@ -33,6 +34,17 @@ inline void add_acquisition(const tools::Command command, Acquisition& acquisiti
   command.option("--te", acquisition.te_ms, "Echo time in ms").group(group);
   add_choice<Localisation>(command, "--sequence", acquisition.sequence, localisation_names, "Localisation")
       .group(group);
+}
+
+inline void add_compounds(const tools::Command command, std::vector<std::string>& compounds) {
+  std::string help = "More compounds, of";
+  for (const auto& [title, molecule] : optional_compounds()) help += text(' ', molecule.name, ',');
+  help.pop_back();
+  const auto set = [&compounds](const std::string& names) {
+    for (const std::string_view name : split(names, ',')) compounds.emplace_back(trimmed(name));
+    optional_names(compounds);
+  };
+  command.parsed("--add", set, help).value_name("NAME,...");
 }
 
 inline tools::Option add_snr(const tools::Command command, std::optional<Range>& snr) {

@@ -20,8 +20,8 @@ inline Acquisition or_defaults(const Acquisition& supplied) {
 
 /// Runs `work`. If it fails for want of a setting, the error also names the option that supplies it.
 auto asking_for_settings(const auto& work) {
-  static constexpr std::array<std::string_view, acquisition_settings.size()> flags{"--mhz", "--bandwidth", "--te",
-                                                                                   "--tr", "--mixing-time"};
+  static constexpr std::array<std::string_view, acquisition_settings.size()> flags{
+      "--mhz", "--bandwidth", "--te", "--tr", "--mixing-time", "--first-echo"};
   try {
     return work();
   } catch (const AcquisitionError& error) {

@@ -173,6 +173,15 @@ TEST_CASE_FIXTURE(WithSpectra, "what cannot be quantified is refused with the wa
   CHECK(list() == Names{"in", "long.RAW"});
 }
 
+TEST_CASE_FIXTURE(WithSpectra, "--add gives more rows, and the methods name them and the first echo") {
+  succeed({"quantify", "in/sim0000.RAW", "--add", "2hg,succinate", "--first-echo", "12", "--out", "out"});
+  for (const char* name : {"2HG", "Suc"}) CHECK(row_of(rows("out/results.csv"), "sim0000", name).at("low95") == "0");
+  check_mentions(content("out/index.html"), {"2-hydroxyglutarate, succinate", "TE1 12 ms"});
+  check_fails({"quantify", "in/sim0000.RAW", "--add", "gold", "--out", "other"}, 2, {"gold", "2HG"});
+  succeed({"basis", "--te", "97", "--first-echo", "65", "--add", "2HG", "--ideal-pulses", "--out", "b.BASIS"});
+  check_mentions(content("b.BASIS"), {"'2HG'"});
+}
+
 TEST_CASE_FIXTURE(WithSpectra, "the fit needs no shipped model") {
   create_directories(path() / "alone/bin");
   std::filesystem::copy_file(MCDROP_MRS, path() / "alone/bin/tool");

@@ -31,6 +31,7 @@ struct QuantifyArguments {
         .required();
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
     own.add_options(command, models.add_option(command, "A model from `train`, with its basis if that is your own"));
+    add_compounds(command, options.added);
     add_estimator(command, options.estimator);
     add_passes(command, options.passes);
     add_force(command, force);
@@ -54,6 +55,8 @@ struct QuantifyArguments {
     command.option("--bandwidth", study.supplied.bandwidth_hz, "Spectral width in Hz").group(group);
     command.option("--tr", study.supplied.tr_ms, "Repetition time in ms, for the relaxation correction").group(group);
     command.option("--mixing-time", study.supplied.mixing_ms, "STEAM's mixing time in ms").group(group);
+    command.option("--first-echo", study.supplied.first_echo_ms, "PRESS's TE1 in ms, such as 32 of 32 + 65")
+        .group(group);
   }
 
   /// Call it once the command line is parsed. It throws for values that cannot be right.

@@ -62,6 +62,7 @@ inline Facts reported_facts(const Measurement& scans, const Quantification& resu
           {"sequence_title", std::string(scan.sequence ? title_of(*scan.sequence) : "")},
           {"voxel_size", scan.voxel ? text(edge(0), " × ", edge(1), " × ", edge(2)) : ""},
           {"mixing_ms", known(scan.mixing_ms)},
+          {"first_echo_ms", scan.sequence == Localisation::press ? known(scan.first_echo_ms) : ""},
           {"bandwidth_hz", tools::decimals(*scan.bandwidth_hz, 0)},
           {"points", text(scans.spectrum.samples.size())},
           {"water_averages", scans.water ? known(scans.water->acquisition.averages) : ""},

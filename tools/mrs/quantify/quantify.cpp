@@ -257,8 +257,9 @@ class QuantifyRun {
       return "a Bayesian ResNet with Monte Carlo dropout (Lee and Kim), with model " + result.model;
     const bool measured =
         options.macromolecules.size() > 0 || (options.basis != nullptr && options.basis->macromolecules.size() > 0);
-    return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ",
-                options.basis != nullptr ? "a supplied basis" : "a basis simulated for the sequence", ", ",
+    std::string basis = options.basis != nullptr ? "a supplied basis" : "a basis simulated for the sequence";
+    for (const std::string_view name : optional_names(options.added)) basis += text(", ", find_optional(name)->title);
+    return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ", basis, ", ",
                 measured ? "measured" : "published", " macromolecules and a prior from the literature");
   }
 

@@ -186,8 +186,8 @@ std::string study_page(const std::vector<tools::Record>& records, std::vector<st
       {"misfits", count("misfit")},
       {"water_flags", count("water")}};
   for (const char* name :
-       {"tesla", "scanner", "sequence_title", "voxel_size", "tr_ms", "te_ms", "mixing_ms", "averages", "bandwidth_hz",
-        "points", "water_averages", "version", "processing", "fitting", "scaling"}) {
+       {"tesla", "scanner", "sequence_title", "voxel_size", "tr_ms", "te_ms", "mixing_ms", "first_echo_ms", "averages",
+        "bandwidth_hz", "points", "water_averages", "version", "processing", "fitting", "scaling"}) {
     slots[name] = stated_values(spectra, name);
   }
   return tools::render({"Study", tools::fill(embedded::mrs_quantify_study_html, slots), embedded::mrs_page_css});

@@ -68,7 +68,10 @@ BasisSet built_in_basis_set(double mhz, const Range& te_ms);
 /// names none.
 BasisSet protocol_basis_set(const Acquisition& protocol, std::span<const std::string_view> names);
 
-/// One of `brain_molecules` for each name, simulated straight onto the grid.
+/// Simulates the compounds that a user's basis lacks, under typical pulses, and adds them to it.
+void add_simulated(BasisSet& bases, std::span<const std::string_view> names, std::optional<double> first_echo_ms);
+
+/// A molecule for each name, simulated straight onto the grid.
 GridBasis simulate_on_grid(BasisOptions options, std::span<const std::string_view> names);
 
 }  // namespace mcdrop::mrs

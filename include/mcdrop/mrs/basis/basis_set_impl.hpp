@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "mcdrop/mrs/basis/basis_set.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/signal/resample.hpp"
 
 namespace mcdrop::mrs {
@@ -131,6 +132,20 @@ MCDROP_DEFINITION BasisSet built_in_basis_set(double mhz, const Range& te_ms) {
   return set;
 }
 
+MCDROP_DEFINITION void add_simulated(BasisSet& bases, std::span<const std::string_view> names,
+                                     std::optional<double> first_echo_ms) {
+  for (const std::string_view& name : names) {
+    if (std::ranges::count(bases.names, find_optional(name), find_optional) > 0) continue;
+    bases.names.emplace_back(name);
+    for (GridBasis& basis : bases.variants) {
+      const auto ways = implementations(
+          {.mhz = basis.mhz, .te_ms = basis.te_ms, .sequence = basis.sequence, .first_echo_ms = first_echo_ms});
+      basis.signals.conservativeResize(Eigen::NoChange, bases.size());
+      basis.signals.rightCols(1) = simulate_on_grid(ways.front(), {&name, 1}).signals;
+    }
+  }
+}
+
 MCDROP_DEFINITION BasisSet protocol_basis_set(const Acquisition& protocol, std::span<const std::string_view> names) {
   using enum Localisation;
   const double mhz = protocol.mhz.value(), te_ms = protocol.te_ms.value();
@@ -138,9 +153,12 @@ MCDROP_DEFINITION BasisSet protocol_basis_set(const Acquisition& protocol, std::
                .built_in = true,
                .names = {names.begin(), names.end()}};
   const auto add = [&](Localisation sequence, std::size_t most) {
-    const auto ways =
-        implementations({.mhz = mhz, .te_ms = te_ms, .sequence = sequence, .mixing_ms = protocol.mixing_ms.value_or(0)},
-                        protocol.mixing_ms.has_value());
+    const auto ways = implementations({.mhz = mhz,
+                                       .te_ms = te_ms,
+                                       .sequence = sequence,
+                                       .first_echo_ms = protocol.first_echo_ms,
+                                       .mixing_ms = protocol.mixing_ms.value_or(0)},
+                                      protocol.mixing_ms.has_value());
     for (std::size_t n = 0; n < std::min(most, ways.size()); ++n) {
       // No scanner has ideal refocusing pulses.
       const bool unreal = sequence != steam && ways[n].refocusing.shape == Pulse::Shape::ideal;

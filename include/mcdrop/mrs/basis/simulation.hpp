@@ -18,8 +18,8 @@ struct BasisOptions {
   double bandwidth_hz = 2000;
   Index points = 4096;
   double linewidth_hz = 1;
-  /// How long each spin echo but the last is, at most. By default PRESS's TE1 is 12 ms, and the echoes of LASER and
-  /// semi-LASER are equal.
+  /// PRESS's TE1, by default 12 ms or half of a shorter TE. In LASER and semi-LASER it is how long each spin echo but
+  /// the last is at most, and by default all are equal.
   std::optional<double> first_echo_ms{};
   double mixing_ms = 10;  ///< STEAM's TM.
   Pulse refocusing{};     ///< It is shortened where the echo has no room for it. STEAM has none.
@@ -32,11 +32,11 @@ struct BasisOptions {
 /// The signal of 1 mM of a molecule, on the scale of `Basis`. Nothing relaxes before the echo.
 Signal simulate_molecule(const Molecule& molecule, const BasisOptions& options);
 
-/// The signals of some of `brain_molecules`: by default, the 17 metabolites of Lee and Kim.
+/// The signals of some of `brain_molecules` and `optional_compounds`: by default, the 17 metabolites of Lee and Kim.
 Basis simulate_basis(const BasisOptions& options = {}, std::span<const std::string_view> names = metabolite_names);
 
-/// The pulses and timings with which scanners run a sequence, in the place of those of `options`. The first is the
-/// most typical. Headers state none of this, so the fit blends their bases.
+/// The pulses and timings with which scanners run a sequence, in the place of those of `options`, whose first echo is
+/// kept if it has one. The first is the most typical. Headers state none of this, so the fit blends their bases.
 std::vector<BasisOptions> implementations(BasisOptions options, bool mixing_time_known = true);
 
 }  // namespace mcdrop::mrs

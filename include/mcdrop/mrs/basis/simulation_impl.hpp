@@ -7,6 +7,7 @@
 
 #include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/mrs/basis/density_matrix.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
 
 namespace mcdrop::mrs {
@@ -23,15 +24,17 @@ inline std::vector<Slice> slices_of(const BasisOptions& options) {
   using enum Localisation;
   const int axes = options.sequence == special ? 1 : options.sequence == laser ? 3 : 2;
   const int per_axis = options.sequence == slaser || options.sequence == laser ? 2 : 1, echoes = axes * per_axis;
-  const double early =
-      std::min(options.first_echo_ms.value_or(options.sequence == press ? 12 : options.te_ms), options.te_ms / echoes);
+  const double even = options.te_ms / echoes;
+  const double early = options.sequence == press ? options.first_echo_ms.value_or(std::min(12.0, even))
+                                                 : std::min(options.first_echo_ms.value_or(even), even);
+  const double late = options.te_ms - (echoes - 1) * early;
   Pulse pulse = options.refocusing;
-  if (const double room = 0.85 * early; pulse.ms > room) {
+  if (const double room = 0.85 * std::min(early, late); pulse.ms > room) {
     pulse.bandwidth_hz *= pulse.ms / room;
     pulse.ms = room;
   }
   std::vector slices(axes, Slice{pulse, std::vector(per_axis, early)});
-  slices.back().echoes_ms.back() = options.te_ms - (echoes - 1) * early;
+  slices.back().echoes_ms.back() = late;
   return slices;
 }
 
@@ -141,9 +144,16 @@ MCDROP_DEFINITION Basis simulate_basis(const BasisOptions& options, std::span<co
     fail<ArgumentError>(
         "basis: expected a shaped pulse of 0.1 to 100 ms and 100 Hz to 100 kHz, in an echo of at least 1 ms");
   }
+  if (options.sequence == Localisation::press && options.first_echo_ms > options.te_ms - 1) {
+    fail<ArgumentError>("expected a first echo that is shorter than the echo time of ", options.te_ms, " ms, got ",
+                        *options.first_echo_ms, " ms");
+  }
   Basis basis{options.acquisition(), options.linewidth_hz};
   std::vector<const Molecule*> molecules;
   for (const Molecule& molecule : brain_molecules()) {
+    if (index_of(names, molecule.name)) molecules.push_back(&molecule);
+  }
+  for (const auto& [title, molecule] : optional_compounds()) {
     if (index_of(names, molecule.name)) molecules.push_back(&molecule);
   }
   basis.metabolites.resize(molecules.size());
@@ -156,9 +166,11 @@ MCDROP_DEFINITION Basis simulate_basis(const BasisOptions& options, std::span<co
 MCDROP_DEFINITION std::vector<BasisOptions> implementations(BasisOptions options, bool mixing_time_known) {
   using enum Pulse::Shape;
   std::vector<BasisOptions> all;
-  const auto add = [&](const Pulse& pulse, std::optional<double> first_echo_ms) {
+  const std::optional<double> stated_first = options.first_echo_ms;
+  const auto add = [&](const Pulse& pulse, std::optional<double> usual_first) {
     options.refocusing = pulse;
-    options.first_echo_ms = first_echo_ms;
+    if (usual_first && options.sequence == Localisation::press) usual_first = std::min(*usual_first, options.te_ms / 2);
+    options.first_echo_ms = stated_first ? stated_first : usual_first;
     all.push_back(options);
   };
   // A sinc refocuses about three quarters of its nominal bandwidth, so these cover the vendors' 1.1 to 1.4 kHz.
@@ -170,7 +182,8 @@ MCDROP_DEFINITION std::vector<BasisOptions> implementations(BasisOptions options
       add({sinc, 7.5, 1300}, 16);
       add({sinc, 5.5, 1400}, 11.5);
       add({}, 12);
-      if (options.te_ms > 60) add({sinc, 6, 1400}, 0.33 * options.te_ms);  // Long echoes leave room to choose TE1.
+      // Long echoes leave room to choose TE1.
+      if (options.te_ms > 60 && !stated_first) add({sinc, 6, 1400}, 0.33 * options.te_ms);
       break;
     case Localisation::slaser:
     case Localisation::laser:

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "mcdrop/mrs/basis/basis.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/fit/brain_prior.hpp"
 #include "mcdrop/mrs/fit/literature.hpp"
@@ -69,8 +70,12 @@ MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, 
   Kind& phantom = kinds_.emplace_back(Kind{0.03, {}});
   for (const double usual : typical_)
     phantom.densities.push_back({{{0, 0.02 * usual, 0.5}, {0, 2.5 * usual, 0.35}, {0, 15, 0.15}}});
-  // Nothing is impossible: a spectrum that insists may have any concentration.
   for (Kind& kind : kinds_) {
+    // An optional compound is either absent or present in earnest, so its interval starts at 0 unless it is found.
+    for (Index k = 0; k < count; ++k) {
+      if (find_optional(names[k]) != nullptr) kind.densities[k] = {{{0, 0.001, 0.7}, {0, 8, 0.25}, {0, 25, 0.05}}};
+    }
+    // Nothing is impossible: a spectrum that insists may have any concentration.
     for (UniformMixture& density : kind.densities) density.components.push_back({0, 40, 0.003});
   }
 }

@@ -34,9 +34,11 @@ struct FitModel {
 };
 
 /// The fit's model for the protocol in a header, with the literature's prior. The basis is simulated, unless the user
-/// has one. `macromolecules` is the user's own spectrum of them. Recent models are kept, for all threads.
+/// has one. `macromolecules` is the user's own spectrum of them, and `added` names some of `optional_compounds`.
+/// Recent models are kept, for all threads.
 std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own = nullptr,
-                                              const Signal& macromolecules = {});
+                                              const Signal& macromolecules = {},
+                                              const std::vector<std::string>& added = {});
 
 }  // namespace mcdrop::mrs
 

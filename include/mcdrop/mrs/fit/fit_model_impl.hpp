@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/fit/fit_model.hpp"
 
 namespace mcdrop::mrs {
@@ -40,12 +41,13 @@ inline Acquisition protocol_of(const Acquisition& acquisition) {
   protocol.te_ms = std::round(10 * required(acquisition, &Acquisition::te_ms)) / 10;
   protocol.sequence = acquisition.sequence;
   if (protocol.sequence == Localisation::steam && acquisition.mixing_ms > 0) protocol.mixing_ms = acquisition.mixing_ms;
+  if (protocol.sequence == Localisation::press) protocol.first_echo_ms = acquisition.first_echo_ms;
   return protocol;
 }
 
 inline std::string key_of(const Acquisition& protocol) {
   return text(*protocol.mhz, ' ', *protocol.te_ms, ' ', protocol.sequence ? name_of(*protocol.sequence) : "", ' ',
-              protocol.mixing_ms.value_or(0), ' ');
+              protocol.mixing_ms.value_or(0), ' ', protocol.first_echo_ms.value_or(0), ' ');
 }
 
 inline std::string key_of(const Eigen::MatrixXcd& signals) {
@@ -83,15 +85,21 @@ MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
 }
 
 MCDROP_DEFINITION std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own,
-                                                                const Signal& macromolecules) {
+                                                                const Signal& macromolecules,
+                                                                const std::vector<std::string>& added) {
   const Acquisition protocol = detail::protocol_of(acquisition);
-  return detail::cached(
-      (own != nullptr ? detail::key_of(*own) : detail::key_of(protocol)) + detail::key_of(macromolecules), [&] {
-        BasisSet bases = own != nullptr ? *own : protocol_basis_set(protocol, built_in_names);
-        validate(bases);
-        if (macromolecules.size() > 0) bases.macromolecules = macromolecules;
-        return FitModel(std::move(bases));
-      });
+  const std::vector<std::string_view> optional = optional_names(added);
+  std::string key = (own != nullptr ? detail::key_of(*own) : detail::key_of(protocol)) + detail::key_of(macromolecules);
+  for (const std::string_view name : optional) key += text(' ', name, ' ', protocol.first_echo_ms.value_or(0));
+  return detail::cached(key, [&] {
+    std::vector<std::string_view> names(built_in_names.begin(), built_in_names.end());
+    names.insert(names.end(), optional.begin(), optional.end());
+    BasisSet bases = own != nullptr ? *own : protocol_basis_set(protocol, names);
+    add_simulated(bases, optional, protocol.first_echo_ms);
+    validate(bases);
+    if (macromolecules.size() > 0) bases.macromolecules = macromolecules;
+    return FitModel(std::move(bases));
+  });
 }
 
 }  // namespace mcdrop::mrs

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/fit/fit.hpp"
 
 namespace mcdrop::mrs {
@@ -31,6 +32,9 @@ inline std::optional<StrayPeak> next_stray(const Fit& fit, const std::vector<Str
   const Grid& grid = fit.signal().model().bases.grid;
   const double offset_ppm = fit.state().x[fit.signal().phase() + 1] * hz_at_3t;
   std::vector<StrayPeak> places(known_strays.begin(), known_strays.end());
+  std::erase_if(places, [&](const StrayPeak& known) {
+    return std::ranges::count(fit.signal().model().bases.names, find_optional(known.compound), find_optional) > 0;
+  });
   const Signal residual = fit.residual(fit.state());
   for (const Signal& left : {residual, Signal(residual + fit.explained_by(Nuisance::unfamiliar))}) {
     Index bin = 0;

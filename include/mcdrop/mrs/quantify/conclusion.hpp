@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 
 namespace mcdrop::mrs {
@@ -53,6 +54,8 @@ inline Quantification conclude(const Analysis& analysis, std::optional<double> m
   Eigen::ArrayXd yielding = Eigen::ArrayXd::Zero(values.size());
   yielding.head(usual.size()) = (12 * bound / usual - 1).min(2 - 2 * bound / usual).max(0).min(1) *
                                 (6 * (analysis.prior_free.mean.array() - usual) / bound).max(-1).min(1);
+  // An optional compound's upper limit is never below the spectrum's own.
+  for (Index k = 0; k < usual.size(); ++k) yielding[k] = find_optional(names[k]) != nullptr ? 1 : yielding[k];
 
   struct Column {
     Eigen::ArrayXd value, low, high, free, bound;
@@ -78,6 +81,8 @@ inline Quantification conclude(const Analysis& analysis, std::optional<double> m
       mm_per_unit ? column({}, *mm_per_unit * analysis.unit) : column(index_of(names, result.reference), 1);
   for (Index k = 0; k < values.size(); ++k) {
     const double shrinkage = k < analysis.shrinkage.size() ? analysis.shrinkage[k] : 0;
+    // The prior hides small amounts of an absent compound. The spectrum still speaks if it rules out a few mM.
+    const bool by_prior = shrinkage > shrinkage_of_prior_flag && (find_optional(names[k]) == nullptr || bound[k] > 2.5);
     result.estimates.push_back({.name = names[k],
                                 .concentration = own.value[k],
                                 .ratio_tcr = ratio.value[k],
@@ -90,9 +95,9 @@ inline Quantification conclude(const Analysis& analysis, std::optional<double> m
                                 .prior_free_ratio_tcr = ratio.free[k],
                                 .ratio_crlb = ratio.bound[k],
                                 .shrinkage = shrinkage,
-                                .flag = !result.misfit.empty()                ? Flag::misfit
-                                        : shrinkage > shrinkage_of_prior_flag ? Flag::prior
-                                                                              : Flag::none});
+                                .flag = !result.misfit.empty() ? Flag::misfit
+                                        : by_prior             ? Flag::prior
+                                                               : Flag::none});
   }
   result.strays = analysis.strays;
   for (StrayPeak& stray : result.strays)

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/quantify/model_choice.hpp"
@@ -28,6 +30,7 @@ struct QuantifyOptions {
   /// Gives mM without a water scan: what a unit of amplitude on the scale of `Basis` stands for, but for relaxation.
   /// A spectrum whose scale is known so is never refused as a water scan.
   std::optional<double> mm_per_unit{};
+  std::vector<std::string> added{};  ///< Names of `optional_compounds` to fit and report too, such as "2HG".
 
   /// Whether the water scan is to correct this spectrum's eddy currents.
   bool corrects_eddy_currents(const Fid& spectrum) const {

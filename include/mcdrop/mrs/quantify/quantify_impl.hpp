@@ -43,6 +43,8 @@ inline std::vector<std::string> notes(const Quantification& result, const Analys
           "The network knows only healthy brains: its answer pulls a diseased one towards health.");
   note_if(!spectrum.acquisition.sequence && options.basis == nullptr,
           "The file names no sequence, so the fit allows for any. Naming it narrows the intervals.");
+  note_if(spectrum.acquisition.first_echo_ms && spectrum.acquisition.sequence != Localisation::press,
+          "The first echo that was given is not used, since the sequence is not known to be PRESS.");
   return lines;
 }
 
@@ -100,6 +102,7 @@ MCDROP_DEFINITION Quantification quantify(const Fid& spectrum, const QuantifyOpt
   validate(acquisition);
   const Coverage protocol = detail::needed_for(acquisition);
   if (options.estimator == Estimator::published) {
+    if (!options.added.empty()) fail<ArgumentError>("the published estimator knows no added compounds; use the fit");
     if (options.network == nullptr) detail::refuse(protocol, "the published estimator needs a network that covers it");
     check_covered(options.network->info.coverage, acquisition);
   }
@@ -114,7 +117,7 @@ MCDROP_DEFINITION Quantification quantify(const Fid& spectrum, const QuantifyOpt
       options.water ? millimolar_per_unit(acquisition, *options.water, scaling) : options.mm_per_unit;
 
   const cpu::ThreadLimit limit(options.threads);
-  const auto model = fit_model_for(acquisition, options.basis, options.macromolecules);
+  const auto model = fit_model_for(acquisition, options.basis, options.macromolecules, options.added);
   Fid sharpened = spectrum;
   const bool broadened = undo_line_broadening(sharpened);
   Preprocessed data =

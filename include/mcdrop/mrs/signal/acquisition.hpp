@@ -42,7 +42,8 @@ struct Acquisition {
   std::optional<double> tr_ms{};
   std::optional<Localisation> sequence{};
   std::optional<std::string> nucleus{};
-  std::optional<double> mixing_ms{};  ///< STEAM's mixing time.
+  std::optional<double> mixing_ms{};      ///< STEAM's mixing time.
+  std::optional<double> first_echo_ms{};  ///< PRESS's TE1, which no header states.
 
   // These belong to one scan, and `completed_by` never takes them from another.
   std::optional<VoxelBox> voxel{};
@@ -56,7 +57,7 @@ struct Acquisition {
   Acquisition completed_by(const Acquisition& other) const {
     Acquisition result = *this;
     for (const auto field : {&Acquisition::mhz, &Acquisition::bandwidth_hz, &Acquisition::te_ms, &Acquisition::tr_ms,
-                             &Acquisition::mixing_ms}) {
+                             &Acquisition::mixing_ms, &Acquisition::first_echo_ms}) {
       if (!(result.*field)) result.*field = other.*field;
     }
     if (!sequence) result.sequence = other.sequence;
@@ -82,12 +83,13 @@ struct AcquisitionSetting {
   }
 };
 
-inline constexpr std::array<AcquisitionSetting, 5> acquisition_settings{{
+inline constexpr std::array<AcquisitionSetting, 6> acquisition_settings{{
     {&Acquisition::mhz, "spectrometer frequency", "MHz", 10, 1500},
     {&Acquisition::bandwidth_hz, "bandwidth", "Hz", 100, 100'000},
     {&Acquisition::te_ms, "echo time", "ms", 1, 1000},
     {&Acquisition::tr_ms, "repetition time", "ms", 100, 100'000},
     {&Acquisition::mixing_ms, "mixing time", "ms", 1, 1000},
+    {&Acquisition::first_echo_ms, "first echo", "ms", 2, 500},
 }};
 
 /// Settings of an acquisition that are missing or cannot be right, and that the caller can supply.
