@@ -16,7 +16,7 @@ case $purpose in
   tests) packages+=("${for_tests[@]}") tests=ON ;;
   bench) packages+=(libbenchmark-dev python3-venv time) benchmarks=ON ;;
   ci)
-    packages+=("${for_tests[@]}" libbenchmark-dev python3-venv clang-16 libomp-16-dev libclang-rt-16-dev clang-format-16)
+    packages+=("${for_tests[@]}" libbenchmark-dev python3-venv clang-16 libomp-16-dev libclang-rt-16-dev clang-format-16 chromium)
     tests=ON benchmarks=ON
     ;;
   *) sed -n '2,4s/^# \?//p' "$0" >&2 && exit 2 ;;

@@ -6,42 +6,93 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/formats/checks.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/columns.hpp"
-#include "mcdrop/mrs/quantify/quantify.hpp"
+#include "mcdrop/mrs/quantify/maps.hpp"
 
 namespace mcdrop::python {
 namespace {
 
-using Samples = nb::ndarray<const mrs::Complex, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+/// Voxels along three axes, then time, then transients, with any strides.
+using Samples = nb::ndarray<nb::ro, nb::ndim<5>, nb::device::cpu>;
+using Mask = nb::ndarray<const bool, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Number = std::optional<double>;
 using Word = std::optional<std::string>;
 
-/// A signal that has passed the checks that those in files get.
-mrs::Recording recording_of(const Samples& samples, const mrs::Acquisition& acquisition, std::string_view what) try {
-  const Eigen::Map<const mrs::Signal> signal(samples.data(), static_cast<Index>(samples.size()));
-  mrs::formats::check_points(signal.size());
-  mrs::formats::check_samples(signal, what);
-  return {signal, acquisition};
+/// The array's own samples, which must outlive the grid. They are complex64 or complex128.
+mrs::VoxelGrid grid_of(const Samples& samples, const mrs::Acquisition& acquisition) {
+  const auto extent = [&](int axis) { return static_cast<Index>(samples.shape(axis)); };
+  mrs::formats::check_points(extent(3), extent(4));
+  mrs::VoxelGrid grid{{extent(0), extent(1), extent(2)}, {}};
+  grid.voxel = [grid, &samples, acquisition, points = extent(3), count = extent(4)](Index number) {
+    const auto [i, j, k] = grid.place_of(number);
+    const auto sample = [&, first = i * samples.stride(0) + j * samples.stride(1) + k * samples.stride(2)](Index n,
+                                                                                                           Index t) {
+      const Index at = first + n * samples.stride(3) + t * samples.stride(4);
+      return samples.itemsize() == sizeof(mrs::Complex)
+                 ? static_cast<const mrs::Complex*>(samples.data())[at]
+                 : mrs::Complex(static_cast<const std::complex<float>*>(samples.data())[at]);
+    };
+    return mrs::Recording{Eigen::MatrixXcd::NullaryExpr(points, count, sample), acquisition};
+  };
+  return grid;
+}
+
+/// Runs `work` without Python's lock. Signals get the checks that those in files get, but no file is at fault.
+auto unlocked(const mrs::Acquisition& acquisition, const mrs::QuantifyOptions& options, const auto& work) try {
+  const nb::gil_scoped_release release;
+  validate(acquisition);
+  validate(options.scaling);
+  return work();
 } catch (const FileError& error) {
   throw ArgumentError(error.what());
 }
 
+nb::object array_of(const auto& values) {
+  using Value = std::remove_reference_t<decltype(*values.data())>;
+  return nb::ndarray<nb::numpy, Value>(values.data(), {static_cast<std::size_t>(values.size())}).cast();
+}
+
+nb::dict quantify_grid(const Samples& fid, const std::optional<Samples>& water, const std::optional<Mask>& mask,
+                       const mrs::Acquisition& acquisition, const mrs::QuantifyOptions& fit, nb::handle progress) {
+  const mrs::Maps maps = unlocked(acquisition, fit, [&] {
+    mrs::MapOptions options{fit};
+    if (water) options.water = grid_of(*water, acquisition);
+    if (mask) options.mask.assign(mask->data(), mask->data() + mask->size());
+    options.progress = [&](Index done, Index total) {
+      const nb::gil_scoped_acquire lock;
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!progress.is_none()) progress(1.0 * done / total);
+    };
+    return mrs::quantify(grid_of(fid, acquisition), options);
+  });
+  nb::dict members, values;
+  for (const auto& [key, map] : maps.values) values[key.c_str()] = array_of(map);
+  members["values"] = values;
+  members["names"] = maps.names;
+  members["notes"] = maps.notes;
+  members["remarks"] = maps.remarks;
+  members["unit"] = maps.example.millimolar ? "mM" : "/tCr";
+  return members;
+}
+
 nb::dict quantify(const Samples& fid, const std::optional<Samples>& water, const mrs::Acquisition& acquisition,
-                  const mrs::WaterScaling& scaling, bool eddy_correction, const std::vector<std::string>& added) {
-  const mrs::Quantification result = [&] {
-    const nb::gil_scoped_release unlocked;
-    validate(acquisition);
-    validate(scaling);
-    std::optional<mrs::Recording> reference;
-    if (water) reference = recording_of(*water, acquisition, "the water scan");
-    const mrs::Measurement scans = combine(recording_of(fid, acquisition, "the spectrum"), reference);
-    auto found = mrs::quantify(
-        scans.spectrum, {.water = scans.water, .scaling = scaling, .eddy_correction = eddy_correction, .added = added});
+                  mrs::QuantifyOptions options) {
+  const mrs::Quantification result = unlocked(acquisition, options, [&] {
+    const auto checked = [&](const Samples& samples, std::string_view what) {
+      mrs::Recording recording = grid_of(samples, acquisition).voxel(0);
+      mrs::formats::check_samples(recording.signals, what);
+      return recording;
+    };
+    const mrs::Measurement scans =
+        combine(checked(fid, "the spectrum"), water ? std::optional(checked(*water, "the water scan")) : std::nullopt);
+    options.water = scans.water;
+    auto found = mrs::quantify(scans.spectrum, options);
     found.notes.insert(found.notes.begin(), scans.notes.begin(), scans.notes.end());
     return found;
-  }();
+  });
 
   nb::list rows;
   for (const mrs::Estimate& estimate : result.estimates) {
@@ -58,8 +109,7 @@ nb::dict quantify(const Samples& fid, const std::optional<Samples>& water, const
                                     {"spectrum", &curves.spectrum},
                                     {"fit", &curves.fit},
                                     {"background", &curves.background}}) {
-    members[name] =
-        nb::ndarray<nb::numpy, const double>(curve->data(), {static_cast<std::size_t>(curve->size())}).cast();
+    members[name] = array_of(*curve);
   }
   return members;
 }
@@ -98,7 +148,14 @@ void bind_mrs(nb::module_& module) {
             new (self) WaterScaling(scaling);
           },
           any, any, any, any, any);
-  module.def("quantify", quantify, nb::arg(), any, nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  nb::class_<mrs::QuantifyOptions>(module, "QuantifyOptions")
+      .def("__init__", [](mrs::QuantifyOptions* self, const WaterScaling& scaling, bool eddy_correction,
+                          const std::vector<std::string>& added) {
+        mrs::optional_names(added);
+        new (self) mrs::QuantifyOptions{.scaling = scaling, .eddy_correction = eddy_correction, .added = added};
+      });
+  module.def("quantify", quantify, nb::arg(), any, nb::arg(), nb::arg());
+  module.def("quantify_grid", quantify_grid, nb::arg(), any, any, nb::arg(), nb::arg(), any);
 }
 
 }  // namespace mcdrop::python

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Array = NDArray[np.float32]
-_Signal = NDArray[np.complex128]
+_Signal = NDArray[np.complexfloating[Any, Any]]
 _Progress = Callable[[float], object] | None
 
 __version__: str
@@ -75,13 +75,19 @@ class WaterScaling:
         /,
     ) -> None: ...
 
+class QuantifyOptions:
+    def __init__(self, scaling: WaterScaling, eddy_correction: bool, add: list[str], /) -> None: ...
+
 def quantify(
+    fid: _Signal, water: _Signal | None, acquisition: Acquisition, options: QuantifyOptions, /
+) -> dict[str, Any]: ...
+def quantify_grid(
     fid: _Signal,
     water: _Signal | None,
+    mask: NDArray[np.bool_] | None,
     acquisition: Acquisition,
-    scaling: WaterScaling,
-    eddy_correction: bool,
-    add: list[str],
+    options: QuantifyOptions,
+    progress: _Progress,
     /,
 ) -> dict[str, Any]: ...
 def load(path: str | os.PathLike[str], /) -> Network: ...

@@ -53,6 +53,31 @@ def test_gives_what_the_tool_gives(scaling, tmp_path):
     assert np.std(result.spectrum - result.fit) < 0.3 * np.std(result.spectrum) and result.ppm.shape == result.fit.shape
 
 
+@pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_grid_gives_what_its_voxels_give_alone(order):
+    folder = Path(os.environ["MCDROP_DATA"]) / "mrs/known-truth/gaussian"
+    grid = np.array(
+        [[samples_in(folder / f"syn0{3 * i + j}.RAW") for j in range(3)] for i in range(2)], "c8", order=order
+    )
+    water = np.broadcast_to(samples_in(folder / "water.H2O"), grid.shape)
+    grid[0, 1], grid[1, 0, 5] = 0, np.nan
+    shares = []
+    with pytest.warns(UserWarning, match="1 of the voxels"):
+        maps = mcdrop.mrs.quantify(grid, water=water, progress=shares.append, **PROTOCOL)
+    assert maps.state.tolist() == [["fitted", "left out", "fitted"], ["failed", "fitted", "fitted"]]
+    assert "NaN" in maps.remarks[1, 0] and maps.unit == "mM" and shares == sorted(shares) and len(shares) == 8
+    alone = mcdrop.mrs.quantify(grid[0, 2], water=water[0, 2], **PROTOCOL)
+    assert list(maps) == list(alone)
+    for name, estimate in alone.items():
+        assert (maps[name].low95[0, 2], maps[name].flag[0, 2]) == (pytest.approx(estimate.low95, 1e-5), estimate.flag)
+
+    masked = mcdrop.mrs.quantify(grid[:, :, None], mask=[[0, 0, 1], [0, 0, 0]], **PROTOCOL)
+    assert np.argwhere(np.isfinite(masked["tNAA"].ratio_tcr)).tolist() == [[0, 2, 0]]
+    with pytest.raises(ZeroDivisionError):
+        mcdrop.mrs.quantify(grid, progress=lambda share: 1 / (share == 0), **PROTOCOL)
+
+
 @pytest.mark.parametrize(
     "fid, changes, message",
     [
@@ -62,6 +87,9 @@ def test_gives_what_the_tool_gives(scaling, tmp_path):
         (NOISE * np.nan, {}, "NaN"),
         (NOISE, {"te": 0.03}, "a wrong unit"),
         (NOISE, {"mhz": "3T"}, "expected numbers"),
+        (NOISE.reshape(2, 1, -1), {}, "no voxel shows"),
+        (NOISE.reshape(2, 2, -1), {"mask": [1, 0]}, "mask: expected shape"),
+        (NOISE.reshape(2, 2, -1), {"water": NOISE}, "the voxels of fid"),
         (NOISE, {"add": "gold"}, "2HG"),
         (NOISE, {"first_echo": 32}, "shorter than the echo time"),
         (NOISE, {"sequence": "mega"}, "steam"),

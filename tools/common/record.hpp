@@ -39,17 +39,22 @@ struct Record {
 };
 
 /// The fields, each ended by a null byte, and then the payload. The files are one field, of sizes and names between
-/// slashes.
+/// slashes. Version 2 has results in subfolders, whose own slashes are doubled, and is written only for those.
 inline std::string encode(const Record& record) {
   std::string files;
-  for (const auto& [name, size] : record.files) files += text(size, '/', name, '/');
-  return text("mcdrop record 1", '\0', static_cast<char>(record.state), '\0', record.content, '\0', record.kind, '\0',
-              record.input, '\0', record.trail, '\0', files, '\0', record.payload);
+  for (const auto& [name, size] : record.files) {
+    files += text(size);
+    for (const std::string_view part : split(name, '/')) files += text('/', part, '/');
+  }
+  return text("mcdrop record ", files.find("//") == std::string::npos ? 1 : 2, '\0', static_cast<char>(record.state),
+              '\0', record.content, '\0', record.kind, '\0', record.input, '\0', record.trail, '\0', files, '\0',
+              record.payload);
 }
 
 inline Record decode_record(const std::string& name, std::string_view bytes) {
   const auto fields = split(bytes, '\0');
-  if (fields.size() < 7 || fields[0] != "mcdrop record 1" || fields[1].size() != 1) {
+  if (fields.size() < 7 || (fields[0] != "mcdrop record 1" && fields[0] != "mcdrop record 2") ||
+      fields[1].size() != 1) {
     fail<FileError>("the record is damaged, or needs a newer mcdrop; remove it, and run its input again with --force");
   }
   Record record{name,
@@ -62,7 +67,10 @@ inline Record decode_record(const std::string& name, std::string_view bytes) {
                 std::string(fields[5])};
   const auto files = split(fields[6], '/');
   for (std::size_t i = 0; i + 1 < files.size(); i += 2) {
-    record.files.emplace(files[i + 1], parse_number<std::uintmax_t>(files[i]).value_or(0));
+    const std::uintmax_t size = parse_number<std::uintmax_t>(files[i]).value_or(0);
+    std::string file(files[i + 1]);
+    for (; i + 3 < files.size() && files[i + 2].empty(); i += 2) file += text('/', files[i + 3]);
+    record.files.emplace(file, size);
   }
   return record;
 }

@@ -172,7 +172,15 @@ void ResultsFolder::claim(const Claim& claim) {
 void ResultsFolder::store(const Claim& claim, const std::string& payload,
                           const std::function<void(std::size_t, PendingFile&)>& write_result) {
   check(claim);
+  std::set<std::filesystem::path> subfolders;
+  for (const std::filesystem::path file : claim.files) {
+    if (file.has_parent_path()) subfolders.insert(path_ / file.parent_path());
+  }
   create_directories(path_);
+  for (const auto& subfolder : subfolders) {
+    create_directories(subfolder);
+    PendingFile::discard_leftovers(subfolder);
+  }
   std::deque<PendingFile> files;
   for (std::size_t i = 0; i < claim.files.size(); ++i) write_result(i, files.emplace_back(path_ / claim.files[i]));
 
@@ -182,9 +190,9 @@ void ResultsFolder::store(const Claim& claim, const std::string& payload,
     const bool outdated = std::ranges::count(claim.files, earlier.first) == 0;
     if (outdated && !rules_.inputs.has(path_ / earlier.first)) remove(path_ / earlier.first);
   }
-  for (PendingFile& file : files) {
-    file.commit();
-    record.files[file.target().filename()] = file_size(file.target());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    files[i].commit();
+    record.files[claim.files[i]] = file_size(files[i].target());
   }
   record.payload = payload;
   record.state = Record::done;

@@ -26,7 +26,7 @@ struct Claim {
   std::filesystem::path source{};
   std::string part{};                ///< Tells apart the inputs of one source, such as the series in a folder.
   std::string content{};             ///< A hash of what it holds. It is the same for a copy, and differs for any other.
-  std::vector<std::string> files{};  ///< The names of its results.
+  std::vector<std::string> files{};  ///< The names of its results, which may lie in a subfolder.
   bool recognised = false;           ///< Whether the caller knows files of those names to be this input's.
 };
 

@@ -1,4 +1,4 @@
-file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css *.js)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 mcdrop_embed(${pages})
 mcdrop_program(mcdrop-mrs SOURCES ${sources} LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)

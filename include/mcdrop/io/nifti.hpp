@@ -76,9 +76,15 @@ class NiftiFile {
       fail<ArgumentError>("nifti: expected a type of ", header_->nbyper, " bytes, got one of ", sizeof(T));
     }
     const Index offset = header_->iname_offset, size = header_->nvox * header_->nbyper;
-    const std::string bytes = ByteFile(data_path_, offset + size).read(offset, size);
-    std::vector<T> values(header_->nvox);
-    bytes.copy(reinterpret_cast<char*>(values.data()), size);
+    constexpr Index slab = 64 << 20;  // A large file is read in slabs, so that it is never in memory twice.
+    ByteFile file(data_path_, offset + size, size / slab);
+    std::vector<T> values;
+    for (Index done = 0; done < size; done += slab) {
+      const std::string bytes = file.read(offset + done, std::min(slab, size - done));
+      if (done == 0) file.check_size();
+      values.resize(header_->nvox);
+      bytes.copy(reinterpret_cast<char*>(values.data()) + done, bytes.size());
+    }
     if (header_->swapsize > 1 && swapped()) {
       nifti_swap_Nbytes(size / header_->swapsize, header_->swapsize, values.data());
     }

@@ -43,6 +43,16 @@ struct Copier {
 
 }  // namespace
 
+TEST_CASE("only a record with results in a subfolder is of version 2, and both versions read back") {
+  Record record{.name = "a", .files = {{"a.html", 7}, {"z", 0}}};
+  CHECK(encode(record).starts_with("mcdrop record 1"));
+  CHECK(encode(record).find("7/a.html/0/z/") != std::string::npos);
+  CHECK(decode_record("a", encode(record)) == record);
+  record.files.insert({{"a.maps/12", 3}, {"zz/b/c.nii", 40}});
+  CHECK(encode(record).starts_with("mcdrop record 2"));
+  CHECK(decode_record("a", encode(record)) == record);
+}
+
 TEST_CASE_FIXTURE(Copier, "of runs at the same time each keeps its row, and one namesake alone is let in") {
   std::atomic<int> refused = 0;
   {

@@ -45,6 +45,8 @@ struct QuantifyArguments {
         .value_name("NAME,...");
     command.option("--t1", study.anatomy, "A scan to show the voxel on; the path may hold {subject} and {session}")
         .value_name("FILE");
+    command.option("--mask", study.mask, "The voxels of a grid to fit (default: those that show metabolites)")
+        .value_name("FILE");
     add_choice<Relaxation>(
         command, "--relaxation", options.scaling.relaxation, relaxation_names,
         "Correct by published T1 and T2 (default: as in the folder; else literature, or t2 if no scan states TR)");

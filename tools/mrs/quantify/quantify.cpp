@@ -14,7 +14,9 @@
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/io/bids.hpp"
 #include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/mrs/study/grid_mask.hpp"
 #include "mrs/commands.hpp"
+#include "mrs/grid/grid_page.hpp"
 #include "mrs/quantify/arguments.hpp"
 #include "mrs/quantify/facts.hpp"
 #include "mrs/quantify/spectrum_page.hpp"
@@ -41,9 +43,19 @@ class QuantifyRun {
     folder.require_free("results.csv");
     table_ = settle_table(folder, inputs_, arguments.options.scaling, millimolar_, *voice);
     team_.gather("");  // No member may store a result while another still reads the folder's settings.
+    const cpu::ThreadLimit limit(common.threads);
+    const auto grids = std::ranges::stable_partition(inputs_, [](const auto& input) { return !input.entry.is_grid; });
+    const std::size_t spectra = inputs_.size() - grids.size();
     tools::ProgressBar bar(*voice, "Quantifying");
-    quantify_share(folder, common.threads > 0 ? common.threads : cpu::threads(), bar);
+    if (spectra > 0) quantify_share(spectra, folder, bar);
     bar.clear();
+    for (std::size_t i = spectra; i < inputs_.size(); ++i) {  // Each grid has all threads to itself.
+      const bool failed_before = std::exchange(console.failed, false);
+      if (team_.takes(i)) console.attempt([&] { quantify_grid(inputs_[i], folder); });
+      const std::scoped_lock lock(mutex_);
+      if (console.failed) failed_.push_back(inputs_[i].name);
+      console.failed |= failed_before;
+    }
     share_failures();
     if (!team_.leads()) return;
     if (const auto written = folder.finish(); !written.empty())
@@ -62,6 +74,8 @@ class QuantifyRun {
         any([](const StudyEntry& entry) { return entry.tissue || !entry.tissue_maps.empty(); })) {
       fail<ArgumentError>("--water-mm does not go with the tissue fractions in the list; leave out one or the other");
     }
+    if (!arguments_.study.mask.empty() && !any([](const StudyEntry& entry) { return entry.is_grid; }))
+      fail<ArgumentError>("--mask needs a grid of voxels in NIfTI-MRS, and no input is one");
     if (inputs_.size() > 1 && !arguments_.study.water.empty()) {
       console.warn(arguments_.study.water.string(),
                    ": this one water scan scales all spectra that no list gives their own, ",
@@ -84,6 +98,7 @@ class QuantifyRun {
         for (const auto& file : files) rules.inputs.protect(file);
       }
       if (!entry.anatomy.empty()) rules.inputs.protect(entry.anatomy);
+      if (!entry.mask.empty()) rules.inputs.protect(entry.mask);
     }
     arguments_.models.prepare(rules.inputs, device);
     arguments_.own.prepare(rules.inputs, arguments_.study.supplied);
@@ -98,15 +113,14 @@ class QuantifyRun {
     return rules;
   }
 
-  /// Quantifies the inputs that this member takes, each on one thread. Their messages appear in the order of the
-  /// inputs.
-  void quantify_share(tools::ResultsFolder& folder, int workers, tools::ProgressBar& bar) {
-    std::vector<std::optional<std::pair<std::string, std::string>>> messages(inputs_.size());
+  /// Quantifies those of the first `count` inputs that this member takes, each on one thread. Their messages appear in
+  /// the order of the inputs.
+  void quantify_share(std::size_t count, tools::ResultsFolder& folder, tools::ProgressBar& bar) {
+    std::vector<std::optional<std::pair<std::string, std::string>>> messages(count);
     std::atomic<std::size_t> next = 0;
     std::size_t shown = 0;
-    cpu::run_workers(static_cast<int>(std::min<std::size_t>(workers, inputs_.size())), [&](int) {
-      const cpu::ThreadLimit limit(inputs_.size() == 1 ? workers : 1);  // A lone spectrum has all threads to itself.
-      for (std::size_t i = next++; i < inputs_.size(); i = next++) {
+    cpu::run_workers(static_cast<int>(std::min<std::size_t>(cpu::threads(), count)), [&](int) {
+      for (std::size_t i = next++; i < count; i = next++) {
         std::ostringstream output, errors;
         tools::Console own{.program = console_.program, .output = &output, .errors = &errors, .quiet = console_.quiet};
         if (team_.takes(i)) own.attempt([&] { quantify_one(inputs_[i], folder, own); });
@@ -119,7 +133,7 @@ class QuantifyRun {
           *console_.errors << messages[shown]->first << std::flush;
           *console_.output << messages[shown]->second << std::flush;
         }
-        if (inputs_.size() > 1) bar.update(static_cast<Index>(shown), std::ssize(inputs_));
+        if (count > 1) bar.update(static_cast<Index>(shown), static_cast<Index>(count));
       }
     });
   }
@@ -138,8 +152,7 @@ class QuantifyRun {
   void quantify_one(const SpectrumInput& input, tools::ResultsFolder& folder, const tools::Console& console) {
     const StudyEntry& entry = input.entry;
     const std::string file = entry.spectrum.front().string();
-    if (namesakes_.contains(input.name)) fail_on(file, "another input is also named ", input.name, "; rename one");
-    tools::Claim claim{input.name, file};
+    tools::Claim claim = claim_of(input);
     const auto explained = [&](const auto& work) { return asking_for_settings([&] { return naming(file, work); }); };
     const Measurement scans = explained([&] {
       try {
@@ -164,29 +177,11 @@ class QuantifyRun {
     std::vector<PlacedImage> images;
     std::string setting, fitting;
     const Quantification result = explained([&] {
-      QuantifyOptions options = arguments_.options;
+      if (placed) required_voxel(spectrum.acquisition);
+      const auto tissue = find_tissue(entry, spectrum.acquisition, images);
+      QuantifyOptions options = options_for(spectrum.acquisition, scans.water.has_value(), tissue);
       options.water = scans.water;
       options.eddy_water = scans.eddy_water;
-      options.scaling.relaxation = table_.relaxation;
-      if (placed) required_voxel(spectrum.acquisition);
-      if (const auto tissue = find_tissue(entry, spectrum.acquisition, images);
-          tissue && !arguments_.study.without_water) {
-        options.scaling.tissue = tissue;
-      }
-      if (!options.water && (millimolar_ || options.scaling.tissue)) {
-        fail<FileError>(
-            "it has no water scan, and ",
-            millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
-            "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
-      }
-      if (table_.tissue && !options.scaling.tissue) {
-        fail<FileError>(
-            "it has no tissue fractions, and one table cannot mix its mM with the others'; give it some, or quantify "
-            "it with another --out");
-      }
-      arguments_.own.give(options, spectrum.acquisition);
-      options.network = arguments_.models.find(spectrum.acquisition);
-      if (options.network != nullptr && !options.network->bases.built_in) options.basis = &options.network->bases;
       Quantification found =
           arguments_.models.is_given() ? quantify(*options.network, spectrum, options) : quantify(spectrum, options);
       fitting = describe_fitting(found, options);
@@ -214,6 +209,98 @@ class QuantifyRun {
                 ", linewidth ", tools::decimals(result.quality.linewidth_hz, 1), " Hz",
                 entry.water.empty() ? "" : ", water " + entry.water.front().string());
     if (inputs_.size() == 1) console.say(estimates_text(result));
+  }
+
+  void quantify_grid(const SpectrumInput& input, tools::ResultsFolder& folder) {
+    const StudyEntry& entry = input.entry;
+    const std::string file = entry.spectrum.front().string(), subfolder = input.name + ".maps/";
+    tools::Claim claim = claim_of(input);
+    if (!entry.doubt.empty()) fail_on(file, entry.doubt);
+    if (!entry.anatomy.empty() || !entry.eddy_water.empty() || arguments_.curves)
+      console_.warn(file, ": a grid makes no use of --t1, --curves or a second water scan");
+    const VoxelGrid grid = asking_for_settings([&] { return read_grid(file, arguments_.study.supplied); });
+    const Acquisition acquisition = grid.voxel(0).acquisition;
+    warn_of_unused(arguments_.study.supplied, acquisition, file, console_);
+    claim.content = 'g' + grid.content;
+    claim.files = {input.name + ".html", subfolder + "state.nii.gz", subfolder + "tCr_concentration.nii.gz"};
+    folder.check(claim);
+
+    MapOptions options;
+    const Maps maps = asking_for_settings([&] { return naming(file, [&] { return map_grid(input, grid, options); }); });
+    for (const std::string& note : maps.notes) console_.warn(file, ": ", note);
+
+    const std::string fitting = describe_fitting(maps.example, options.fit);
+    Kept kept{"file\n", Kept{table_of({row_of(input, claim.content, maps.example, {})}),
+                             reported_facts(maps.scans, maps.example, fitting, !entry.tissue_maps.empty())}
+                            .all_facts()};
+    kept.facts["grid"] = describe(grid.extents);
+    for (const char* name : {"snr", "linewidth_hz", "residual", "gm", "wm", "csf"})
+      kept.facts[name] = maps.values.contains(name) ? text(median_over_fitted(maps, name)) : "";
+    kept.facts.erase("water_linewidth_hz");
+
+    claim.files.resize(1);
+    for (const auto& [key, values] : maps.values) claim.files.push_back(subfolder + key + ".nii.gz");
+    const std::string setting =
+        text(describe_scans(maps.scans), "Estimated by ", fitting, ". The maps give ", kept.facts["scaling"], '.');
+    folder.store(claim, encode(kept), [&](std::size_t i, PendingFile& out) {
+      if (i == 0) return write_grid_page(out, input.name, grid, maps, setting);
+      const auto& [key, values] = *std::next(maps.values.begin(), static_cast<Index>(i) - 1);
+      const auto [width, height, slices] = grid.extents;
+      mri::write_nifti(out, {Tensor<float>({slices, 1, height, width}, std::span(values)), 1, grid.geometry},
+                       "mcdrop: " + key);
+    });
+    console_.say("Wrote ", (folder.path() / claim.files[0]).string(), " and ", (folder.path() / subfolder).string(),
+                 ": ", maps.count(VoxelState::fitted), " of ", grid.size(), " voxels have results",
+                 entry.water.empty() ? "" : ", water " + entry.water.front().string());
+  }
+
+  /// Fills in the options from the entry's other files, and runs the fit.
+  Maps map_grid(const SpectrumInput& input, const VoxelGrid& grid, MapOptions& options) {
+    const StudyEntry& entry = input.entry;
+    const Acquisition acquisition = grid.voxel(0).acquisition;
+    if (!entry.water.empty() && !is_grid(entry.water.front()))
+      fail_on(entry.water.front(), "a grid needs a water scan of each of its voxels, in NIfTI-MRS; or add --no-water");
+    if (!entry.water.empty()) options.water = read_grid(entry.water.front(), acquisition);
+    if (!entry.mask.empty()) options.mask = read_mask(entry.mask, grid);
+    const bool from_maps = !entry.tissue_maps.empty() && !arguments_.study.without_water;
+    options.fit =
+        options_for(acquisition, options.water.has_value(), from_maps ? TissueFractions{0, 1, 0} : entry.tissue);
+    if (arguments_.models.is_given()) check_covered(options.fit.network->info.coverage, acquisition);
+    if (from_maps) {
+      options.tissue = [images = std::vector<PlacedImage>(entry.tissue_maps.begin(), entry.tissue_maps.end())](
+                           const VoxelBox& box) { return tissue_in(box, images); };
+    }
+    tools::ProgressBar bar(console_, input.name);
+    options.progress = shown_on(bar);
+    return quantify(grid, options);
+  }
+
+  tools::Claim claim_of(const SpectrumInput& input) const {
+    const std::filesystem::path& file = input.entry.spectrum.front();
+    if (namesakes_.contains(input.name)) fail_on(file, "another input is also named ", input.name, "; rename one");
+    return {input.name, file};
+  }
+
+  /// The options for one input, but for its water scans. It throws if the input does not suit the table.
+  QuantifyOptions options_for(const Acquisition& acquisition, bool has_water,
+                              const std::optional<TissueFractions>& tissue) {
+    QuantifyOptions options = arguments_.options;
+    options.scaling.relaxation = table_.relaxation;
+    if (tissue && !arguments_.study.without_water) options.scaling.tissue = tissue;
+    if (!has_water && (millimolar_ || options.scaling.tissue)) {
+      fail<FileError>("it has no water scan, and ",
+                      millimolar_ ? "one table cannot mix its ratios with the others' mM" : "tissue fractions need one",
+                      "; give it one, quantify it with another --out, or add --no-water for ratios throughout");
+    }
+    if (table_.tissue && !options.scaling.tissue) {
+      fail<FileError>(
+          "it has no tissue fractions, and one table cannot mix its mM with the others'; give it some, or quantify "
+          "it with another --out");
+    }
+    arguments_.own.give(options, acquisition);
+    options.network = arguments_.models.find(acquisition);
+    if (options.network != nullptr && !options.network->bases.built_in) options.basis = &options.network->bases;
+    return options;
   }
 
   bool is_damaged(const RecordingFiles& spectrum) const try {

@@ -42,6 +42,12 @@ std::vector<Facts> Kept::rows() const {
   return all;
 }
 
+Facts Kept::all_facts() const {
+  Facts all = facts;
+  if (std::vector<Facts> own = rows(); !own.empty()) all.merge(own.front());
+  return all;
+}
+
 std::string table_of(const std::vector<Columns>& rows) {
   std::string table;
   for (const auto& [name, cell] : rows.front()) table += tools::csv_field(name) + ',';

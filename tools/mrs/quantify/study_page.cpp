@@ -32,11 +32,9 @@ static std::string joined(const auto& words, std::string_view between) {
 /// All that is known of a spectrum: its facts, its first row, and each metabolite's concentration under its name.
 static Facts facts_of(const tools::Record& record) {
   const Kept kept = decode_kept(record.payload);
-  const std::vector<Facts> rows = kept.rows();
-  Facts facts = kept.facts;
-  facts.insert(rows.front().begin(), rows.front().end());
+  Facts facts = kept.all_facts();
   if (facts["flag"] == "prior") facts["flag"].clear();
-  for (const Facts& row : rows) {
+  for (const Facts& row : kept.rows()) {
     if (facts["flag"].empty()) facts[text('=', fact(row, "metabolite"))] = fact(row, "concentration");
   }
   return facts;
@@ -119,7 +117,7 @@ static tools::TextTable spectra_table(const std::vector<Facts>& spectra) {
     int digits = -1;  ///< For a number.
   };
   std::vector<Column> columns{{"Spectrum", "file"},
-
+                              {"Grid", "grid"},
                               {"GM", "gm", 2},
                               {"WM", "wm", 2},
                               {"CSF", "csf", 2},
@@ -187,7 +185,7 @@ std::string study_page(const std::vector<tools::Record>& records, std::vector<st
       {"water_flags", count("water")}};
   for (const char* name :
        {"tesla", "scanner", "sequence_title", "voxel_size", "tr_ms", "te_ms", "mixing_ms", "first_echo_ms", "averages",
-        "bandwidth_hz", "points", "water_averages", "version", "processing", "fitting", "scaling"}) {
+        "bandwidth_hz", "points", "water_averages", "version", "processing", "fitting", "scaling", "grid"}) {
     slots[name] = stated_values(spectra, name);
   }
   return tools::render({"Study", tools::fill(embedded::mrs_quantify_study_html, slots), embedded::mrs_page_css});

@@ -15,13 +15,15 @@ namespace mcdrop::mrs::tool {
 /// Words and numbers by name. They say how a spectrum was measured and analysed.
 using Facts = std::map<std::string, std::string>;
 
-/// What a spectrum's record keeps. One from an earlier release has only its rows.
+/// What a spectrum's record keeps. One from an earlier release has only its rows, and that of a grid only its facts.
 struct Kept {
   std::string table;  ///< Its rows of results.csv, under their headings.
   Facts facts{};      ///< What the study's page shows beyond those rows.
 
   /// Each row by the names of its columns.
   std::vector<Facts> rows() const;
+  /// The facts, and the fields of the first row.
+  Facts all_facts() const;
 };
 
 std::string encode(const Kept& kept);

@@ -30,7 +30,7 @@ inline TableSettings settle_table(const tools::ResultsFolder& folder, const std:
   }
   for (const tools::Record& record : folder.records()) {
     if (record.state != tools::Record::done) continue;
-    Facts row = decode_kept(record.payload).rows().at(0);
+    Facts row = decode_kept(record.payload).all_facts();
     const bool stays = !names.contains(record.name);
     (stays ? staying : replaced).insert(row["relaxation"].empty() ? "none" : row["relaxation"]);
     if (stays && millimolar && !row["correction"].empty()) staying_corrections.insert(row["correction"]);

@@ -60,14 +60,14 @@ inline void check_samples(const Eigen::Ref<const Eigen::MatrixXcd>& samples, std
 }
 
 inline void check_one_voxel(bool is_one) {
-  if (!is_one) fail<FileError>("this is multi-voxel data; only single-voxel spectra can be quantified");
+  if (!is_one) fail<FileError>("this is multi-voxel data, which is read only as NIfTI-MRS; convert it with spec2nii");
 }
 
 inline void check_one_signal(Index count, std::string_view what) {
   if (count == 1) return;
-  fail<FileError>(
-      "the file holds ", count, ' ', what,
-      ", which may be multi-voxel data or a series; save one spectrum to a file, or transients as NIfTI-MRS");
+  fail<FileError>("the file holds ", count, ' ', what,
+                  ", which may be multi-voxel data or a series; save one spectrum to a file, or convert voxels or "
+                  "transients to NIfTI-MRS with spec2nii");
 }
 
 inline void check_time_domain(bool is_signal) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <complex>
 #include <filesystem>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -11,9 +12,11 @@
 #include <vector>
 
 #include "mcdrop/io/bids.hpp"
-#include "mcdrop/io/nifti.hpp"
+#include "mcdrop/io/hash.hpp"
+#include "mcdrop/mri/formats/nifti.hpp"
 #include "mcdrop/mrs/formats/conventions.hpp"
 #include "mcdrop/mrs/formats/labels.hpp"
+#include "mcdrop/mrs/signal/voxel_grid.hpp"
 
 namespace mcdrop::mrs {
 
@@ -66,6 +69,9 @@ inline void add_json_fields(Header& header, std::string_view content) {
   }
 }
 
+inline Index voxels_in(const nifti_image& image) { return image.nx * image.ny * image.nz; }
+inline Index signals_per_voxel(const nifti_image& image) { return image.nvox / image.nt / voxels_in(image); }
+
 struct CoilAxis {
   Index coils = 1, stride = 1;  ///< The stride counts signals.
 };
@@ -73,13 +79,12 @@ struct CoilAxis {
 /// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise.
 inline CoilAxis check_mrs_dimensions(const nifti_image& image, const Header& header) {
   if (image.ndim < 4) fail<FileError>("expected time as the fourth dimension, got ", image.ndim, " dimensions");
-  check_one_voxel(image.nx * image.ny * image.nz == 1);
   check_time_domain(image.time_units != NIFTI_UNITS_HZ && image.time_units != NIFTI_UNITS_PPM);
-  check_points(image.nt, image.nvox / std::max<Index>(image.nt, 1));
+  check_points(image.nt, signals_per_voxel(image));
   check_unedited(header.string("EditCondition").empty() && header.string("dim_5") != "DIM_EDIT" &&
                  header.string("dim_6") != "DIM_EDIT" && header.string("dim_7") != "DIM_EDIT");
   if (const auto key = header.string("what changes"); !key.empty()) {
-    check_one_signal(image.nvox / image.nt, text("values of ", key));
+    check_one_signal(signals_per_voxel(image), text("values of ", key));
   }
   CoilAxis found;
   Index stride = 1;
@@ -134,48 +139,69 @@ inline Acquisition mrs_acquisition(const nifti_image& image, const Header& heade
 }
 
 template <class Real>
-Eigen::MatrixXcd mrs_signals(const NiftiFile& file, const CoilAxis& axis) {
-  const auto voxels = file.voxels<std::complex<Real>>();
+VoxelGrid mrs_grid(const NiftiFile& file, const Header& header) {
   const nifti_image& image = file.header();
-  Eigen::MatrixXcd signals(image.nt, image.nvox / image.nt);
-  for (Index j = 0; j < signals.cols(); ++j) {
-    const Index coil = j / axis.stride % axis.coils;
-    const Index transient = j % axis.stride + j / (axis.stride * axis.coils) * axis.stride;
-    std::copy_n(voxels.begin() + j * image.nt, image.nt, signals.col(transient * axis.coils + coil).data());
+  const CoilAxis axis = check_mrs_dimensions(image, header);
+  const Index count = signals_per_voxel(image);
+  const Recording blank{.signals = {},
+                        .acquisition = mrs_acquisition(image, header, count / axis.coils),
+                        .coils = axis.coils,
+                        .inversion_ms = header.positive("InversionTime", 1000).value_or(0)};
+  const double start = header.number("AcquisitionStartTime").value_or(0);
+  const double receiver_ppm =
+      header.number("SpecFreqChemShift").value_or(centre_ppm) + header.number("RxOffset").value_or(0);
+  const auto samples = std::make_shared<const std::vector<std::complex<Real>>>(file.voxels<std::complex<Real>>());
+
+  VoxelGrid grid{{image.nx, image.ny, image.nz}, {}, mri::detail::geometry_of(image)};
+  grid.geometry.rank = 3;
+  grid.content = digest(bytes_of(std::span(*samples)));
+  grid.voxel = [=, points = image.nt, slope = image.scl_slope, intercept = image.scl_inter](Index number) {
+    Recording recording = blank;
+    Eigen::MatrixXcd& signals = recording.signals;
+    signals.resize(points, count);
+    for (Index j = 0; j < count; ++j) {
+      const Index coil = j / axis.stride % axis.coils;
+      const Index transient = j % axis.stride + j / (axis.stride * axis.coils) * axis.stride;
+      for (Index n = 0; n < points; ++n)
+        signals(n, transient * axis.coils + coil) = (*samples)[(j * points + n) * grid.size() + number];
+    }
+    if (slope != 0) signals = signals.array() * slope + Complex(1, 1) * intercept;
+    if (auto& box = recording.acquisition.voxel) {
+      const auto [i, j, k] = grid.place_of(number);
+      box->centre += box->edges * Eigen::Vector3d(1.0 * i, 1.0 * j, 1.0 * k);
+    }
+    start_at_echo(recording, start, "AcquisitionStartTime");
+    centre_on_water(recording, receiver_ppm);
+    return recording;
+  };
+  return grid;
+}
+
+/// Reads a NIfTI-MRS file (Clarke et al. 2022). A BIDS sidecar gives what its header does not state.
+inline VoxelGrid read_nifti_voxels(const NiftiFile& file, const std::filesystem::path& path) {
+  const int type = file.header().datatype;
+  const auto extension = file.extension(mrs_extension_code);
+  if (!extension) file.refuse("this is not NIfTI-MRS, or is cut short: it has no header extension 44");
+  if (type != DT_COMPLEX64 && type != DT_COMPLEX128)
+    file.refuse("expected complex numbers, got ", nifti_datatype_string(type));
+  Header header;
+  for (const auto& sidecar : sidecars_of(path)) {
+    parse_file(sidecar, [&](std::string_view content) { add_json_fields(header, content); });
   }
-  if (image.scl_slope != 0) signals = signals.array() * image.scl_slope + Complex(1, 1) * image.scl_inter;
-  return signals;
+  return naming(path, [&] {
+    add_json_fields(header, *extension);
+    return type == DT_COMPLEX64 ? mrs_grid<float>(file, header) : mrs_grid<double>(file, header);
+  });
 }
 
 }  // namespace formats
 
-/// Reads a NIfTI-MRS file (Clarke et al. 2022) of one voxel. A BIDS sidecar gives what its header does not state.
+/// Reads a NIfTI-MRS file of one voxel.
 inline Recording read_nifti_mrs(const std::filesystem::path& path) {
   const NiftiFile file(path);
-  const nifti_image& image = file.header();
-  const auto extension = file.extension(formats::mrs_extension_code);
-  if (!extension) file.refuse("this is not NIfTI-MRS, or is cut short: it has no header extension 44");
-  if (image.datatype != DT_COMPLEX64 && image.datatype != DT_COMPLEX128) {
-    file.refuse("expected complex numbers, got ", nifti_datatype_string(image.datatype));
-  }
-  formats::Header header;
-  for (const auto& sidecar : sidecars_of(path)) {
-    formats::parse_file(sidecar, [&](std::string_view content) { formats::add_json_fields(header, content); });
-  }
-  return naming(path, [&] {
-    formats::add_json_fields(header, *extension);
-    const formats::CoilAxis axis = formats::check_mrs_dimensions(image, header);
-    const auto signals = image.datatype == DT_COMPLEX64 ? formats::mrs_signals<float> : formats::mrs_signals<double>;
-    const Acquisition acquisition = formats::mrs_acquisition(image, header, image.nvox / image.nt / axis.coils);
-    Recording recording{.signals = signals(file, axis),
-                        .acquisition = acquisition,
-                        .coils = axis.coils,
-                        .inversion_ms = header.positive("InversionTime", 1000).value_or(0)};
-    formats::start_at_echo(recording, header.number("AcquisitionStartTime").value_or(0), "AcquisitionStartTime");
-    formats::centre_on_water(
-        recording, header.number("SpecFreqChemShift").value_or(centre_ppm) + header.number("RxOffset").value_or(0));
-    return recording;
-  });
+  if (file.extension(formats::mrs_extension_code) && formats::voxels_in(file.header()) > 1)
+    file.refuse("this is multi-voxel data, where one voxel was expected");
+  return naming(path, [&] { return formats::read_nifti_voxels(file, path).voxel(0); });
 }
 
 }  // namespace mcdrop::mrs

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mcdrop/io/inventory.hpp"
-#include "mcdrop/mrs/signal/recording.hpp"
+#include "mcdrop/mrs/signal/voxel_grid.hpp"
 
 namespace mcdrop::mrs {
 
@@ -21,6 +21,12 @@ Recording read_recording(const RecordingFiles& files, const Acquisition& supplie
 
 /// Reads a file, or the folder of a DICOM series, and combines its coils and transients into one signal.
 Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied = {});
+
+/// Whether a file is NIfTI-MRS of more than one voxel.
+bool is_grid(const std::filesystem::path& path);
+
+/// Reads NIfTI-MRS of any number of voxels. Each has a frequency and a bandwidth, but may be empty or not finite.
+VoxelGrid read_grid(const std::filesystem::path& path, const Acquisition& supplied = {});
 
 namespace formats {
 

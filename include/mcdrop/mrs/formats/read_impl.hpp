@@ -158,6 +158,25 @@ MCDROP_DEFINITION Recording read_recording(const RecordingFiles& files, const Ac
   return whole;
 }
 
+MCDROP_DEFINITION bool is_grid(const std::filesystem::path& path) try {
+  if (formats::extension_of(path).format != formats::Format::nifti) return false;
+  const NiftiFile file(path);
+  return file.extension(formats::mrs_extension_code) && formats::voxels_in(file.header()) > 1;
+} catch (const FileError&) {
+  return false;  // Whoever reads it reports the damage.
+}
+
+MCDROP_DEFINITION VoxelGrid read_grid(const std::filesystem::path& path, const Acquisition& supplied) {
+  VoxelGrid grid = formats::read_nifti_voxels(NiftiFile(path), path);
+  grid.voxel = [as_stated = grid.voxel, supplied](Index number) {
+    Recording recording = as_stated(number);
+    recording.acquisition = formats::reconciled(recording.acquisition, supplied);
+    return recording;
+  };
+  naming(path, [&] { grid.voxel(0); });  // What is wrong with the header shows now, and not in every voxel.
+  return grid;
+}
+
 MCDROP_DEFINITION Fid read_fid(const std::filesystem::path& path, const Acquisition& supplied) {
   const Recording recording = read_recording(recording_files(path), supplied);
   return naming(path, [&] { return combine(recording).spectrum; });

@@ -20,4 +20,11 @@ struct Recording {
   auto transient(Index k) const { return signals.middleCols(k * coils, coils); }
 };
 
+inline void check_not_inverted(const Recording& recording) {
+  if (recording.inversion_ms < 50) return;
+  fail<ArgumentError>(
+      "the header states an inversion time of ", recording.inversion_ms,
+      " ms, as for a scan of macromolecules; its signals are not in proportion to their concentrations");
+}
+
 }  // namespace mcdrop::mrs

@@ -14,6 +14,23 @@
 
 namespace mcdrop::mrs::detail {
 
+/// The voxel that parts a grid's signal in halves, by strength, so that air does not count. It takes the place of the
+/// first voxel, by which grids are paired.
+inline Recording typical_voxel(const VoxelGrid& grid) {
+  std::vector<std::pair<double, Index>> sizes{{0, 0}};
+  double rest = 0;
+  for (Index number = 0; number < grid.size(); number += 1 + 2 * (grid.size() / 4096)) {
+    if (const double size = grid.voxel(number).signals.norm(); std::isfinite(size))
+      rest += sizes.emplace_back(size, number).first / 2;
+  }
+  std::ranges::sort(sizes);
+  auto middle = sizes.begin();
+  for (; rest > middle->first; ++middle) rest -= middle->first;
+  Recording recording = grid.voxel(middle->second);
+  recording.acquisition = grid.voxel(0).acquisition;
+  return recording;
+}
+
 /// A recording as the pairing sees it: what it holds, where its voxel lies, and what it is called.
 struct Candidate {
   Candidate(const formats::Series& series, const Acquisition& supplied)
@@ -68,8 +85,10 @@ struct Candidate {
   /// The name decides only between a very weak suppression and a very poor water scan, or if the file cannot be read.
   void look_inside(const Acquisition& supplied) try {
     // Water stands out under any sampling, so a usual one serves for a file that states none.
+    const Acquisition assumed = supplied.completed_by({.mhz = 125, .bandwidth_hz = 2000});
+    entry.is_grid = is_grid(path());
     const Recording recording =
-        read_recording(entry.spectrum, supplied.completed_by({.mhz = 125, .bandwidth_hz = 2000}));
+        entry.is_grid ? typical_voxel(read_grid(path(), assumed)) : read_recording(entry.spectrum, assumed);
     acquisition = recording.acquisition;
     readable = true;
     entry.states_tr = acquisition.tr_ms.has_value();

@@ -17,6 +17,7 @@ struct StudyOptions {
   std::vector<std::string> tissue_maps{};
   std::string anatomy{};
   std::vector<std::string> keep{};  ///< The columns for `StudyEntry::details`.
+  std::string mask{};               ///< For grids of voxels. Its path may hold the same words as the maps'.
 };
 
 /// The spectra that files, folders and CSV lists stand for, each once and with its water scan. Only what is given is

@@ -72,6 +72,7 @@ class StudyFinder {
       const StudyEntry as_read = Candidate({entry.spectrum}, options_.supplied).entry;
       if (entry.water.empty()) entry.water = as_read.water;
       entry.states_tr = as_read.states_tr;
+      entry.is_grid = as_read.is_grid;
       study.entries.push_back(std::move(entry));
     }
   } catch (const std::runtime_error& error) {
@@ -115,6 +116,7 @@ class StudyFinder {
       for (const std::string& map : options_.tissue_maps) entry.tissue_maps.push_back(expand(map, file));
     }
     if (entry.anatomy.empty() && !options_.anatomy.empty()) entry.anatomy = expand(options_.anatomy, file);
+    if (entry.is_grid && !options_.mask.empty()) entry.mask = expand(options_.mask, file);
     for (const std::string& name : options_.keep) {
       if (std::ranges::count(entry.details, name, &std::pair<std::string, std::string>::first) == 0) {
         const NamedFields row = participants_.row_of(file);

@@ -12,7 +12,7 @@
 
 namespace mcdrop::mrs {
 
-/// One voxel of a study.
+/// One voxel of a study, or one grid of voxels.
 struct StudyEntry {
   RecordingFiles spectrum;
   RecordingFiles water{};  ///< Empty if it has none, and the same as `spectrum` if its files hold both.
@@ -22,8 +22,10 @@ struct StudyEntry {
   std::filesystem::path anatomy{};                   ///< A scan to show the voxel on.
   /// The names and values of the columns that were asked for, from its list or from BIDS's participants.tsv.
   std::vector<std::pair<std::string, std::string>> details{};
-  RecordingFiles eddy_water{};  ///< A second water scan that serves only against eddy currents: BIDS's acq-ecc.
-  bool states_tr = false;       ///< Whether the spectrum's repetition time is known.
+  RecordingFiles eddy_water{};   ///< A second water scan that serves only against eddy currents: BIDS's acq-ecc.
+  bool states_tr = false;        ///< Whether the spectrum's repetition time is known.
+  bool is_grid = false;          ///< Whether it has many voxels, and so is for `read_grid`.
+  std::filesystem::path mask{};  ///< For a grid: an image that says which voxels to fit.
 };
 
 struct Study {
@@ -46,11 +48,9 @@ inline Measurement read_measurement(const StudyEntry& entry, const Acquisition& 
   } else if (!entry.water.empty()) {
     water = read_recording(entry.water, spectrum.acquisition);
   }
-  if (const double ms = std::max(spectrum.inversion_ms, water ? water->inversion_ms : 0); ms >= 50) {
-    fail_on(file, "the header states an inversion time of ", ms,
-            " ms, as for a scan of macromolecules; its signals are ", "not in proportion to their concentrations");
-  }
   return naming(file, [&] {
+    check_not_inverted(spectrum);
+    if (water) check_not_inverted(*water);
     Measurement scans = combine(spectrum, water);
     if (!entry.eddy_water.empty())
       scans.eddy_water = combine(spectrum, read_recording(entry.eddy_water, spectrum.acquisition)).water;
