@@ -108,8 +108,10 @@ nb::dict quantify(const Samples& fid, const std::optional<Samples>& water, const
   for (const auto& [name, curve] : {std::pair{"ppm", &curves.ppm},
                                     {"spectrum", &curves.spectrum},
                                     {"fit", &curves.fit},
-                                    {"background", &curves.background}}) {
-    members[name] = array_of(*curve);
+                                    {"background", &curves.background},
+                                    {"difference", &curves.difference.spectrum},
+                                    {"difference_fit", &curves.difference.fit}}) {
+    members[name] = curve->size() > 0 ? array_of(*curve) : nb::none();
   }
   return members;
 }
@@ -123,7 +125,7 @@ void bind_mrs(nb::module_& module) {
       .def(
           "__init__",
           [](Acquisition* self, double mhz, double bandwidth, double te, Number tr, Number mixing, Number first_echo,
-             const Word& sequence) {
+             const Word& sequence, const Word& editing) {
             const auto named = sequence ? std::optional(mrs::localisation_named(lower_case(*sequence))) : std::nullopt;
             new (self) Acquisition{.mhz = mhz,
                                    .bandwidth_hz = bandwidth,
@@ -131,9 +133,12 @@ void bind_mrs(nb::module_& module) {
                                    .tr_ms = tr,
                                    .sequence = named,
                                    .mixing_ms = mixing,
-                                   .first_echo_ms = first_echo};
+                                   .first_echo_ms = first_echo,
+                                   .editing_given = editing.has_value()};
+            if (editing)
+              self->editing = mrs::enumerator_named<mrs::Editing>(lower_case(*editing), mrs::editing_names, "editing");
           },
-          nb::arg(), nb::arg(), nb::arg(), any, any, any, any);
+          nb::arg(), nb::arg(), nb::arg(), any, any, any, any, any);
   nb::class_<WaterScaling>(module, "WaterScaling")
       .def(
           "__init__",

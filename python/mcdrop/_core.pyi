@@ -61,6 +61,7 @@ class Acquisition:
         mixing: float | None,
         first_echo: float | None,
         sequence: str | None,
+        editing: str | None,
         /,
     ) -> None: ...
 

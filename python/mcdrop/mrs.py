@@ -57,7 +57,8 @@ class Quantification(_ByName[Estimate]):
         rows: The same as a list of dicts, for `pandas.DataFrame`.
         notes: What was assumed, corrected or is in doubt.
         misfit: Why the model does not explain the spectrum. Unless it is empty, the estimates are no result.
-        ppm: The axis of the three real curves `spectrum`, `fit` and `background`.
+        ppm: The axis of the three real curves `spectrum`, `fit` and `background`, which are OFF if it is edited.
+        difference: ON - OFF of an edited spectrum, beside `difference_fit`. Otherwise both are None.
     """
 
     def __init__(self, members: Mapping[str, Any]) -> None:
@@ -68,6 +69,8 @@ class Quantification(_ByName[Estimate]):
         self.spectrum: NDArray[np.float64] = members["spectrum"]
         self.fit: NDArray[np.float64] = members["fit"]
         self.background: NDArray[np.float64] = members["background"]
+        self.difference: NDArray[np.float64] | None = members["difference"]
+        self.difference_fit: NDArray[np.float64] | None = members["difference_fit"]
         self._estimates = {str(row["metabolite"]): Estimate(**row) for row in self.rows}
 
     def __repr__(self) -> str:
@@ -108,17 +111,19 @@ class Maps(_ByName[SimpleNamespace]):
         return f"<Maps of shape {self.state.shape} in {self.unit}: {np.sum(self.state == 'fitted')} voxels fitted>"
 
 
-def _signals(name: str, given: ArrayLike) -> _Signals:
+def _signals(name: str, given: ArrayLike, edited: bool) -> _Signals:
     """The signals along NIfTI-MRS's axes: three of space, time, and transients. A large grid is not copied."""
     samples = np.asarray(given)
     if np.squeeze(samples).ndim == 1:
         samples = samples.reshape(1, 1, 1, -1)
+    elif samples.ndim == 2 and edited:
+        samples = (samples if len(samples) > samples.shape[1] else samples.T)[None, None, None]
     elif samples.ndim == 3:
         samples = samples[:, :, None]
     if samples.ndim < 4 or samples.dtype.kind != "c" or samples.size == 0:
         raise _core.ArgumentError(
-            f"{name}: expected one complex signal, with coils and transients combined, or the axes (x, y, z, time, ...),"
-            f" got {samples.dtype} of shape {np.shape(given)}"
+            f"{name}: expected one complex signal, with coils and transients combined; the axes (x, y, z, time);"
+            f' or ON and OFF with editing="gaba". Got {samples.dtype} of shape {np.shape(given)}'
         )
     samples = np.require(samples, np.complex64 if samples.itemsize == 8 else np.complex128, ["ALIGNED"])
     return samples.reshape(*samples.shape[:4], -1, order="F")
@@ -153,6 +158,7 @@ def quantify(
     mixing_time: float | None = None,
     first_echo: float | None = None,
     add: str | Sequence[str] = (),
+    editing: Literal["gaba", "none"] | None = None,
     tissue: Sequence[float] | None = None,
     relaxation: Literal["none", "literature", "t2"] | None = None,
     water_mm: float | None = None,
@@ -176,6 +182,8 @@ def quantify(
         mixing_time: STEAM's mixing time in ms.
         first_echo: PRESS's TE1 in ms.
         add: More compounds to fit, such as "2HG".
+        editing: Whether the transients are ON and OFF of MEGA-PRESS, in any order. By default the signals decide.
+            With "gaba", `fid` and `water` may have two axes, of which the longer is time.
         tissue: The voxel's fractions of grey matter, white matter and CSF.
         relaxation: This and the rest are the tool's options of the same names.
         mask: The voxels of a grid to fit. By default they are those that show metabolites.
@@ -184,7 +192,8 @@ def quantify(
     Returns:
         A `Quantification` for one voxel, and `Maps` for a grid.
     """
-    signals = _signals("fid", fid), None if water is None else _signals("water", water)
+    edited = str(editing).lower() == "gaba"
+    signals = _signals("fid", fid, edited), None if water is None else _signals("water", water, edited)
     if signals[1] is not None and signals[1].shape[:3] != signals[0].shape[:3]:
         raise _core.ArgumentError(
             f"water: expected the voxels of fid, {signals[0].shape[:3]}, got {signals[1].shape[:3]}"
@@ -194,7 +203,7 @@ def quantify(
         raise _core.ArgumentError("tissue fractions and attenuations need a water scan")
     added = [str(name).strip() for name in (add.split(",") if isinstance(add, str) else add)]
     try:
-        acquisition = _core.Acquisition(mhz, bandwidth, te, tr, mixing_time, first_echo, sequence)
+        acquisition = _core.Acquisition(mhz, bandwidth, te, tr, mixing_time, first_echo, sequence, editing)
         settings = acquisition, _core.QuantifyOptions(_core.WaterScaling(*scaling), bool(eddy_correction), added)
     except TypeError:
         raise _core.ArgumentError("expected numbers as the settings, and three of them as the tissue") from None

@@ -1,6 +1,7 @@
 """mcdrop.mrs against the tool in build/bin."""
 
 import csv
+import gzip
 import os
 import subprocess
 from pathlib import Path
@@ -76,6 +77,24 @@ def test_a_grid_gives_what_its_voxels_give_alone(order):
     assert np.argwhere(np.isfinite(masked["tNAA"].ratio_tcr)).tolist() == [[0, 2, 0]]
     with pytest.raises(ZeroDivisionError):
         mcdrop.mrs.quantify(grid, progress=lambda share: 1 / (share == 0), **PROTOCOL)
+
+
+@pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
+def test_edited_signals_in_either_layout_give_what_the_tool_gives(tmp_path):
+    file = Path(os.environ["MCDROP_DATA"]) / "mrs/edited/simulated/s001_svs.nii.gz"
+    subprocess.run([TOOL, "quantify", file, "--out", tmp_path, "--quiet"], check=True)
+    rows = csv.DictReader((tmp_path / "results.csv").read_text(encoding="utf-8-sig").splitlines())
+    expected = next(float(row["concentration"]) for row in rows if row["metabolite"] == "GABA+")
+    both = np.frombuffer(gzip.decompress(file.read_bytes())[-2 * 2048 * 8 :], "c8").reshape(2, 2048)
+    settings = {"mhz": 127.75, "bandwidth": 4000, "te": 68, "tr": 2000}
+    for result in [
+        mcdrop.mrs.quantify(both.T[None, None, None], **settings),
+        mcdrop.mrs.quantify(both[::-1], editing="gaba", **settings),
+    ]:
+        assert result["GABA+"].ratio_tcr == pytest.approx(expected, rel=0.01) and result["GABA+"].editing == "gaba"
+        assert np.std(result.difference - result.difference_fit) < 0.1 * np.std(result.difference)
+    maps = mcdrop.mrs.quantify(np.broadcast_to(both.T, (2, 1, 1, 2048, 2)), **settings)
+    assert maps["GABA+"].ratio_tcr == pytest.approx(np.full((2, 1, 1), expected), rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,13 @@ struct GaussianLikelihood {
     return {product(covariance, information), covariance};
   }
 
+  /// The likelihood when the data may also be off by a normal multiple of `error`.
+  GaussianLikelihood blurred(const Eigen::VectorXd& error) const {
+    const Eigen::VectorXd pull = product(precision, error);
+    const double share = 1 / (1 + error.dot(pull));
+    return {information - share * error.dot(information) * pull, precision - share * product(pull, pull.transpose())};
+  }
+
   /// The logarithm of its mean under a prior.
   double log_evidence(const Gaussian& prior) const {
     const Eigen::MatrixXd prior_precision = inverse_of(prior.covariance);

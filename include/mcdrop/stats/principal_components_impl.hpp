@@ -18,9 +18,17 @@ MCDROP_DEFINITION PrincipalComponents leading_components(const Eigen::MatrixXd& 
   Eigen::MatrixXd span = draws(Eigen::all, Eigen::seqN(0, size, draws.cols() / size));
   for (int iteration = 0; iteration < 2; ++iteration) {
     span = product(moment, span) + 1e-12 * moment.trace() * span;
-    for (Index j = 0; j < size; ++j) {  // Gram-Schmidt, which is exact to rounding when done twice.
-      for (int twice = 0; twice < 2; ++twice)
+    for (Index j = 0; j < size; ++j) {
+      const auto remove_earlier = [&] {
         span.col(j) -= span.leftCols(j) * (span.leftCols(j).transpose() * span.col(j));
+        return span.col(j).norm();
+      };
+      // Gram-Schmidt is exact to rounding when done twice, unless the column depends on the earlier ones. The second
+      // time then shrinks it too, and an axis takes its place.
+      for (Index axis = 0; axis < span.rows(); ++axis) {
+        if (const double once = remove_earlier(); remove_earlier() > 1e-4 * once) break;
+        span.col(j) = Eigen::VectorXd::Unit(span.rows(), (j + axis) % span.rows());
+      }
       span.col(j).normalize();
     }
   }

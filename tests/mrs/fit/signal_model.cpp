@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "mcdrop/stats/principal_components.hpp"
 #include "mrs/scans.hpp"
 
 namespace mcdrop::test::signal_model {
@@ -9,7 +10,12 @@ namespace mcdrop::test::signal_model {
 using namespace mrs;
 
 TEST_CASE("the signal model's derivatives match finite differences") {
-  const auto model = fit_model_for({.mhz = 127.74, .te_ms = 30, .sequence = Localisation::press});
+  Acquisition protocol{.mhz = 127.74, .te_ms = 30, .sequence = Localisation::press};
+  SUBCASE("of one signal") {}
+  SUBCASE("of OFF and ON") {
+    protocol = {.mhz = 127.74, .te_ms = 68, .sequence = Localisation::press, .editing = Editing::gaba};
+  }
+  const auto model = fit_model_for(protocol);
   const WaterLineshape water{6, 50, (-0.002 * Eigen::ArrayXd::LinSpaced(640, 0, 639)).exp()};
   const SignalModel signal(
       *model, {.amplitudes = model->amounts.typical(), .recorded = 500, .water = water, .strays = {{2.7, 5}}});
@@ -25,6 +31,17 @@ TEST_CASE("the signal model's derivatives match finite differences") {
     const Eigen::VectorXd difference = (signal.at(x + step).window - signal.at(x - step).window) / (2 * step[p]);
     CAPTURE(p);
     CHECK((difference - slopes.col(p)).norm() < 1e-5 * difference.norm());
+  }
+}
+
+TEST_CASE("leading components are orthonormal even where the draws repeat themselves") {
+  Random random(5);
+  for (int trial = 0; trial < 20; ++trial) {
+    const auto normal = [&] { return random.normal(); };
+    const Eigen::MatrixXd half =
+        product(Eigen::MatrixXd::NullaryExpr(12, 12, normal), Eigen::MatrixXd::NullaryExpr(12, 100, normal));
+    const Eigen::MatrixXd directions = leading_components(half.replicate(4, 1), 20).directions;
+    CHECK((gram(directions) - Eigen::MatrixXd::Identity(20, 20)).norm() < 1e-9);
   }
 }
 

@@ -102,9 +102,12 @@ TEST_CASE("a sequence is recognised in the labels that scanners and users write"
   CHECK(formats::sequence_in("eja_svs_laser") == Localisation::laser);
   CHECK(formats::sequence_in("sSPECIAL") == Localisation::special);
   CHECK(formats::sequence_in("depression study") == std::nullopt);
-  for (const char* label : {"MEGA-PRESS", "eja_svs_mpress", "svs_edit", "HERMES", "jpress", "ISIS"}) {
-    CHECK_THROWS_AS(formats::sequence_in(label), FileError);
-  }
+  CHECK_THROWS_AS(formats::sequence_in("ISIS"), FileError);
+  for (const char* label : {"MEGA-PRESS", "eja_svs_mpress", "svs_edit", "jpress"})
+    CHECK(formats::labelled({}, {label}).editing == Editing::gaba);
+  for (const char* label : {"SV_PRESS_35 unedited", "PRESS_meditation", "svPRESS30 non-edited"})
+    CHECK(!formats::labelled({}, {label}).editing);
+  CHECK(formats::labelled({}, {"HERMES"}).other_editing == "HERMES");
 }
 
 TEST_CASE("VAX floats have the values in DEC's tables") {

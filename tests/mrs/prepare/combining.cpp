@@ -89,6 +89,7 @@ TEST_CASE("signals that are not repeats of one spectrum are refused") {
   Random random(5);
   Recording edited = drifting(brain(), 16, 3, 100, random);
   edited.signals.rightCols(8) = drifting(brain() - line(2.01, 33), 8, 3, 100, random).signals;
+  edited.acquisition.te_ms = 30;  // No editing pulses fit into it.
   check_mentions(error_of([&] { combine(edited); }), {"16 signals", "edited"});
 
   SpectrumFolder folder;

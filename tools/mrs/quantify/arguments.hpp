@@ -32,6 +32,8 @@ struct QuantifyArguments {
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
     own.add_options(command, models.add_option(command, "A model from `train`, with its basis if that is your own"));
     add_compounds(command, options.added);
+    add_choice<Editing>(command, "--editing", study.supplied.editing, editing_names,
+                        "Whether it is MEGA-PRESS (default: found from the labels and the transients)");
     add_estimator(command, options.estimator);
     add_passes(command, options.passes);
     add_force(command, force);
@@ -64,6 +66,7 @@ struct QuantifyArguments {
   /// Call it once the command line is parsed. It throws for values that cannot be right.
   void complete(const tools::CommonOptions& common) {
     options.seed = common.seed;
+    study.supplied.editing_given = study.supplied.editing.has_value();
     if (!fractions_.empty()) options.scaling.tissue = TissueFractions{fractions_[0], fractions_[1], fractions_[2]};
     for (const std::string& names : keep_) {
       for (const std::string_view name : split(names, ',')) study.keep.emplace_back(trimmed(name));

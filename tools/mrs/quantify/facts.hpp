@@ -24,6 +24,7 @@ inline std::string outline_of(const Curves& curves) {
 inline std::string describe_processing(const Measurement& scans, const Quantification& result) {
   std::string steps = scans.coils_combined ? "coil combination for the highest SNR, " : "";
   if (scans.transients_aligned) steps += "spectral registration and averaging of the transients, ";
+  if (scans.spectrum.on.size() > 0) steps += "separation of ON and OFF by their NAA line, ";
   if (result.eddy_correction) steps += "eddy-current correction by the water scan, ";
   return steps + "frequency and phase correction, and removal of residual water";
 }
@@ -59,7 +60,8 @@ inline Facts reported_facts(const Measurement& scans, const Quantification& resu
   const auto edge = [&](int k) { return std::round(10 * scan.voxel->size_mm()[k]) / 10; };
   return {{"tesla", tools::decimals(nominal_tesla(*scan.mhz), 1)},
           {"scanner", scan.scanner},
-          {"sequence_title", std::string(scan.sequence ? title_of(*scan.sequence) : "")},
+          {"sequence_title",
+           text(scan.editing == Editing::gaba ? "MEGA-" : "", scan.sequence ? title_of(*scan.sequence) : "")},
           {"voxel_size", scan.voxel ? text(edge(0), " × ", edge(1), " × ", edge(2)) : ""},
           {"mixing_ms", known(scan.mixing_ms)},
           {"first_echo_ms", scan.sequence == Localisation::press ? known(scan.first_echo_ms) : ""},

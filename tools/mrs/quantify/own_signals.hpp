@@ -30,7 +30,9 @@ class OwnSignals {
   }
 
   /// Fails now if a file cannot be read, and not once for each spectrum.
-  void prepare(tools::ResultPaths& paths, const Acquisition& supplied) {
+  void prepare(tools::ResultPaths& paths, Acquisition supplied) {
+    supplied.editing.reset();  // It speaks of the spectra.
+    supplied.editing_given = false;
     if (!basis_file_.empty()) {
       paths.protect(basis_file_);
       basis_ = asking_for_settings([&] { return read_basis(basis_file_, supplied); });

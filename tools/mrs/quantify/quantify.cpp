@@ -201,7 +201,8 @@ class QuantifyRun {
     const Kept kept{table_of(rows), reported_facts(scans, result, fitting, !entry.tissue_maps.empty())};
     folder.store(claim, encode(kept), [&](std::size_t i, PendingFile& out) {
       if (i == 0)
-        return out.write(spectrum_page(input.name, result, describe_scans(scans) + setting, input.water_name, images));
+        return out.write(
+            spectrum_page(input.name, result, describe_scans(scans) + setting, input.water_name, images, scans.drift));
       if (i == 1 && arguments_.curves) return out.write(curves_table(result));
       mri::write_nifti(out, images.front().mask_of(*spectrum.acquisition.voxel), "mcdrop: the voxel of a spectrum");
     });
@@ -342,12 +343,21 @@ class QuantifyRun {
   static std::string describe_fitting(const Quantification& result, const QuantifyOptions& options) {
     if (result.estimator == Estimator::published)
       return "a Bayesian ResNet with Monte Carlo dropout (Lee and Kim), with model " + result.model;
+    constexpr const char* edited =
+        ". The ON and OFF conditions were fitted together, with simulated editing pulses. GABA+ is GABA plus the "
+        "co-edited "
+        "macromolecules (Gaussian lines of 14 Hz at 3.0 and 0.915 ppm, tied 2 : 3), counted as the GABA that gives "
+        "their area "
+        "at 3 ppm. It is a concentration that allows for the efficiency of the editing, as in Osprey, and not a ratio "
+        "of "
+        "peak areas, as in Gannet";
     const bool measured =
         options.macromolecules.size() > 0 || (options.basis != nullptr && options.basis->macromolecules.size() > 0);
     std::string basis = options.basis != nullptr ? "a supplied basis" : "a basis simulated for the sequence";
     for (const std::string_view name : optional_names(options.added)) basis += text(", ", find_optional(name)->title);
     return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ", basis, ", ",
-                measured ? "measured" : "published", " macromolecules and a prior from the literature");
+                measured ? "measured" : "published", " macromolecules and a prior from the literature",
+                result.acquisition.editing == Editing::gaba ? edited : "");
   }
 
   static std::string describe_scans(const Measurement& scans) {

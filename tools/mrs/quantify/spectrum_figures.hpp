@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/plot.hpp"
+#include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 
 namespace mcdrop::mrs::tool {
@@ -28,6 +29,37 @@ inline std::string fit_figure(const Curves& curves) {
   plot.curve(curves.ppm, curves.fit, "fit");
   plot.curve(curves.ppm, curves.residual.array() + top + reach, "measured");
   return plot.svg("The spectrum, its fit and the residual");
+}
+
+/// ON − OFF and its fit, under their residual, with GABA+ filled in. The inverted NAA line runs off the bottom.
+inline std::string difference_figure(const Curves& curves) {
+  const auto& [spectrum, fit, background, gaba_plus] = curves.difference;
+  const Eigen::ArrayXd residual = spectrum - fit;
+  const double top = std::max(spectrum.maxCoeff(), fit.maxCoeff()), low = -0.6 * top, reach = residual.abs().maxCoeff();
+  tools::Plot plot = spectrum_plot(curves.ppm, low, top + 2 * reach);
+  plot.level(0, "ON − OFF");
+  plot.level(top + reach, "residual");
+  plot.band(curves.ppm, (fit - gaba_plus).cwiseMax(low), fit.cwiseMax(low), "gaba");
+  plot.curve(curves.ppm, background.cwiseMax(low), "background");
+  plot.curve(curves.ppm, spectrum.cwiseMax(low), "measured");
+  plot.curve(curves.ppm, fit.cwiseMax(low), "fit");
+  plot.curve(curves.ppm, residual + top + reach, "measured");
+  return plot.svg("The difference spectrum, its fit and the residual");
+}
+
+/// Each transient's frequency before it was aligned.
+inline std::string drift_figure(const std::vector<Drift>& drift) {
+  Eigen::VectorXd numbers(drift.size()), hz(drift.size());
+  std::vector<Index> on, off;
+  for (Index k = 0; k < hz.size(); ++k) {
+    numbers[k] = drift[k].number + 1.0;
+    hz[k] = drift[k].hz;
+    (drift[k].on ? on : off).push_back(k);
+  }
+  tools::Plot plot(860, 220, tools::Axis::around(numbers, "Transient"), tools::Axis::around(hz, "Hz"));
+  plot.dots(numbers(off), hz(off), "dots");
+  plot.dots(numbers(on), hz(on), "dots on");
+  return plot.svg("The frequency of each transient");
 }
 
 /// The predicted spectrum within ±2 SD. The bands are thin beside the peaks, so their half-widths are drawn again

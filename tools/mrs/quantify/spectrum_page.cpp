@@ -44,10 +44,14 @@ std::string curves_table(const Quantification& result) {
   const Curves& curves = result.curves;
   std::string table = "ppm,spectrum,fit,baseline,residual";
   for (Index k = 0; k < curves.shares.cols(); ++k) table += ',' + tools::csv_field(result.estimates[k].name);
+  const Curves::Difference& edited = curves.difference;
+  if (edited.fit.size() > 0) table += ",difference,difference_fit,difference_baseline,difference_GABA+";
   for (Index i = 0; i < curves.ppm.size(); ++i) {
     table += text('\n', curves.ppm[i], ',', curves.spectrum[i], ',', curves.fit[i], ',', curves.background[i], ',',
                   curves.residual[i]);
     for (const double share : curves.shares.row(i)) table += text(',', share);
+    if (edited.fit.size() > 0)
+      table += text(',', edited.spectrum[i], ',', edited.fit[i], ',', edited.background[i], ',', edited.gaba_plus[i]);
   }
   return table + '\n';
 }
@@ -92,7 +96,8 @@ static std::string anatomy_figure(const Quantification& result, const std::vecto
 }
 
 std::string spectrum_page(std::string_view name, const Quantification& result, std::string_view setting,
-                          std::string_view water_name, const std::vector<PlacedImage>& images) {
+                          std::string_view water_name, const std::vector<PlacedImage>& images,
+                          const std::vector<Drift>& drift) {
   std::string notes, flagged;
   for (const std::string& note : result.notes) {
     const bool misfit = !result.misfit.empty() && note.ends_with(result.misfit);
@@ -104,26 +109,28 @@ std::string spectrum_page(std::string_view name, const Quantification& result, s
   }
   using tools::decimals, tools::escape;
   const Quality& quality = result.quality;
-  const std::string body =
-      tools::fill(embedded::mrs_quantify_spectrum_html,
-                  {{"setting", escape(setting)},
-                   {"scaling", escape(describe_scaling(result, water_name))},
-                   {"voxel_figure", anatomy_figure(result, images)},
-                   {"water", result.estimates.front().flag == Flag::water ? "yes" : ""},
-                   {"notes", notes},
-                   {"misfit", result.misfit},
-                   {"flagged", escape(flagged)},
-                   {"estimator", text(name_of(result.estimator))},
-                   {"snr", decimals(quality.snr, 0)},
-                   {"linewidth", decimals(quality.linewidth_hz, 1)},
-                   {"residual", decimals(quality.residual, 2)},
-                   {"shift", decimals(quality.shift_ppm, 3)},
-                   {"phase", decimals(quality.phase_degrees, 0)},
-                   {"numbers", numbers_table(result).html()},
-                   {"prior_free", prior_free_table(result).html()},
-                   {"fit_figure", fit_figure(result.curves)},
-                   {"prediction_figure", result.model.empty() ? "" : prediction_figure(result.curves)},
-                   {"shares_figure", shares_figure(result)}});
+  const std::string body = tools::fill(
+      embedded::mrs_quantify_spectrum_html,
+      {{"setting", escape(setting)},
+       {"scaling", escape(describe_scaling(result, water_name))},
+       {"voxel_figure", anatomy_figure(result, images)},
+       {"water", result.estimates.front().flag == Flag::water ? "yes" : ""},
+       {"notes", notes},
+       {"misfit", result.misfit},
+       {"flagged", escape(flagged)},
+       {"estimator", text(name_of(result.estimator))},
+       {"snr", decimals(quality.snr, 0)},
+       {"linewidth", decimals(quality.linewidth_hz, 1)},
+       {"residual", decimals(quality.residual, 2)},
+       {"shift", decimals(quality.shift_ppm, 3)},
+       {"phase", decimals(quality.phase_degrees, 0)},
+       {"numbers", numbers_table(result).html()},
+       {"prior_free", prior_free_table(result).html()},
+       {"difference_figure", result.curves.difference.fit.size() > 0 ? difference_figure(result.curves) : ""},
+       {"drift_figure", drift.size() > 2 ? drift_figure(drift) : ""},
+       {"fit_figure", fit_figure(result.curves)},
+       {"prediction_figure", result.model.empty() ? "" : prediction_figure(result.curves)},
+       {"shares_figure", shares_figure(result)}});
   return tools::render({.title = name, .body = body, .style = embedded::mrs_page_css});
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"
 
@@ -12,7 +13,8 @@ namespace mcdrop::mrs::tool {
 /// `setting` says how the spectrum was measured and analysed. The voxel is drawn on `images`, which are a scan, the
 /// three tissue maps, or none.
 std::string spectrum_page(std::string_view name, const Quantification& result, std::string_view setting,
-                          std::string_view water_name, const std::vector<PlacedImage>& images);
+                          std::string_view water_name, const std::vector<PlacedImage>& images,
+                          const std::vector<Drift>& drift);
 
 /// What the terminal shows of a single spectrum.
 std::string estimates_text(const Quantification& result);

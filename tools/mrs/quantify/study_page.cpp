@@ -128,6 +128,7 @@ static tools::TextTable spectra_table(const std::vector<Facts>& spectra) {
     return column.name != "file" && stated_values(spectra, column.name).empty();
   });
   for (const char* name : main_signals) columns.push_back({name, text('=', name), 2});
+  if (!stated_values(spectra, "=GABA+").empty()) columns.push_back({"GABA+", "=GABA+", 2});
   columns.insert(columns.begin() + 1, {"Flag", "remarks"});
   if (!stated_values(spectra, "water").empty())
     columns.insert(columns.end(), {{"Correction", "correction"}, {"Water scan", "water"}});

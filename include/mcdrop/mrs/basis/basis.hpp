@@ -23,6 +23,9 @@ inline constexpr auto built_in_names = [] {
   return names;
 }();
 
+/// The macromolecules that MEGA-PRESS edits along with GABA. Their unit is the GABA that gives their area at 3 ppm.
+inline constexpr std::string_view coedited_name = "MM3co";
+
 struct BasisSignal {
   std::string name;
   Signal samples;

@@ -13,7 +13,8 @@
 
 namespace mcdrop::mrs {
 
-/// A basis on the grid, with no linewidth of its own: a column per metabolite, for 1 mM.
+/// A basis on the grid, with no linewidth of its own: a column per metabolite, for 1 mM. For MEGA-PRESS, each
+/// column has the signal of OFF and then that of ON.
 struct GridBasis {
   double mhz = 0, te_ms = 0;
   Localisation sequence = Localisation::press;
@@ -42,6 +43,9 @@ struct BasisSet {
   }
 
   Index size() const { return std::ssize(names); }
+
+  /// How many signals lie end to end in each column.
+  Index signals() const { return variants.front().signals.rows() / grid.points; }
 };
 
 inline void validate(const BasisSet& bases) {
@@ -65,13 +69,17 @@ BasisSet built_in_basis_set(double mhz, double te_ms, Localisation sequence);
 BasisSet built_in_basis_set(double mhz, const Range& te_ms);
 
 /// The simulated bases of one protocol: one for each of its `implementations`, or for some of every sequence if it
-/// names none.
+/// names none. An edited protocol also gets the co-edited macromolecules.
 BasisSet protocol_basis_set(const Acquisition& protocol, std::span<const std::string_view> names);
 
 /// Simulates the compounds that a user's basis lacks, under typical pulses, and adds them to it.
 void add_simulated(BasisSet& bases, std::span<const std::string_view> names, std::optional<double> first_echo_ms);
 
-/// A molecule for each name, simulated straight onto the grid.
+/// The two lines of the co-edited macromolecules, which are 14 Hz wide at 3 T and whose areas are as 2 to 3 (Zöllner et
+/// al., NMR in Biomedicine 2022).
+inline constexpr VoigtLine coedited_at_3{3.0, 1, 0, 14 * hz_at_3t}, coedited_at_09{0.915, 1.5, 0, 14 * hz_at_3t};
+
+/// A molecule for each name, simulated straight onto the grid. With editing pulses, it gives both conditions.
 GridBasis simulate_on_grid(BasisOptions options, std::span<const std::string_view> names);
 
 }  // namespace mcdrop::mrs

@@ -43,9 +43,21 @@ inline Signal own_macromolecules(const Basis& basis, const Grid& grid) {
   return {};
 }
 
+/// Adds the co-edited macromolecules to an edited basis, on the scale of GABA's area at 3 ppm in ON − OFF.
+inline void add_coedited(GridBasis& basis, Index gaba, const Grid& grid) {
+  const Signal difference = basis.signals.col(gaba).tail(grid.points) - basis.signals.col(gaba).head(grid.points);
+  const Signal spectrum = grid.spectrum(difference.cwiseProduct(grid.signal({.gaussian = 5 * hz_at_3t})));
+  const double protons = 2 * grid.step_ppm() * spectrum(Eigen::seq(grid.bin(3.3), grid.bin(2.7))).real().sum();
+  basis.signals.conservativeResize(Eigen::NoChange, basis.signals.cols() + 1);
+  basis.signals.rightCols(1) << Signal::Zero(grid.points),
+      protons * (grid.signal(coedited_at_3) + grid.signal(coedited_at_09));
+}
+
 }  // namespace detail
 
 MCDROP_DEFINITION BasisSet basis_set(const Basis& basis) {
+  if (basis.acquisition.editing == Editing::gaba || !basis.acquisition.other_editing.empty())
+    fail<ArgumentError>("the basis is of edited data, for which only the built-in one serves");
   const Grid grid;
   // In a narrower band the far end of the window holds aliases of the other lines, which bias the fit.
   const double least_hz = 2 * basis.mhz() * (centre_ppm - grid.fine_ppm().minCoeff());
@@ -92,9 +104,15 @@ MCDROP_DEFINITION GridBasis simulate_on_grid(BasisOptions options, std::span<con
   options.bandwidth_hz = grid.bandwidth_hz(options.mhz);
   options.points = grid.points;
   options.linewidth_hz = 0;
-  const Basis basis = simulate_basis(options, names);
-  GridBasis result{options.mhz, options.te_ms, options.sequence, Eigen::MatrixXcd(grid.points, names.size())};
-  for (Index k = 0; k < result.signals.cols(); ++k) result.signals.col(k) = basis.at(names[k]);
+  std::vector conditions(options.editing ? 2 : 1, options);
+  conditions[0].editing_ppm = 7.5;  // The pulses of OFF lie as far beyond the water as those of ON lie before it.
+  GridBasis result{options.mhz, options.te_ms, options.sequence,
+                   Eigen::MatrixXcd(conditions.size() * grid.points, names.size())};
+  for (Index c = 0; c < std::ssize(conditions); ++c) {
+    const Basis basis = simulate_basis(conditions[c], names);
+    for (Index k = 0; k < result.signals.cols(); ++k)
+      result.signals.col(k).segment(c * grid.points, grid.points) = basis.at(names[k]);
+  }
   return result;
 }
 
@@ -152,21 +170,25 @@ MCDROP_DEFINITION BasisSet protocol_basis_set(const Acquisition& protocol, std::
   BasisSet set{.coverage = {mhz, mhz, te_ms, protocol.sequence.value_or(press)},
                .built_in = true,
                .names = {names.begin(), names.end()}};
+  const bool edited = protocol.editing == Editing::gaba;
   const auto add = [&](Localisation sequence, std::size_t most) {
-    const auto ways = implementations({.mhz = mhz,
-                                       .te_ms = te_ms,
-                                       .sequence = sequence,
-                                       .first_echo_ms = protocol.first_echo_ms,
-                                       .mixing_ms = protocol.mixing_ms.value_or(0)},
-                                      protocol.mixing_ms.has_value());
+    const BasisOptions stated{.mhz = mhz,
+                              .te_ms = te_ms,
+                              .sequence = sequence,
+                              .first_echo_ms = protocol.first_echo_ms,
+                              .mixing_ms = protocol.mixing_ms.value_or(0)};
+    const auto ways = edited ? edited_implementations(stated) : implementations(stated, protocol.mixing_ms.has_value());
     for (std::size_t n = 0; n < std::min(most, ways.size()); ++n) {
       // No scanner has ideal refocusing pulses.
       const bool unreal = sequence != steam && ways[n].refocusing.shape == Pulse::Shape::ideal;
       set.variants.emplace_back(simulate_on_grid(ways[n], names)).share = unreal ? 0.35 : 1;
     }
   };
-  add(set.coverage.sequence, 5);
-  if (!protocol.sequence) {
+  add(set.coverage.sequence, 6);
+  if (edited) {
+    set.names.emplace_back(coedited_name);
+    for (GridBasis& basis : set.variants) detail::add_coedited(basis, index_of(names, "GABA").value(), set.grid);
+  } else if (!protocol.sequence) {
     for (const Localisation other : {steam, slaser, laser, special}) add(other, other == steam ? 2 : 1);
   }
   return set;

@@ -42,7 +42,12 @@ struct Moieties {
       if (!k) continue;
       rests.push_back({methyl, *k, signals.cols()});
       signals.conservativeResize(Eigen::NoChange, signals.cols() + 1);
-      signals.col(*k) = grid.signal({methyl.ppm, 3});
+      const Signal line = grid.signal({methyl.ppm, 3});
+      signals.col(*k).head(grid.points) = line;
+      // Editing pulses may have taken any share of the line from a further signal.
+      for (Index first = grid.points; first < basis.rows(); first += grid.points)
+        signals.col(*k).segment(first, grid.points) =
+            line * line.dot(basis.col(*k).segment(first, grid.points)) / line.squaredNorm();
       signals.rightCols(1) = basis.col(*k) - signals.col(*k);
     }
   }

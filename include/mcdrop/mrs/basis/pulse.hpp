@@ -9,12 +9,13 @@
 
 namespace mcdrop::mrs {
 
-/// A slice-selective pulse. The shapes are generic ones, of the kinds that scanners use.
+/// A selective pulse. The shapes are generic ones, of the kinds that scanners use.
 struct Pulse {
   enum class Shape {
-    ideal,     ///< It takes no time and turns every proton alike.
-    sinc,      ///< A sinc under a Hamming window, as in PRESS and SPECIAL.
-    adiabatic  ///< A linear frequency sweep with tapered ends (WURST), as in LASER and semi-LASER.
+    ideal,      ///< It takes no time and turns every proton alike.
+    sinc,       ///< A sinc under a Hamming window, as in PRESS and SPECIAL.
+    adiabatic,  ///< A linear frequency sweep with tapered ends (WURST), as in LASER and semi-LASER.
+    gaussian    ///< As in editing. Its bandwidth is the full width of what it inverts, at half height.
   };
 
   Shape shape = Shape::ideal;
@@ -29,9 +30,10 @@ struct Pulse {
     const Signal field = Signal::NullaryExpr(steps, [&](Index n) -> Complex {
       const double t = (n + 0.5) / steps - 0.5, x = pi * cycles * t;
       if (shape == Shape::sinc) return (0.54 + 0.46 * std::cos(2 * pi * t)) * (x == 0 ? 1 : std::sin(x) / x);
+      if (shape == Shape::gaussian) return std::exp(-std::pow(cycles * t / 0.26, 2) / 2);
       return std::polar(1 - std::pow(std::sin(pi * t), 16), x * t);
     });
-    if (shape == Shape::sinc) return field * (degrees / 360 / seconds / field.real().mean());
+    if (shape != Shape::adiabatic) return field * (degrees / 360 / seconds / field.real().mean());
     constexpr double adiabaticity = 4;  // At 4 the pulse inverts 99.6 % of the magnetisation.
     return field * std::sqrt(adiabaticity * bandwidth_hz / seconds / (2 * pi));
   }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "mcdrop/mrs/signal/acquisition.hpp"
+#include "mcdrop/mrs/basis/basis.hpp"
 
 namespace mcdrop::mrs {
 
@@ -73,6 +73,7 @@ inline RelaxationTimes metabolite_relaxation(std::string_view name, double mhz) 
       {"Gly", 1265, 1507, {231, 174, 115}}, {"Asp", 1265, 1507, {184, 138, 91}},   {"Asc", 1265, 1507, {166, 125, 83}},
       {"", 1265, 1507, {200, 150, 105}},
   });
+  if (name == coedited_name) name = "GABA";  // They are counted as GABA.
   const Row& row = *std::ranges::find(rows.begin(), rows.end() - 1, name, &Row::name);
   return {detail::at_field({row.t1_at_3t, row.t1_at_3t, row.t1_at_7t}, mhz), detail::at_field(row.t2, mhz)};
 }

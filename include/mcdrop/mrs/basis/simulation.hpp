@@ -23,6 +23,9 @@ struct BasisOptions {
   std::optional<double> first_echo_ms{};
   double mixing_ms = 10;  ///< STEAM's TM.
   Pulse refocusing{};     ///< It is shortened where the echo has no room for it. STEAM has none.
+  /// The two pulses that make PRESS into MEGA-PRESS, and their chemical shift. They too are shortened to fit.
+  std::optional<Pulse> editing{};
+  double editing_ppm = 1.9;
 
   Acquisition acquisition() const {
     return {.mhz = mhz, .bandwidth_hz = bandwidth_hz, .te_ms = te_ms, .sequence = sequence, .nucleus = "1H"};
@@ -38,6 +41,9 @@ Basis simulate_basis(const BasisOptions& options = {}, std::span<const std::stri
 /// The pulses and timings with which scanners run a sequence, in the place of those of `options`, whose first echo is
 /// kept if it has one. The first is the most typical. Headers state none of this, so the fit blends their bases.
 std::vector<BasisOptions> implementations(BasisOptions options, bool mixing_time_known = true);
+
+/// The same for the ON condition of MEGA-PRESS for GABA.
+std::vector<BasisOptions> edited_implementations(BasisOptions options);
 
 }  // namespace mcdrop::mrs
 

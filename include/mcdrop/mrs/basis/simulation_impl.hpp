@@ -14,13 +14,16 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
-/// The refocusing pulses that select one axis of the voxel.
-struct Slice {
+/// One pulse of a sequence.
+struct TimedPulse {
   Pulse pulse;
-  std::vector<double> echoes_ms;  ///< The length of the spin echo round each pulse.
+  double centre_ms;       ///< From the excitation.
+  int axis = -1;          ///< The axis along which it selects a slice and refocuses it, if it does.
+  double carrier_hz = 0;  ///< Where a pulse that selects no slice lies. Crushers remove what it refocuses.
 };
 
-inline std::vector<Slice> slices_of(const BasisOptions& options) {
+/// The pulses after the excitation, in order. The first is a refocusing pulse, and all of those are alike.
+inline std::vector<TimedPulse> pulses_of(const BasisOptions& options) {
   using enum Localisation;
   const int axes = options.sequence == special ? 1 : options.sequence == laser ? 3 : 2;
   const int per_axis = options.sequence == slaser || options.sequence == laser ? 2 : 1, echoes = axes * per_axis;
@@ -28,14 +31,24 @@ inline std::vector<Slice> slices_of(const BasisOptions& options) {
   const double early = options.sequence == press ? options.first_echo_ms.value_or(std::min(12.0, even))
                                                  : std::min(options.first_echo_ms.value_or(even), even);
   const double late = options.te_ms - (echoes - 1) * early;
-  Pulse pulse = options.refocusing;
-  if (const double room = 0.85 * std::min(early, late); pulse.ms > room) {
-    pulse.bandwidth_hz *= pulse.ms / room;
-    pulse.ms = room;
+  const auto within = [](double room_ms, Pulse pulse) {
+    if (pulse.ms <= room_ms) return pulse;
+    pulse.bandwidth_hz *= pulse.ms / room_ms;
+    pulse.ms = room_ms;
+    return pulse;
+  };
+  const Pulse refocusing = within(0.85 * std::min(early, late), options.refocusing);
+  std::vector<TimedPulse> pulses;
+  pulses.reserve(echoes + 2);
+  for (int n = 0; n < echoes; ++n)
+    pulses.push_back({refocusing, n * early + (n + 1 < echoes ? early : late) / 2, n / per_axis});
+  if (options.editing) {  // The two lie half the echo time apart, on either side of the second refocusing pulse.
+    const Pulse editing = within(std::min(options.te_ms - early - 2 * refocusing.ms, late) / 2, *options.editing);
+    for (const double share : {0.25, 0.75})
+      pulses.push_back({editing, share * options.te_ms + early / 4, -1, to_hz(options.editing_ppm, options.mhz)});
+    std::ranges::sort(pulses, {}, &TimedPulse::centre_ms);
   }
-  std::vector slices(axes, Slice{pulse, std::vector(per_axis, early)});
-  slices.back().echoes_ms.back() = late;
-  return slices;
+  return pulses;
 }
 
 /// Places across a slice, as the offsets that its gradient adds there. Each proton's slice lies where its chemical
@@ -61,25 +74,36 @@ inline std::vector<Transition> run_sequence(const CoupledProtons& protons, const
     const Coherence recalled = protons.pulsed(protons.evolved(stored, options.mixing_ms / 1000), u, -1);
     return protons.transitions(protons.evolved(recalled, options.te_ms / 2000));
   }
-  const std::vector<Slice> slices = slices_of(options);
-  std::vector<Eigen::MatrixXcd> propagators;
-  propagators.reserve(places.size());
-  for (const double hz : places) propagators.push_back(protons.propagator(slices[0].pulse, hz));
+  const std::vector<TimedPulse> pulses = pulses_of(options);
+  std::vector<Eigen::MatrixXcd> across, editing;
+  across.reserve(places.size());
+  for (const double hz : places) across.push_back(protons.propagator(pulses[0].pulse, hz));
+  // This one holds in the frame of its own carrier. The phase that this costs is undone by the second editing pulse.
+  if (options.editing) editing.push_back(protons.propagator(pulses[1].pulse, -pulses[1].carrier_hz));
+
+  const auto end_before = [&](auto next) {
+    return next == pulses.begin() ? 0 : next[-1].centre_ms + next[-1].pulse.ms / 2;
+  };
   Coherence state = protons.excited(options.sequence == Localisation::special ? 1 : -1);
-  for (const auto& [pulse, echoes_ms] : slices) {  // The axes are independent, so each is summed over in turn.
+  for (auto first = pulses.begin();
+       first != pulses.end();) {  // The axes are independent, so each is summed over in turn.
+    const auto last =
+        std::find_if(first, pulses.end(), [&](const TimedPulse& next) { return next.axis != first->axis; });
+    const bool refocuses = first->axis >= 0;
     Coherence sum{0, 0 * state.rho};
-    for (const Eigen::MatrixXcd& u : propagators) {
+    for (const Eigen::MatrixXcd& u : refocuses ? across : editing) {
       Coherence here = state;
-      for (const double echo_ms : echoes_ms) {
-        const double wait = (echo_ms - pulse.ms) / 2000;
-        here = protons.evolved(protons.pulsed(protons.evolved(here, wait), u, -here.order), wait);
+      for (auto next = first; next != last; ++next) {
+        const double wait_ms = next->centre_ms - next->pulse.ms / 2 - end_before(next);
+        here = protons.pulsed(protons.evolved(here, wait_ms / 1000), u, refocuses ? -here.order : here.order);
       }
       sum.order = here.order;
       sum.rho += here.rho;
     }
     state = std::move(sum);
+    first = last;
   }
-  return protons.transitions(state);
+  return protons.transitions(protons.evolved(state, (options.te_ms - end_before(pulses.end())) / 1000));
 }
 
 inline void add_lines(const std::vector<Transition>& lines, Complex weight, const BasisOptions& options,
@@ -113,14 +137,16 @@ inline std::vector<Eigen::VectorXd> proton_offsets(const SpinSystem& system, dou
 }  // namespace detail
 
 MCDROP_DEFINITION Signal simulate_molecule(const Molecule& molecule, const BasisOptions& options) {
-  const Pulse pulse = options.sequence == Localisation::steam ? Pulse{} : detail::slices_of(options)[0].pulse;
+  const Pulse pulse = options.sequence == Localisation::steam ? Pulse{} : detail::pulses_of(options)[0].pulse;
+  BasisOptions unedited = options;
+  unedited.editing.reset();
   Signal signal = Signal::Zero(options.points);
   for (const SpinSystem& system : molecule.systems) {
     const auto states = detail::proton_offsets(system, options.mhz);
     const std::vector<double> places = detail::places_across(pulse, states[0]);
     // Water loses as much to the sequence as any lone proton, so the scale leaves that loss out.
     const Eigen::VectorXd middle = Eigen::VectorXd::Constant(1, -places[places.size() / 2]);
-    const Complex kept = detail::run_sequence({middle, {}}, options, places).at(0).amplitude;
+    const Complex kept = detail::run_sequence({middle, {}}, unedited, places).at(0).amplitude;
     for (const Eigen::VectorXd& offsets_hz : states) {
       detail::add_lines(detail::run_sequence({offsets_hz, system.couplings}, options, places),
                         system.weight / static_cast<double>(states.size()) / kept, options, signal);
@@ -147,6 +173,10 @@ MCDROP_DEFINITION Basis simulate_basis(const BasisOptions& options, std::span<co
   if (options.sequence == Localisation::press && options.first_echo_ms > options.te_ms - 1) {
     fail<ArgumentError>("expected a first echo that is shorter than the echo time of ", options.te_ms, " ms, got ",
                         *options.first_echo_ms, " ms");
+  }
+  if (options.editing && (options.sequence != Localisation::press || options.first_echo_ms > options.te_ms / 2 ||
+                          options.editing->shape == Pulse::Shape::ideal || !is_within(options.editing->ms, 1, 100))) {
+    fail<ArgumentError>("basis: expected shaped editing pulses of 1 to 100 ms, in PRESS with a short first echo");
   }
   Basis basis{options.acquisition(), options.linewidth_hz};
   std::vector<const Molecule*> molecules;
@@ -200,6 +230,33 @@ MCDROP_DEFINITION std::vector<BasisOptions> implementations(BasisOptions options
         add({}, {});
       }
     }
+  }
+  return all;
+}
+
+MCDROP_DEFINITION std::vector<BasisOptions> edited_implementations(BasisOptions options) {
+  using enum Pulse::Shape;
+  struct Way {
+    Pulse refocusing;
+    double first_echo_ms;
+    Pulse editing;
+    double ppm;
+  };
+  // The first echoes are those of the vendors' sequences. The scanner's drift moves the editing pulses off 1.9 ppm.
+  constexpr auto ways = std::to_array<Way>({{{sinc, 6, 1500}, 14, {gaussian, 14, 88}, 1.9},
+                                            {{sinc, 7.5, 1300}, 15.5, {gaussian, 19, 55}, 1.9},
+                                            {{sinc, 5.5, 1400}, 13.1, {gaussian, 15, 75}, 1.85},
+                                            {{sinc, 5, 1900}, 14.7, {gaussian, 16, 70}, 1.94},
+                                            {{sinc, 6, 1700}, 14, {gaussian, 12, 115}, 1.9},
+                                            {{}, 13, {gaussian, 14, 88}, 1.9}});
+  const std::optional<double> stated_first = options.first_echo_ms;
+  std::vector<BasisOptions> all;
+  for (const auto& [refocusing, first_echo_ms, editing, ppm] : ways) {
+    options.refocusing = refocusing;
+    options.first_echo_ms = stated_first.value_or(first_echo_ms);
+    options.editing = editing;
+    options.editing_ppm = ppm;
+    all.push_back(options);
   }
   return all;
 }

@@ -20,16 +20,24 @@ enum class Nuisance {
   baseline,
   water,     ///< What water removal leaves behind.
   receiver,  ///< Spoilt first samples: a slope and a curvature.
-  offset
+  offset,
+  // Only an edited scan has the rest, which are in ON − OFF.
+  coedited,  ///< Broad lines that the editing pulses saturate or edit, but for those of `coedited_name`.
+  subtracted_scalp,
+  subtracted_baseline,
+  subtracted_water
 };
 
 struct Background {
-  static constexpr Index sources = 8, macromolecule_components = 5, rank = 112;
+  static constexpr Index sources = 12, macromolecule_components = 5;
 
   /// Signals with no lineshape yet: the centre, then the leading components, each of one SD.
   Eigen::MatrixXcd macromolecules{};
   Eigen::MatrixXd directions{};                ///< Orthonormal stacked windows, which span every source.
   std::vector<Eigen::MatrixXd> covariances{};  ///< That of each source at its usual strength, along `directions`.
+
+  /// How many sources, from the first, the protocol has.
+  Index present() const { return std::ssize(covariances); }
 };
 
 /// Draws each source from the simulator, and keeps its covariance.

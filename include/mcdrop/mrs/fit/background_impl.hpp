@@ -64,10 +64,21 @@ inline VoigtLine unfamiliar_line(Index number, Index count) {
   return {0.8 + 3.5 * number / count, 150 * width, lorentzian_share * width, (1 - lorentzian_share) * 1.2 * width};
 }
 
+/// The same for `Nuisance::coedited`. Its lines are strongest under the editing pulses, and need not be in absorption.
+inline VoigtLine coedited_line(Index number, Index count) {
+  VoigtLine line = unfamiliar_line(number, count);
+  line.ppm = 1.2 + 1.9 * number / count;
+  if (line.ppm > 2.5) line.ppm += 1.1;
+  line.amplitude *= std::polar(0.12 + 0.6 * std::exp(-std::pow((line.ppm - 1.9) / 0.4, 2)), number % 3 - 1.0);
+  return line;
+}
+
 }  // namespace detail
 
 MCDROP_DEFINITION Background learn_background(const BasisSet& bases) {
-  constexpr Index draws = 400, rank = Background::rank;
+  const bool edited = bases.signals() > 1;
+  const Index draws = 400, rank = edited ? 208 : 112,
+              sources = edited ? Background::sources : static_cast<Index>(Nuisance::coedited);
   const Grid& grid = bases.grid;
   constexpr double usual = 0.5;  // How far a usual brain departs from the tables, and a usual scan from a good one.
   MacromoleculeFamily family(bases, {});
@@ -90,13 +101,19 @@ MCDROP_DEFINITION Background learn_background(const BasisSet& bases) {
       case Nuisance::lipids:
         add_tissue_lipids(grid, 20 * usual, random, fid);
         break;
+      case Nuisance::coedited:
+        fid = grid.signal(detail::coedited_line(number, draws));
+        break;
       case Nuisance::scalp:
+      case Nuisance::subtracted_scalp:
         add_scalp_lipids(grid, 20 * usual, random, fid);
         break;
       case Nuisance::baseline:
+      case Nuisance::subtracted_baseline:
         add_baseline(grid, usual, random, fid);
         break;
-      case Nuisance::water: {
+      case Nuisance::water:
+      case Nuisance::subtracted_water: {
         const Signal noise = Signal::NullaryExpr(grid.points, [&] { return complex_normal(4, random); });
         add_residual_water(grid, random, fid);
         return remove_water(5000 * fid.cwiseProduct(lineshape).normalized() + noise) - noise;
@@ -112,18 +129,31 @@ MCDROP_DEFINITION Background learn_background(const BasisSet& bases) {
     return remove_water(grid.shifted(fid.cwiseProduct(lineshape), shift, phase));
   };
 
+  const auto draw_all = [&](Nuisance source, Index number) -> Signal {
+    Signal first = draw(source, number);
+    if (!edited) return first;
+    Signal both(2 * grid.points);
+    both << (source == Nuisance::coedited  ? 0.0
+             : source > Nuisance::coedited ? -1.0
+                                           : 1.0) *
+                first,
+        source == Nuisance::offset ? draw(source, number) : first;
+    return both;
+  };
+
   // The directions must hold each source at its greatest strength, here in multiples of the usual one.
-  constexpr std::array<double, Background::sources> greatest{2, 1, 30, 10, 3, 3, 1, 1};
+  constexpr std::array<double, Background::sources> greatest{2, 1, 30, 10, 3, 3, 1, 1, 4, 1, 1, 2};
   constexpr Index stride = 2;
-  Eigen::MatrixXd windows(2 * grid.window_points, Background::sources * draws);
+  Eigen::MatrixXd windows(2 * bases.signals() * grid.window_points, sources * draws);
   Eigen::MatrixXd strongest(windows.rows(), windows.cols() / stride);
   for (Index j = 0; j < windows.cols(); ++j) {
-    windows.col(j) = stacked(grid.window(draw(static_cast<Nuisance>(j / draws), j % draws)));
+    windows.col(j) = stacked(grid.window(draw_all(static_cast<Nuisance>(j / draws), j % draws)));
     strongest.col(j / stride) = greatest[j / draws] * windows.col(j);
   }
-  Background background{components.signals(grid), leading_components(strongest, rank).directions};
+  Background background{components.signals(grid).replicate(bases.signals(), 1),
+                        leading_components(strongest, rank).directions};
   const Eigen::MatrixXd along = inner_products(background.directions, windows);
-  for (Index source = 0; source < Background::sources; ++source) {
+  for (Index source = 0; source < sources; ++source) {
     background.covariances.push_back(second_moment(along.middleCols(source * draws, draws)));
   }
   return background;

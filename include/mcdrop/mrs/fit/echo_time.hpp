@@ -17,6 +17,7 @@ struct BetterEcho {
 /// macromolecules decide.
 inline BetterEcho best_rival(const Fit& fit) {
   const FitModel& model = fit.signal().model();
+  if (model.rivals.empty()) return {};
   const Grid& grid = model.bases.grid;
   const Eigen::ArrayXd seconds = grid.times() * hz_at_3t;
   Eigen::MatrixXcd shared(grid.points, 16);  // Each column but the last is one SD of a change.

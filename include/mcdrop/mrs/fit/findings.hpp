@@ -28,6 +28,11 @@ struct Curves {
   Eigen::VectorXd background{};    ///< Macromolecules, lipids, baseline and what is not reported.
   Eigen::VectorXd residual;        ///< `spectrum` − `fit`.
   Eigen::MatrixXd shares;          ///< Column k is `estimates[k]` in the measured lineshape. The sums have no column.
+
+  /// The curves above are those of OFF in an edited scan, and these are ON − OFF. Otherwise they are empty.
+  struct Difference {
+    Eigen::VectorXd spectrum{}, fit{}, background{}, gaba_plus{};
+  } difference{};
 };
 
 /// A singlet that the basis lacks.

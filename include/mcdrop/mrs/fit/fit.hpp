@@ -60,13 +60,13 @@ class Fit {
     return unstacked(background_.directions * (strengths_[s] * (background_.covariances[s] * along)));
   }
 
-  /// The area under a source's real spectrum, in mM of protons.
+  /// The area under a source's real spectrum in the first signal, in mM of protons.
   Gaussian area_of(Nuisance source) const {
     const auto s = static_cast<Index>(source);
     const Grid& grid = signal_.model().bases.grid;
     const Vector area = 2 * grid.step_ppm() * background_.directions.topRows(grid.window_points).colwise().sum();
     const Vector spread = strengths_[s] * (background_.covariances[s] * area);
-    const double mean = 2 * grid.step_ppm() * explained_by(source).real().sum();
+    const double mean = 2 * grid.step_ppm() * explained_by(source).head(grid.window_points).real().sum();
     return {Vector{{mean}}, Matrix{{std::max(area.dot(spread) - spread.dot(freedom_ * spread), 0.0)}}};
   }
 
@@ -149,8 +149,8 @@ class Fit {
   }
 
   void invert_spread() {
-    Matrix spread = noise_ * noise_ * Matrix::Identity(Background::rank, Background::rank);
-    for (Index s = 0; s < Background::sources; ++s) spread += strengths_[s] * background_.covariances[s];
+    Matrix spread = noise_ * noise_ * Matrix::Identity(background_.directions.cols(), background_.directions.cols());
+    for (Index s = 0; s < background_.present(); ++s) spread += strengths_[s] * background_.covariances[s];
     inverse_ = inverse_of(spread);
   }
 
@@ -240,7 +240,7 @@ class Fit {
   double reweigh(const Vector& pull) {
     Vector explains = Vector::Zero(Strengths::count + 1), takes = explains;
     const Vector along = background_.directions.transpose() * pull, precision = prior_precision();
-    for (Index s = 0; s < Background::sources; ++s) {
+    for (Index s = 0; s < background_.present(); ++s) {
       explains[s] = strengths_[s] * along.dot(background_.covariances[s] * along);
       takes[s] = strengths_[s] * freedom_.cwiseProduct(background_.covariances[s]).sum();
     }
@@ -250,7 +250,9 @@ class Fit {
       takes[group] += 1 - precision[p] * covariance_(p, p);
     }
     double gained = 0;
-    for (Index s = 0; s < Strengths::count; ++s) gained += strengths_.update(s, explains[s], takes[s]);
+    for (Index s = 0; s < Strengths::count; ++s) {
+      if (s < background_.present() || s >= Background::sources) gained += strengths_.update(s, explains[s], takes[s]);
+    }
 
     const double left = 1.0 * data_.size() * signal_.recorded() / signal_.model().bases.grid.points - takes.sum();
     const double noise =

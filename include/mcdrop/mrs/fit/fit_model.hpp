@@ -31,6 +31,9 @@ struct FitModel {
   Reported reported;
   Preprocessor preprocess;
   std::vector<RivalEcho> rivals;
+  /// At the usual echo times of MEGA-PRESS: what a usual brain's signal gains if ON is averaged into it. Otherwise it
+  /// is empty.
+  Signal averaged_editing{};
 };
 
 /// The fit's model for the protocol in a header, with the literature's prior. The basis is simulated, unless the user

@@ -40,6 +40,7 @@ inline Acquisition protocol_of(const Acquisition& acquisition) {
   protocol.mhz = std::exp(std::round(400 * std::log(required(acquisition, &Acquisition::mhz))) / 400);
   protocol.te_ms = std::round(10 * required(acquisition, &Acquisition::te_ms)) / 10;
   protocol.sequence = acquisition.sequence;
+  if (acquisition.editing == Editing::gaba) protocol.editing = Editing::gaba;
   if (protocol.sequence == Localisation::steam && acquisition.mixing_ms > 0) protocol.mixing_ms = acquisition.mixing_ms;
   if (protocol.sequence == Localisation::press) protocol.first_echo_ms = acquisition.first_echo_ms;
   return protocol;
@@ -47,7 +48,8 @@ inline Acquisition protocol_of(const Acquisition& acquisition) {
 
 inline std::string key_of(const Acquisition& protocol) {
   return text(*protocol.mhz, ' ', *protocol.te_ms, ' ', protocol.sequence ? name_of(*protocol.sequence) : "", ' ',
-              protocol.mixing_ms.value_or(0), ' ', protocol.first_echo_ms.value_or(0), ' ');
+              protocol.mixing_ms.value_or(0), ' ', protocol.first_echo_ms.value_or(0),
+              protocol.editing ? " edited " : " ");
 }
 
 inline std::string key_of(const Eigen::MatrixXcd& signals) {
@@ -72,6 +74,7 @@ MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
   double total = 0;
   for (const GridBasis& basis : bases.variants) total += basis.share;
   for (GridBasis& basis : bases.variants) basis.share /= total;
+  if (bases.signals() > 1) return;
   // The rivals need only the strong metabolites.
   constexpr std::array<std::string_view, 13> strong{"Asp", "Cr",  "Gln",  "Glu", "GPC", "GSH", "Lac",
                                                     "mI",  "NAA", "NAAG", "PC",  "PCr", "Tau"};
@@ -81,6 +84,12 @@ MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
         {simulate_on_grid(
              implementations({.mhz = mhz(), .te_ms = rival_ms, .sequence = bases.coverage.sequence}).front(), strong),
          BrainPrior({strong.begin(), strong.end()}, mhz(), rival_ms).typical()});
+  }
+  if (bases.coverage.sequence == Localisation::press && is_within(te_ms(), least_edited_te_ms, 85)) {
+    const GridBasis both = simulate_on_grid(edited_implementations({.mhz = mhz(), .te_ms = te_ms()}).front(), strong);
+    const Signal brain =
+        combination(both.signals, BrainPrior({strong.begin(), strong.end()}, mhz(), te_ms()).typical());
+    averaged_editing = (brain.tail(bases.grid.points) - brain.head(bases.grid.points)) / 2;
   }
 }
 

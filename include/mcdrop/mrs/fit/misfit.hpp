@@ -28,15 +28,16 @@ inline std::string misfit_of(const Fit& fit, const Analysis& analysis, double co
   const auto unknown_at_top_of = [&](const Eigen::ArrayXd& window) {
     Index bin = 0;
     window.maxCoeff(&bin);
-    return unknown_at(model.bases.grid.window_ppm - bin * model.bases.grid.step_ppm());
+    return unknown_at(model.bases.grid.window_ppm - bin % model.bases.grid.window_points * model.bases.grid.step_ppm());
   };
 
   const auto amount = [&](std::string_view name) {
     const auto k = index_of(model.reported.names, name);
     return k ? analysis.posterior.mean[*k] : 0;
   };
-  const double fat =
-      analysis.lipids.mean[0] + fit.explained_by(Nuisance::scalp).cwiseAbs().sum() * model.bases.grid.step_ppm() / 2;
+  const double fat = analysis.lipids.mean[0] +
+                     fit.explained_by(Nuisance::scalp).head(model.bases.grid.window_points).cwiseAbs().sum() *
+                         model.bases.grid.step_ppm() / 2;
   // Strong fat never has quite the expected shape, so more is allowed beside it.
   const bool unfamiliar = fit.strength(Nuisance::unfamiliar) > 4 + std::abs(fat) / 200;
   if (!analysis.settled() || std::abs(quality.shift_ppm) >= Aligner::reach_ppm ||
@@ -46,6 +47,12 @@ inline std::string misfit_of(const Fit& fit, const Analysis& analysis, double co
   if (fat > 12 * creatine && amount("tNAA") < 0.4 * creatine && amount("tCho") < 0.55 * creatine &&
       amount("mI") < 0.5 * creatine) {
     return "It has strong fat and creatine, and little of a brain's other metabolites: is it muscle?";
+  }
+  if (model.averaged_editing.size() > 0) {
+    // NAA's methyl line alone could be that of a diseased brain, so the multiplets decide.
+    const auto [share, sd] = fit.as_further_terms(fit.windows(model.averaged_editing));
+    if (share[0] > std::max(0.5, 2.5 * sd[0]) && is_within(amount("tNAA") / creatine, 0.45, 1.5))
+      return "It looks like the mean of ON and OFF in MEGA-PRESS, which halves NAA: give the transients.";
   }
   // A stray peak is rare in itself, and may be a multiplet of another echo time.
   if (const BetterEcho rival = best_rival(fit); rival.gain > (analysis.strays.empty() ? 20 : 5)) {
@@ -61,8 +68,15 @@ inline std::string misfit_of(const Fit& fit, const Analysis& analysis, double co
   const double tallest =
       matched(model.bases.grid.window(fit.signal().shares(fit.state()).rowwise().sum()), fit).maxCoeff();
   if (peaks.maxCoeff() > std::max(4.2, 0.06 * tallest)) return unknown_at_top_of(peaks);
-  if (quality.residual > std::max(1.35, quality.snr / 100)) {
-    return text("The residual is ", rounded(quality.residual, 1), " times the noise: look for an artefact, such as a ",
+  double residual = quality.residual;
+  if (const Grid& grid = model.bases.grid; model.bases.signals() > 1) {
+    // Edited scans often have spurious echoes between 3.6 and 4.2 ppm, far from GABA, so those do not count.
+    const Eigen::MatrixXcd left = fit.residual(fit.state()).reshaped(grid.window_points, model.bases.signals());
+    const Index rest = grid.window_points - (grid.bin(3.6) - grid.bin(grid.window_ppm));
+    residual *= std::sqrt(left.bottomRows(rest).cwiseAbs2().mean() / left.cwiseAbs2().mean());
+  }
+  if (residual > std::max(1.35, quality.snr / 100)) {
+    return text("The residual is ", rounded(residual, 1), " times the noise: look for an artefact, such as a ",
                 "spurious echo.");
   }
   // Residual water that lies on a line can pass for it, if that line may differ enough from its molecule's others.

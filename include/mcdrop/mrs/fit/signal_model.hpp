@@ -34,6 +34,8 @@ struct Parameter {
 ///
 /// The metabolites' amplitudes come first, in mM of a usual brain. Then come the other coarse parameters, which are
 /// enough to find the lines. Widths and shifts are in Hz at 3 T.
+///
+/// The signals of an edited scan lie end to end, in time and in the window, and share all but a few parameters.
 class SignalModel {
  public:
   /// The model at some parameters.
@@ -61,7 +63,8 @@ class SignalModel {
   SignalModel(const FitModel& model, const Start& start)
       : model_(model),
         grid_(model.bases.grid),
-        seconds_(grid_.times() * hz_at_3t),
+        signals_(model.bases.signals()),
+        seconds_(grid_.times().replicate(signals_, 1) * hz_at_3t),
         recorded_(start.recorded),
         removal_(start.removal ? start.removal : model.preprocess.water_removal()) {
     add_metabolites(start);
@@ -89,7 +92,14 @@ class SignalModel {
 
   /// What multiplies a signal to shift and broaden it.
   Signal line(double shift, double width) const {
-    return lorentzian(shift, width, grid_.points, grid_.span_ppm / hz_at_3t);
+    return lorentzian(shift, width, grid_.points, grid_.span_ppm / hz_at_3t).replicate(signals_, 1);
+  }
+
+  /// The signals of lone protons. Editing pulses take those near 1.9 ppm out of ON.
+  Signal singlet(double ppm, double protons = 1) const {
+    Signal lines = grid_.signal({ppm, protons}).replicate(signals_, 1);
+    lines.tail(lines.size() - grid_.points) *= 1 - std::exp(-std::pow((ppm - 1.9) / 0.35, 4));
+    return lines;
   }
 
   State at(const Eigen::VectorXd& x) const {
@@ -105,7 +115,7 @@ class SignalModel {
       state.sum += x[moiety.metabolite] * moiety.gain_at(x) * state.moieties.col(j);
     }
     state.voigt = known_shape_ * mixed(voigt_terms_, x, voigt_).array().exp();
-    state.voigt.tail(grid_.points - recorded_).setZero();
+    state.voigt.reshaped(grid_.points, signals_).bottomRows(grid_.points - recorded_).setZero();
     state.lineshape = state.voigt.array() * (1 + mixed(ripples_, x, fine_).array());
     state.response = 1 + mixed(responses_, x, response_).array();
     state.flat_window = unstacked(removal_->windows(state.sum.cwiseProduct(state.lineshape)));
@@ -115,7 +125,7 @@ class SignalModel {
 
   /// The derivatives of `window` by the coarse parameters, or by all.
   Eigen::MatrixXd jacobian(const State& state, bool all) const {
-    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(2 * grid_.window_points, all ? size() : fine_);
+    Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(state.window.size(), all ? size() : fine_);
     const auto fill = [&](Index first, const Eigen::MatrixXcd& terms, const Signal& factor) {
       slopes.middleCols(first, terms.cols()) = windows(terms, factor, state);
     };
@@ -132,7 +142,7 @@ class SignalModel {
     if (!all) return slopes;
 
     const Eigen::MatrixXd by_width = windows(state.moieties, timed, state);
-    Eigen::MatrixXcd by_blend = Eigen::MatrixXcd::Zero(grid_.points, std::ssize(changes_));
+    Eigen::MatrixXcd by_blend = Eigen::MatrixXcd::Zero(basis_.rows(), std::ssize(changes_));
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Moiety& moiety = moieties_[j];
       const double amplitude = state.x[moiety.metabolite] * moiety.gain_at(state.x);
@@ -166,7 +176,7 @@ class SignalModel {
 
   /// Each metabolite's part of the signal, a column each.
   Eigen::MatrixXcd shares(const State& state) const {
-    Eigen::MatrixXcd result = Eigen::MatrixXcd::Zero(grid_.points, metabolites());
+    Eigen::MatrixXcd result = Eigen::MatrixXcd::Zero(basis_.rows(), metabolites());
     for (Index j = 0; j < basis_.cols(); ++j) {
       const Index k = moieties_[j].metabolite;
       result.col(k) += state.x[k] * moieties_[j].gain_at(state.x) * state.moieties.col(j).cwiseProduct(state.lineshape);
@@ -243,29 +253,53 @@ class SignalModel {
   }
 
   /// The scanner's own pulses and timing are not known, so the basis may vary a little more than the variants do.
+  /// Edited variants differ in several things at once, so it takes more to undo one of them alone.
   void add_blend() {
     blend_ = size();
-    for (std::size_t v = 0; v < changes_.size(); ++v) add({{0, 1.3 * std::sqrt(model_.bases.variants[v].share)}});
+    const double reach = signals_ > 1 ? 2 : 1.3;
+    for (std::size_t v = 0; v < changes_.size(); ++v) add({{0, reach * std::sqrt(model_.bases.variants[v].share)}});
+  }
+
+  /// A line with an amplitude and, to first order, a phase, a width and a shift. The SDs are those of their terms.
+  void add_line(const Signal& line, const Parameter& amplitude, double phase_sd, double width_sd) {
+    const Signal timed = pi * seconds_ * line.array();
+    add(singlets_, line, amplitude);
+    add(singlets_, i * line, {0, phase_sd});
+    for (const Complex phase : {Complex(1), i}) add(singlets_, phase * timed, {0, width_sd});
+  }
+
+  Signal in_on_only(const Signal& signal) const {
+    Signal both = Signal::Zero(basis_.rows());
+    both.tail(grid_.points) = signal.head(grid_.points);
+    return both;
+  }
+
+  /// What ON keeps of the acetyl lines depends on the pulses' exact shape and frequency. The co-edited macromolecules'
+  /// two lines follow their published shapes and proportion only roughly.
+  void add_edited_lines() {
+    add_line(in_on_only(grid_.signal({2.008})), {0, 3}, 1, 4);
+    add(singlets_, in_on_only(grid_.signal({2.042})), {0, 0.7});
+    add_line(in_on_only(grid_.signal(coedited_at_09)), {0, 0.35}, 0.1, 4);
+    const Signal timed = pi * seconds_ * in_on_only(grid_.signal(coedited_at_3)).array();
+    for (const Complex phase : {Complex(1), i}) add(singlets_, phase * timed, {0, 5});
   }
 
   void add_others(const std::vector<StrayPeak>& strays) {
     add({{.mean = 1, .sd = 0.4, .guessed = 1}});
     for (Index j = 1; j < model_.background.macromolecules.cols(); ++j) add({{0, 1, ParameterGroup::macromolecules}});
-    singlets_.resize(grid_.points, 0);
+    singlets_.resize(basis_.rows(), 0);
     for (const auto& [name, ppm, protons] : minor_singlets) {
       if (index_of(model_.bases.names, name)) continue;
       const Range range = metabolite_prior(name).wide;
-      add(singlets_, grid_.signal({ppm, protons}),
+      add(singlets_, singlet(ppm, protons),
           {.mean = usual * range.middle() / 2, .sd = 0.8 * usual * range.high, .guessed = 1});
     }
-    for (const StrayPeak& stray : strays) {  // Each has an amplitude and, to first order, a phase, a width and a shift.
-      const Signal line = grid_.signal({stray.ppm}), timed = pi * seconds_ * line.array();
+    for (const StrayPeak& stray : strays) {
       const double size = std::abs(stray.protons) + 1;
       strays_.push_back(this->size());
-      add(singlets_, line, {stray.protons, 3 * size});
-      add(singlets_, i * line, {0, 0.1 * size});
-      for (const Complex phase : {Complex(1), i}) add(singlets_, phase * timed, {0, size});
+      add_line(singlet(stray.ppm), {stray.protons, 3 * size}, 0.1 * size, size);
     }
+    if (signals_ > 1) add_edited_lines();
     // The macromolecules have a width and a shift of their own. A measured shape holds the width of the scan that it
     // came from, so the width may be negative.
     broad_ = add({{0, 3}, {0, 0.7}});
@@ -281,7 +315,7 @@ class SignalModel {
   /// group of its own, so that the fit lets go of one that the spectrum contradicts.
   void add_voigt(const Start& start) {
     const auto& water = start.water;
-    known_shape_ = water ? water->departure : Eigen::ArrayXd::Ones(grid_.points);
+    known_shape_ = (water ? water->departure : Eigen::ArrayXd::Ones(grid_.points)).replicate(signals_, 1);
     Parameter width{.mean = 2.9, .sd = 3, .guessed = 0.8}, rate{.mean = 150, .sd = 200, .guessed = 0.8};
     if (water) rate = {water->gaussian, 6, ParameterGroup::field};
     if (water && start.doubt == 0) {
@@ -290,7 +324,7 @@ class SignalModel {
       width = {water->lorentzian + width_of(t2_ms) - width_of(water_t2_ms), 1.2, ParameterGroup::relaxation};
     }
     voigt_ = size();
-    add(voigt_terms_, Signal::Constant(grid_.points, i), {0, 0.5});
+    add(voigt_terms_, Signal::Constant(basis_.rows(), i), {0, 0.5});
     add(voigt_terms_, 2 * pi * i * seconds_, {0, 4});
     add(voigt_terms_, -pi * seconds_, width);
     add(voigt_terms_, -seconds_.square(), rate);
@@ -299,6 +333,11 @@ class SignalModel {
       add(voigt_terms_, i * (-seconds_ / lifetime).exp(), {0, 0.1 * doubt, ParameterGroup::asymmetry});
     for (const double centre : bump_centres)
       add(voigt_terms_, i * bump_at(centre), {0, 5.7 * doubt * centre * centre, ParameterGroup::asymmetry});
+    if (signals_ > 1) {  // ON may differ a little from OFF in phase, shift, width and size.
+      for (const auto& [term, sd] : {std::pair{0, 0.1}, {1, 1.0}, {2, 0.3}})
+        add(voigt_terms_, in_on_only(voigt_terms_.col(term)), {0, sd});
+      add(voigt_terms_, in_on_only(Signal::Ones(grid_.points)), {0, 0.01});
+    }
     fine_ = size();
     // The magnitude departs from a Voigt line's mostly late, where that says little about the lines' areas.
     for (const double centre : bump_centres)
@@ -343,7 +382,7 @@ class SignalModel {
   /// The terms of `draw_response`.
   void add_response() {
     const double first = grid_.window_ppm, last = first - (grid_.window_points - 1) * grid_.step_ppm();
-    const Eigen::ArrayXd ppm = Eigen::ArrayXd::LinSpaced(grid_.window_points, first, last);
+    const Eigen::ArrayXd ppm = Eigen::ArrayXd::LinSpaced(grid_.window_points, first, last).replicate(signals_, 1);
     response_ = size();
     add(responses_, i * (ppm - 3), {0, 0.1 * usual, ParameterGroup::response});
     add(responses_, ppm - 3, {0, 0.035 * usual, ParameterGroup::response});
@@ -359,6 +398,7 @@ class SignalModel {
 
   const FitModel& model_;
   Grid grid_;
+  Index signals_;
   Eigen::ArrayXd seconds_;
   Index recorded_;
   std::shared_ptr<const WaterRemoval> removal_;

@@ -18,12 +18,16 @@ namespace mcdrop::mrs {
 inline constexpr auto known_strays = std::to_array<StrayPeak>(
     {{1.904, 0, "acetate"}, {2.22, 0, "acetone"}, {2.394, 0, "succinate"}, {3.15, 0, "methylsulfonylmethane"}});
 
-/// A window's magnitude after the filter that is matched to the fitted lineshape, in SDs of the filtered noise.
-inline Eigen::ArrayXd matched(const Signal& window, const Fit& fit) {
+/// The windows' magnitude after the filter that is matched to the fitted lineshape, in SDs of the filtered noise.
+inline Eigen::ArrayXd matched(const Signal& windows, const Fit& fit) {
+  const Grid& grid = fit.signal().model().bases.grid;
   const Signal& lineshape = fit.state().lineshape;
-  const Eigen::ArrayXd filter = Eigen::ArrayXd::NullaryExpr(
-      window.size(), [&](Index n) { return std::min(std::abs(lineshape[n * lineshape.size() / window.size()]), 1.0); });
-  return fft(inverse_fft(window).array() * filter).array().abs() / (fit.noise() * std::sqrt(filter.square().mean()));
+  const Eigen::ArrayXd filter = Eigen::ArrayXd::NullaryExpr(grid.window_points, [&](Index n) {
+    return std::min(std::abs(lineshape[n * grid.points / grid.window_points]), 1.0);
+  });
+  const auto filtered = [&](const Signal& window) { return fft(inverse_fft(window).array() * filter); };
+  return per_signal(windows, grid.window_points, filtered).array().abs() /
+         (fit.noise() * std::sqrt(filter.square().mean()));
 }
 
 /// The singlet that the fit lacks most, if it is both significant and large enough to matter. `taken` are in the fit.
@@ -40,13 +44,13 @@ inline std::optional<StrayPeak> next_stray(const Fit& fit, const std::vector<Str
     Index bin = 0;
     matched(left, fit).maxCoeff(&bin);
     for (const double step : {-0.5, 0.0, 0.5})
-      places.push_back({grid.ppm(grid.bin(grid.window_ppm) + bin + step) + offset_ppm});
+      places.push_back({grid.ppm(grid.bin(grid.window_ppm) + bin % grid.window_points + step) + offset_ppm});
   }
   std::erase_if(places, [&](const StrayPeak& place) {
     return std::ranges::any_of(taken, [&](const StrayPeak& other) { return std::abs(other.ppm - place.ppm) < 0.03; });
   });
-  Eigen::MatrixXcd lines(grid.points, std::ssize(places));
-  for (Index j = 0; j < lines.cols(); ++j) lines.col(j) = grid.signal({places[j].ppm});
+  Eigen::MatrixXcd lines(fit.state().sum.size(), std::ssize(places));
+  for (Index j = 0; j < lines.cols(); ++j) lines.col(j) = fit.signal().singlet(places[j].ppm);
   const auto [protons, sd] = fit.as_further_terms(fit.windows(lines));
   std::optional<StrayPeak> best;
   double best_z = least_z;

@@ -71,6 +71,10 @@ class Strengths {
       {0, 3},     // Leftover water
       {0, 3},     // Receiver
       {0, 0.5},   // Offset
+      {-1, 3},    // Co-edited lines
+      {-5, 3},    // Subtracted scalp fat
+      {-6, 3},    // Subtracted baseline
+      {-2, 3},    // Subtracted water
       {-1, 2},    // Lineshape
       {0, 1.2},   // Tissue
       {0, 1.2},   // Response

@@ -74,17 +74,21 @@ inline void check_time_domain(bool is_signal) {
   if (!is_signal) fail<FileError>("the file holds a processed spectrum; export the complex signal in the time domain");
 }
 
-inline void check_unedited(bool is_unedited) {
-  if (!is_unedited) fail<FileError>("this is edited data (such as MEGA-PRESS), which cannot be quantified");
-}
-
-/// What a file states, with `supplied` in place of what is missing or cannot be right.
+/// What a file states, with `supplied` in place of what is missing or cannot be right. Only a supplied editing
+/// overrules the file.
 inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supplied) {
   Acquisition result = stated.completed_by(supplied);
   for (const AcquisitionSetting& setting : acquisition_settings) {
     if (!setting.is_possible(stated) && supplied.*setting.field) result.*setting.field = supplied.*setting.field;
   }
   validate(result);
+  if (supplied.editing_given) {
+    result.editing = supplied.editing;
+    result.editing_given = true;
+    result.other_editing.clear();
+  }
+  if (!result.other_editing.empty())
+    fail<FileError>("this is edited data of ", result.other_editing, "; only MEGA-PRESS for GABA can be quantified");
   if (!result.mhz && !result.bandwidth_hz) {
     throw AcquisitionError("the file does not state its spectrometer frequency or its bandwidth", {0, 1});
   }

@@ -154,7 +154,8 @@ inline DicomSpectrum standard_spectrum(const DicomFields& file) {
   spectrum.header.set("SequenceName", file.string(0x0018'9005) + ' ' + file.string(0x0018'9054));
   const std::string layout = file.string(0x0018'9200);
   check_one_voxel(layout != "ROW" && layout != "PLANE" && layout != "VOLUME");
-  check_unedited(!philips || file.string(file.private_tag(0x2005'1597, "Philips MR Imaging DD 006")) != "Y");
+  if (philips && file.string(file.private_tag(0x2005'1597, "Philips MR Imaging DD 006")) == "Y")
+    spectrum.header.set("edited", "yes");
   return spectrum;
 }
 

@@ -21,46 +21,72 @@ inline std::optional<std::string> proton(std::string_view nucleus) {
   return "1H";
 }
 
-/// The sequence that a scanner's or a user's label names, if any. Editing is refused.
+/// The words of a scanner's or a user's label.
+class LabelWords {
+ public:
+  explicit LabelWords(std::string_view label) {
+    // Spaces part the words, so that " edit" is not found in "meditation".
+    for (const char letter : lower_case(label) + ' ') {
+      const bool is_letter = letter >= 'a' && letter <= 'z';
+      if (is_letter || name_.back() != ' ') name_ += is_letter ? letter : ' ';
+    }
+    for (const std::string_view other : {" non edit", " no edit", " not edit", " un edit", " without edit", "suppress",
+                                         "compress", "depress", "express", "impress", "pressure"}) {
+      for (auto at = name_.find(other); at != std::string::npos; at = name_.find(other))
+        std::fill_n(name_.begin() + at, other.size(), ' ');
+    }
+  }
+
+  bool has(std::initializer_list<std::string_view> words) const {
+    return std::ranges::any_of(words, [&](std::string_view word) { return name_.find(word) != std::string::npos; });
+  }
+
+ private:
+  std::string name_ = " ";
+};
+
+/// The sequence that a label names, if any.
 inline std::optional<Localisation> sequence_in(std::string_view label) {
-  // Spaces part the words, so that " edit" is not found in "meditation".
-  std::string name = " ";
-  for (const char letter : lower_case(label) + ' ') {
-    const bool is_letter = letter >= 'a' && letter <= 'z';
-    if (is_letter || name.back() != ' ') name += is_letter ? letter : ' ';
-  }
-  for (const std::string_view other : {" non edit", " no edit", " not edit", " un edit", " without edit", "suppress",
-                                       "compress", "depress", "express", "impress", "pressure"}) {
-    for (auto at = name.find(other); at != std::string::npos; at = name.find(other))
-      std::fill_n(name.begin() + at, other.size(), ' ');
-  }
-  const auto has = [&name](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
-  };
-  check_unedited(!has({" mega", "megapress", "hermes", "hercules", " edit", " mpress", " mslaser", " jpress"}));
-  if (has({"slaser", "semilaser", "semi laser", " s laser", " probe sl ", "svs sead "})) return Localisation::slaser;
-  if (has({"steam", "svs st ", " probe s "})) return Localisation::steam;
-  if (has({"press", "svs se ", " probe p ", " prime "})) return Localisation::press;  // PRIME is Philips' name for it.
-  if (has({"laser "})) return Localisation::laser;
-  if (has({"special "})) return Localisation::special;
-  if (has({" isis "})) fail<FileError>("the sequence is ISIS, which gives no echo and cannot be quantified");
+  const LabelWords name(label);
+  if (name.has({"slaser", "semilaser", "semi laser", " s laser", " probe sl ", "svs sead "}))
+    return Localisation::slaser;
+  if (name.has({"steam", "svs st ", " probe s "})) return Localisation::steam;
+  // PRIME is Philips' name for PRESS.
+  if (name.has({"press", "svs se ", " probe p ", " prime "})) return Localisation::press;
+  if (name.has({"laser "})) return Localisation::laser;
+  if (name.has({"special "})) return Localisation::special;
+  if (name.has({" isis "})) fail<FileError>("the sequence is ISIS, which gives no echo and cannot be quantified");
   return std::nullopt;
 }
 
-/// The same for a header, in which the scanner's name for the sequence counts before the user's for the protocol.
-inline std::optional<Localisation> sequence_in(const Header& header) {
-  std::optional<Localisation> first;
-  for (const char* key : {"PulseSequenceType", "SequenceName", "PulseSequenceName", "ProtocolName"}) {
-    const auto sequence = sequence_in(header.string(key));
-    first = first ? first : sequence;
+/// An acquisition with the sequence and the editing that labels name. The first label to name a sequence counts.
+inline Acquisition labelled(Acquisition acquisition, std::initializer_list<std::string_view> labels) {
+  std::string all;
+  for (const std::string_view label : labels) {
+    const auto sequence = sequence_in(label);
+    if (!acquisition.sequence) acquisition.sequence = sequence;
+    all += text(label, ' ');
   }
-  return first;
+  const LabelWords words(all);
+  if (words.has({" mega", "megapress", " edit", " mpress", " mslaser", " jpress"})) {
+    acquisition.editing = Editing::gaba;
+    if (words.has({" gsh ", "glutathione"})) acquisition.other_editing = "glutathione";
+    if (words.has({" lac ", "lactate"})) acquisition.other_editing = "lactate";
+    if (words.has({" mm sup", " mmsup"})) acquisition.other_editing = "GABA with the macromolecules suppressed";
+  }
+  if (words.has({"hermes"})) acquisition.other_editing = "HERMES";
+  if (words.has({"hercules"})) acquisition.other_editing = "HERCULES";
+  return acquisition;
 }
 
-/// Sets the sequence, and the mixing time if that is STEAM. Only STEAM has one, so it also names an unnamed sequence.
+/// Sets the sequence and the editing from a header, in which the scanner's name for the sequence counts before the
+/// user's for the protocol. Only STEAM has a mixing time, so that also names an unnamed sequence.
 inline void set_sequence(Acquisition& acquisition, const Header& header, std::optional<double> mixing_ms) {
-  acquisition.sequence = sequence_in(header);
-  if (!acquisition.sequence && mixing_ms) acquisition.sequence = Localisation::steam;
+  acquisition = labelled(acquisition, {header.string("PulseSequenceType"), header.string("SequenceName"),
+                                       header.string("PulseSequenceName"), header.string("ProtocolName")});
+  if (!header.string("edited").empty()) acquisition.editing = Editing::gaba;
+  if (const auto other = header.string("other editing"); !other.empty()) acquisition.other_editing = other;
+  if (!acquisition.sequence && mixing_ms && !acquisition.editing) acquisition.sequence = Localisation::steam;
   if (acquisition.sequence == Localisation::steam) acquisition.mixing_ms = mixing_ms;
 }
 

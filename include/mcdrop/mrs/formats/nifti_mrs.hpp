@@ -7,6 +7,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ namespace mcdrop::mrs {
 namespace formats {
 
 inline constexpr int mrs_extension_code = 44;
+inline constexpr std::string_view hadamard_editing = "more than two conditions, as in HERMES";
 
 /// Whether the file is meant as NIfTI-MRS, and not as an image.
 inline bool is_meant_as_mrs(const NiftiFile& file) {
@@ -47,15 +49,37 @@ inline void set_shared_field(Header& header, const std::string& key, const nlohm
       stepped ? values.contains("increment") && values["increment"] != 0
               : values.is_array() && std::ranges::any_of(values, [&](const auto& value) { return value != values[0]; });
   if (changes && std::ranges::count(telling, key) > 0) header.set("what changes", key);
+  const LabelWords words(key);
+  if (changes && words.has({" bval", " b val", " bvec", " diffusion"}))
+    header.set("what changes", "diffusion weighting");
+  if (changes && words.has({" stim", " task", " paradigm"}))
+    header.set("what changes", "a functional series' stimulus");
+  if (key == "EditCondition" && values.is_array() && std::set<nlohmann::json>(values.begin(), values.end()).size() > 2)
+    header.set("other editing", hadamard_editing);
   set_field(header, key, stepped ? values["start"] : values);
+}
+
+/// Each condition's pulse lies on GABA's line at 1.9 ppm, or far beyond the water. Any other place edits something
+/// else.
+inline void add_editing_pulses(Header& header, const nlohmann::json& conditions) {
+  for (const auto& pulse : conditions) {
+    header.set("edited", "yes");
+    if (!pulse.contains("PulseOffset")) continue;
+    for (const auto& ppm : pulse["PulseOffset"]) {
+      if (ppm.is_number() && is_within(ppm.get<double>(), 0.5, 5.5) && std::abs(ppm.get<double>() - 1.9) > 0.15)
+        header.set("other editing", text("a target at ", ppm.get<double>(), " ppm"));
+    }
+  }
 }
 
 /// Adds the fields of the JSON extension, or of a BIDS sidecar, to `header`, in place of any that it has.
 inline void add_json_fields(Header& header, std::string_view content) {
   const auto json = nlohmann::json::parse(content, nullptr, false);
   if (!json.is_object()) fail<FileError>("the NIfTI-MRS header is not valid JSON");
-  check_unedited(!json.contains("EditPulse") || json["EditPulse"].empty());
-  for (const auto& [key, value] : json.items()) set_field(header, key, value);
+  for (const auto& [key, value] : json.items()) {
+    if (lower_case(key) != "other editing") set_field(header, key, value);  // That field holds only our own words.
+  }
+  if (json.contains("EditPulse")) add_editing_pulses(header, json["EditPulse"]);
   if (json.contains("EchoTime")) set_shared_field(header, "EchoTime", json["EchoTime"]);
   for (const char* axis : {"dim_5_header", "dim_6_header", "dim_7_header"}) {
     if (!json.contains(axis) || !json[axis].is_object()) continue;
@@ -76,13 +100,13 @@ struct CoilAxis {
   Index coils = 1, stride = 1;  ///< The stride counts signals.
 };
 
-/// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise.
-inline CoilAxis check_mrs_dimensions(const nifti_image& image, const Header& header) {
+/// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise. The two
+/// conditions of editing count as transients, and set the header's field "edited".
+inline CoilAxis check_mrs_dimensions(const nifti_image& image, Header& header) {
   if (image.ndim < 4) fail<FileError>("expected time as the fourth dimension, got ", image.ndim, " dimensions");
   check_time_domain(image.time_units != NIFTI_UNITS_HZ && image.time_units != NIFTI_UNITS_PPM);
   check_points(image.nt, signals_per_voxel(image));
-  check_unedited(header.string("EditCondition").empty() && header.string("dim_5") != "DIM_EDIT" &&
-                 header.string("dim_6") != "DIM_EDIT" && header.string("dim_7") != "DIM_EDIT");
+  if (!header.string("EditCondition").empty()) header.set("edited", "yes");
   if (const auto key = header.string("what changes"); !key.empty()) {
     check_one_signal(signals_per_voxel(image), text("values of ", key));
   }
@@ -95,6 +119,10 @@ inline CoilAxis check_mrs_dimensions(const nifti_image& image, const Header& hea
       found = {image.dim[axis], stride};
     } else if ((tag == "DIM_ISIS" || tag == "DIM_METCYCLE") && image.dim[axis] > 1) {
       fail<FileError>("the signals along ", tag, " have yet to be subtracted; do that first, as fsl_mrs_proc can");
+    } else if (tag == "DIM_EDIT") {
+      if (image.dim[axis] > 2)
+        fail<FileError>("this is edited data of ", hadamard_editing, "; only MEGA-PRESS for GABA can be quantified");
+      header.set("edited", "yes");
     } else if (tag != "DIM_DYN" && tag != "DIM_MEAS" && tag != "DIM_PHASE_CYCLE") {
       check_one_signal(image.dim[axis],
                        text("signals along dimension ", axis, " that are neither coils nor transients"));
@@ -139,7 +167,7 @@ inline Acquisition mrs_acquisition(const nifti_image& image, const Header& heade
 }
 
 template <class Real>
-VoxelGrid mrs_grid(const NiftiFile& file, const Header& header) {
+VoxelGrid mrs_grid(const NiftiFile& file, Header& header) {
   const nifti_image& image = file.header();
   const CoilAxis axis = check_mrs_dimensions(image, header);
   const Index count = signals_per_voxel(image);

@@ -9,9 +9,8 @@
 namespace mcdrop::mrs::formats {
 
 inline Acquisition parse_seqpar(const Header& fields) {
-  return {.mhz = megahertz(fields.positive("HZPPPM")),
-          .te_ms = fields.positive("ECHOT"),
-          .sequence = sequence_in(fields.string("SEQ"))};
+  return labelled({.mhz = megahertz(fields.positive("HZPPPM")), .te_ms = fields.positive("ECHOT")},
+                  {fields.string("SEQ")});
 }
 
 /// The lines of SEQPAR's body for what is known.

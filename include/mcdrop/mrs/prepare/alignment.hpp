@@ -64,7 +64,7 @@ class Aligner {
       const Signal lineshape = grid.signal({.lorentzian = 3 * hz_at_3t, .gaussian = 4 * hz_at_3t});
       templates.setZero();
       for (Index k = 0; k < bases.size(); ++k) {
-        const Signal fid = bases.variants.front().signals.col(k).cwiseProduct(lineshape);
+        const Signal fid = bases.variants.front().signals.col(k).head(grid.points).cwiseProduct(lineshape);
         templates.col(group_of(bases.names[k])) +=
             metabolite_prior(bases.names[k]).healthy.middle() * part(filtered(fid), 0);
       }

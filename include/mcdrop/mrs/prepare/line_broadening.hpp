@@ -55,8 +55,10 @@ inline bool undo_line_broadening(Fid& fid) {
       return false;
     const Index end = count == all ? usable : std::lround(places[count - 1] * usable);
     const Eigen::ArrayXd t = Eigen::ArrayXd::LinSpaced(end, 0, end - 1) / usable;
-    fid.samples.head(end).array() *= (-parabola[1] * t - parabola[2] * t.square()).exp();
-    fid.samples.tail(fid.samples.size() - end).setZero();
+    Eigen::ArrayXd inverse = Eigen::ArrayXd::Zero(fid.samples.size());
+    inverse.head(end) = (-parabola[1] * t - parabola[2] * t.square()).exp();
+    fid.samples.array() *= inverse;
+    if (fid.on.size() > 0) fid.on.array() *= inverse;
     return true;
   }
   return false;

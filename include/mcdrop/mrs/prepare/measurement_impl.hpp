@@ -10,6 +10,7 @@
 
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/mrs/prepare/coils.hpp"
+#include "mcdrop/mrs/prepare/conditions.hpp"
 #include "mcdrop/mrs/prepare/eddy_currents.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/prepare/registration.hpp"
@@ -20,15 +21,19 @@ namespace mcdrop::mrs {
 
 namespace detail {
 
-/// `whose` is "spectrum" or "water scan".
-inline Fid one_signal(const Recording& recording, const Signal& weights, std::string_view whose, Measurement& log) {
-  Fid fid{{}, recording.acquisition};
-  Average average = average_transients(combine_coils(recording, weights), fid.bandwidth_hz(), fid.mhz());
-  const Index count = recording.transients();
-  if (average.variation > (recording.unlabelled ? 0.05 : 0.35)) {
+/// Throws unless the `count` signals of `average` are repeats, and says what became of them. `whose` is "spectrum",
+/// say.
+inline void report(const Average& average, Index count, bool unlabelled, std::string_view whose, Measurement& log) {
+  if (average.variation > (unlabelled ? 0.05 : 0.35)) {
     fail<ArgumentError>("the ", count, " signals of the ", whose, " differ by ", std::lround(100 * average.variation),
                         " % beyond their noise, so they are not transients to average: is this multi-voxel data, ",
-                        "edited data or a series? Save one spectrum to a file");
+                        "edited data, or a diffusion or functional series? Save one spectrum to a file");
+  }
+  if (average.size_spread > 0.22) {
+    fail<ArgumentError>("the ", count, " signals of the ", whose, " differ in size by ",
+                        std::lround(100 * average.size_spread),
+                        " % beyond their noise, as in a diffusion or functional series, so they are not transients to "
+                        "average. Save those of one condition to a file");
   }
   if (average.used < count) {
     log.notes.push_back(text("Left out ", count - average.used, " of the ", count, " transients of the ", whose,
@@ -42,9 +47,69 @@ inline Fid one_signal(const Recording& recording, const Signal& weights, std::st
     log.notes.push_back(text("The ", average.used, " transients of the ", whose,
                              " are too noisy to be aligned, so they were averaged as they are."));
   }
-  fid.samples = std::move(average.samples);
-  if (count > 1 || fid.acquisition.averages)
-    fid.acquisition.averages = fid.acquisition.averages.value_or(1) * average.used;
+}
+
+/// Gives `fid` the means of OFF and ON, and returns how many transients they hold, if the series is MEGA-PRESS.
+inline std::optional<Index> average_conditions(const Recording& recording, const Eigen::MatrixXcd& signals,
+                                               const Average& all, Fid& fid, Measurement& log) {
+  Acquisition& scan = fid.acquisition;
+  if (scan.editing == Editing::none ||
+      (!scan.editing && (all.used < 2 || scan.te_ms.value_or(HUGE_VAL) < least_edited_te_ms)))
+    return std::nullopt;
+  if (all.used < 2) {
+    fail<ArgumentError>(
+        "this is edited data, but holds one signal; give a file with both ON and OFF. If it is OFF alone, "
+        "give the editing as none");
+  }
+  const EditedSeries series(signals, all, fid.bandwidth_hz(), fid.mhz());
+  if (!scan.editing_given && saturates_water_in_turns(signals, fid.bandwidth_hz(), fid.mhz())) {
+    fail<ArgumentError>(
+        "its residual water comes and goes in turns, as in HERMES or in data edited for glutathione; only "
+        "MEGA-PRESS for GABA can be quantified. If it is neither, give the editing as gaba or none");
+  }
+  const auto on = series.split();
+  if (!on && !scan.editing) return std::nullopt;
+  if (!on) {
+    fail<ArgumentError>("this is edited data, but no half of its ", all.used,
+                        " transients lacks NAA, as ON does in "
+                        "MEGA-PRESS for GABA: is another compound edited? If none is, give the editing as none");
+  }
+  // The first alignment also saw what the editing changes. This one does not, so it lays ON on OFF too.
+  Average fine = average_transients(series.aligned(), fid.bandwidth_hz(), fid.mhz(), unedited_band);
+  fid.samples = fid.on = Signal::Zero(signals.rows());
+  for (const Offset& offset : fine.offsets) {
+    if (!offset.used) continue;
+    const Offset& first = all.offsets[offset.column];
+    log.drift.push_back({first.column, first.hz + offset.hz, (*on)[offset.column]});
+    (log.drift.back().on ? fid.on : fid.samples) += offset.removed_from(series.aligned(), fid.bandwidth_hz());
+  }
+  const auto [low, high] = std::ranges::minmax(log.drift, {}, &Drift::hz);
+  fine.drift_hz = high.hz - low.hz;
+  fine.aligned |= all.aligned;
+  report(fine, recording.transients(), false, "spectrum", log);
+  const Index count_on = std::ranges::count(log.drift, true, &Drift::on), count_off = fine.used - count_on;
+  if (std::min(count_on, count_off) < 0.3 * fine.used)
+    fail<ArgumentError>("only ", count_on, " transients of ON and ", count_off,
+                        " of OFF are alike in creatine and choline");
+  fid.on /= count_on;
+  fid.samples /= count_off;
+  log.steps.push_back(text("By their NAA line, ", count_on, " are ON and ", count_off, " OFF."));
+  scan.editing = Editing::gaba;
+  if (!scan.sequence) scan.sequence = Localisation::press;
+  return fine.used;
+}
+
+inline Fid one_signal(const Recording& recording, const Signal& weights, bool is_water, Measurement& log) {
+  Fid fid{{}, recording.acquisition};
+  const Eigen::MatrixXcd signals = combine_coils(recording, weights);
+  Average average = average_transients(signals, fid.bandwidth_hz(), fid.mhz());
+  const auto edited = is_water ? std::nullopt : average_conditions(recording, signals, average, fid, log);
+  if (!edited) {
+    report(average, recording.transients(), recording.unlabelled, is_water ? "water scan" : "spectrum", log);
+    fid.samples = std::move(average.samples);
+  }
+  if (recording.transients() > 1 || fid.acquisition.averages)
+    fid.acquisition.averages = fid.acquisition.averages.value_or(1) * edited.value_or(average.used);
   return fid;
 }
 
@@ -89,9 +154,9 @@ MCDROP_DEFINITION Measurement combine(const Recording& spectrum, const std::opti
     weights = coil_weights(spectrum, water ? *water : spectrum);
     result.steps.push_back(text("Combined ", spectrum.coils, " coils", water ? ", weighted by the water scan." : "."));
   }
-  result.spectrum = detail::one_signal(spectrum, weights, "spectrum", result);
+  result.spectrum = detail::one_signal(spectrum, weights, false, result);
   if (!water) return result;
-  result.water = detail::one_signal(*water, weights, "water scan", result);
+  result.water = detail::one_signal(*water, weights, true, result);
 
   // A water scan of the opposite sign convention doubles the eddy currents, and its conjugate removes them. Both must
   // show, since noise, or a correction that the scanner has made, can move either figure alone.

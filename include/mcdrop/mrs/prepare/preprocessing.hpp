@@ -12,7 +12,9 @@ class Aligner;
 class WaterRemoval;
 
 struct Preprocessed {
-  Signal fid;  ///< On the grid and on frequency, in phase and without water, in the input's units.
+  /// On the grid and on frequency, in phase and without water, in the input's units. In an edited scan ON follows OFF,
+  /// and gets its corrections.
+  Signal fid;
   double shift_ppm = 0;
   double phase = 0;         ///< In radians.
   bool mirrored = false;    ///< Whether the input had the opposite sign convention.

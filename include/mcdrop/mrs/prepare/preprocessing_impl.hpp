@@ -33,17 +33,17 @@ MCDROP_DEFINITION Preprocessor::Preprocessor(const BasisSet& bases)
       remove_water_(std::make_shared<WaterRemoval>(grid_)) {}
 
 MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Signal& fid) const {
-  const double shift_ppm = aligner_->frequency(fid).shift_ppm;
+  const double shift_ppm = aligner_->frequency(fid.head(grid_.points)).shift_ppm;
   const Signal aligned = grid_.shifted(fid, -shift_ppm);
   const Signal dry = (*remove_water_)(aligned);
-  const double phase = aligner_->phase(dry);
+  const double phase = aligner_->phase(dry.head(grid_.points));
   Preprocessed result{dry * std::polar(1.0, -phase), shift_ppm, phase};
   result.unaligned = fid;
-  result.recorded = recorded_points(fid);
+  result.recorded = recorded_points(fid.head(grid_.points));
   result.water = std::sqrt((aligned - dry).cwiseAbs2().maxCoeff());
 
   // Receivers and bandwidths differ in the first samples, which set the spectrum's offset and slope.
-  const Signal window = detail::detrended(grid_.window(result.fid));
+  const Signal window = detail::detrended(grid_.window(result.fid.head(grid_.points)));
   // The scale comes from above the lipids, so that they do not shrink the metabolites.
   const Index upper = grid_.bin(1.8) - grid_.bin(grid_.window_ppm);
   result.scale = detail::detrended(window.head(upper)).norm() / std::sqrt(upper);
@@ -54,13 +54,18 @@ MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Signal& fid) const
 MCDROP_DEFINITION Preprocessed Preprocessor::operator()(const Fid& spectrum, const std::optional<Fid>& water,
                                                         bool eddy_correction,
                                                         const std::optional<Fid>& eddy_water) const {
-  Signal as_read = resample(spectrum, grid_);
+  Signal as_read(spectrum.on.size() > 0 ? 2 * grid_.points : grid_.points);
+  as_read.head(grid_.points) = resample(spectrum, grid_);
+  if (spectrum.on.size() > 0) as_read.tail(grid_.points) = resample({spectrum.on, spectrum.acquisition}, grid_);
   const Signal water_scan = water ? detail::resampled_water(*water, grid_) : Signal();
-  if (water && eddy_correction)
-    as_read = correct_eddy_currents(as_read, eddy_water ? detail::resampled_water(*eddy_water, grid_) : water_scan);
+  if (water && eddy_correction) {
+    const Signal reference = eddy_water ? detail::resampled_water(*eddy_water, grid_) : water_scan;
+    as_read =
+        per_signal(as_read, grid_.points, [&](const Signal& fid) { return correct_eddy_currents(fid, reference); });
+  }
   const Signal mirror = as_read.conjugate();
-  const double energy = aligner_->frequency(as_read).least_energy,
-               mirror_energy = aligner_->frequency(mirror).least_energy;
+  const double energy = aligner_->frequency(as_read.head(grid_.points)).least_energy,
+               mirror_energy = aligner_->frequency(mirror.head(grid_.points)).least_energy;
   const bool mirrored = mirror_energy > 1.5 * energy;
   Preprocessed result = (*this)(mirrored ? mirror : as_read);
   result.water_scan = water_scan;

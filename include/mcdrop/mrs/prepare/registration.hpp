@@ -30,13 +30,17 @@ class Registration {
     window_ = (1 - (-(seconds / 0.01).square()).exp()) * (-seconds / 0.08).exp();
   }
 
-  /// The part of the signal whose frequencies lie within 0.9 ppm of `ppm`.
-  Signal band(const Signal& fid, double ppm) const {
+  Signal windowed(const Signal& fid) const {
     Signal start = fid.head(std::min(points_, fid.size()));
     start.conservativeResizeLike(Signal::Zero(points_));
-    Signal spectrum = fft(start.array() * window_);
+    return start.array() * window_;
+  }
+
+  /// The part of the windowed signal whose frequencies lie within `reach` of `ppm`.
+  Signal band(const Signal& fid, double ppm, double reach = 0.9) const {
+    Signal spectrum = fft(windowed(fid));
     for (Index k = 0; k < points_; ++k) {
-      if (std::abs(to_ppm(std::remainder(k, points_) * bandwidth_hz_ / points_, mhz_) - ppm) > 0.9) spectrum[k] = 0;
+      if (std::abs(to_ppm(std::remainder(k, points_) * bandwidth_hz_ / points_, mhz_) - ppm) > reach) spectrum[k] = 0;
     }
     return inverse_fft(spectrum);
   }

@@ -54,36 +54,55 @@ inline double drop_outliers(Transients& transients, double noise) {
   return std::sqrt(std::max(typical - 2 * noise, 0.0) / energy);
 }
 
+/// Gives `Average::size_spread`, from the sizes a fifth of the way in from either end. Few transients cannot tell.
+inline double size_spread(const Transients& transients, double noise) {
+  if (transients.size() < 4) return 0;
+  Signal mean = Signal::Zero(transients.front().band.size());
+  for (const auto& transient : transients) mean += transient.band / std::ssize(transients);
+  std::vector<double> sizes;
+  for (const auto& transient : transients) sizes.push_back(mean.dot(transient.band).real() / mean.squaredNorm());
+  std::ranges::sort(sizes);
+  constexpr double freedom = 25;  // A band holds about so many independent values of noise.
+  const std::size_t tail = sizes.size() / 5;
+  return sizes[sizes.size() - 1 - tail] - sizes[tail] - 3 * std::sqrt(noise / freedom) / mean.norm();
+}
+
 }  // namespace detail
 
-MCDROP_DEFINITION Average average_transients(const Eigen::MatrixXcd& signals, double bandwidth_hz, double mhz) {
-  detail::Transients transients = detail::usable_transients(signals);
-  if (transients.size() == 1) return {signals.col(transients.front().column)};
+MCDROP_DEFINITION Average average_transients(const Eigen::MatrixXcd& signals, double bandwidth_hz, double mhz,
+                                             const Range& band) {
+  detail::Transients all = detail::usable_transients(signals);
+  if (all.size() == 1) return {.samples = signals.col(all.front().column), .offsets = {{all.front().column, 0, 0}}};
 
   const detail::Registration registration(bandwidth_hz, mhz);
-  const auto band = [&](const auto& transient, double ppm) {
-    return registration.band(signals.col(transient.column), ppm);
+  const auto part = [&](const auto& transient, double ppm) {
+    return registration.band(signals.col(transient.column), ppm, (band.high - band.low) / 2);
   };
   const auto energy = [&](double ppm) {
-    return detail::median_of(transients, [&](const auto& transient) { return band(transient, ppm).squaredNorm(); });
+    return detail::median_of(all, [&](const auto& transient) { return part(transient, ppm).squaredNorm(); });
   };
-  using detail::upfield, detail::downfield;
+  const double upfield = band.middle(), downfield = 2 * centre_ppm - upfield;
   const double up = energy(upfield), down = energy(downfield), noise = std::min(up, down);
   const bool is_water = energy(centre_ppm) > 1e4 * std::max(up, down);
 
   Average average{.samples = Signal::Zero(signals.rows()), .aligned = is_water || std::max(up, down) > 2.5 * noise};
   if (average.aligned) {
     const double ppm = is_water ? centre_ppm : up > down ? upfield : downfield;
-    for (auto& transient : transients) transient.band = band(transient, ppm);
-    registration.align(transients);
+    for (auto& transient : all) transient.band = part(transient, ppm);
+    registration.align(all);
+  }
+  detail::Transients transients = all;
+  if (average.aligned) {
     average.variation = detail::drop_outliers(transients, noise);
+    average.size_spread = detail::size_spread(transients, noise);
   }
   average.used = std::ssize(transients);
   const double middle_hz = detail::median_of(transients, [](const auto& transient) { return transient.hz; });
-  for (const auto& [column, unused, hz, phase] : transients) {
-    const Signal correction =
-        std::polar(1.0 / average.used, -phase) * lorentzian(middle_hz - hz, 0, signals.rows(), bandwidth_hz);
-    average.samples += signals.col(column).cwiseProduct(correction);
+  average.offsets.clear();
+  for (const auto& [column, unused, hz, phase] : all) {
+    const bool used = std::ranges::binary_search(transients, column, {}, &detail::Registration::Transient::column);
+    average.offsets.push_back({column, hz - middle_hz, phase, used});
+    if (used) average.samples += average.offsets.back().removed_from(signals, bandwidth_hz) / average.used;
   }
   const auto [lowest, highest] = std::ranges::minmax_element(transients, {}, &detail::Registration::Transient::hz);
   average.drift_hz = highest->hz - lowest->hz;

@@ -46,12 +46,22 @@ class WaterRemoval {
     amplitudes_ << parts(Eigen::seqN(0, water_lines, 2), Eigen::all), parts(Eigen::seqN(1, water_lines, 2), Eigen::all);
   }
 
-  Signal operator()(const Signal& fid) const {
-    return fid - combination(water_, unstacked(product(amplitudes_, round_water(grid_.spectrum(fid)))));
+  Signal operator()(const Signal& fids) const {
+    return per_signal(fids, grid_.points, [&](const Signal& fid) -> Signal {
+      return fid - combination(water_, unstacked(product(amplitudes_, round_water(grid_.spectrum(fid)))));
+    });
   }
 
-  /// The stacked windows of some signals without their water, for the price of one transform each.
+  /// The stacked windows of some signals without their water, for the price of one transform each. A column may hold
+  /// several signals end to end, and its windows are then joined before they are stacked.
   Eigen::MatrixXd windows(const Eigen::MatrixXcd& fids) const {
+    if (const Index count = fids.rows() / grid_.points, size = grid_.window_points; count > 1) {
+      const Eigen::MatrixXd each = windows(fids.reshaped(grid_.points, Eigen::AutoSize));
+      Eigen::MatrixXd joined(2 * count * size, fids.cols());
+      joined << each.topRows(size).reshaped(count * size, fids.cols()),
+          each.bottomRows(size).reshaped(count * size, fids.cols());
+      return joined;
+    }
     Eigen::MatrixXd result(tails_.rows(), fids.cols()), near(amplitudes_.cols(), fids.cols());
     for (Index j = 0; j < fids.cols(); ++j) {
       const Signal spectrum = grid_.spectrum(fids.col(j));

@@ -64,7 +64,8 @@ inline Columns columns_of(const Quantification& result, const Estimate& estimate
                                                      : "none"},
           {"ratio_crlb", estimate.ratio_crlb},
           {"network", estimate.network},
-          {"basis", result.basis}};
+          {"basis", result.basis},
+          {"editing", std::string(editing_names[static_cast<int>(scan.editing.value_or(Editing::none))])}};
 }
 
 }  // namespace mcdrop::mrs

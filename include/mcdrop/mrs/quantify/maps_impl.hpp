@@ -20,6 +20,7 @@ namespace detail {
 /// All of a voxel's signals as one, whatever they are. It serves to tell whether the voxel holds anything.
 inline Fid plain_mean(const Recording& recording) {
   Fid mean{{}, recording.acquisition};
+  mean.acquisition.editing.reset();
   const Signal weights = recording.coils > 1 ? coil_weights(recording, recording) : Signal::Ones(1);
   mean.samples = average_transients(combine_coils(recording, weights), mean.bandwidth_hz(), mean.mhz()).samples;
   return mean;

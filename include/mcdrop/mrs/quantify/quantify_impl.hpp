@@ -41,11 +41,32 @@ inline std::vector<std::string> notes(const Quantification& result, const Analys
           "Total creatine is poorly determined, and so is every ratio to it.");
   note_if(!result.model.empty() && options.network->info.training.simulation.prior == Prior::healthy,
           "The network knows only healthy brains: its answer pulls a diseased one towards health.");
-  note_if(!spectrum.acquisition.sequence && options.basis == nullptr,
+  note_if(!spectrum.acquisition.sequence && options.basis == nullptr && spectrum.on.size() == 0,
           "The file names no sequence, so the fit allows for any. Naming it narrows the intervals.");
   note_if(spectrum.acquisition.first_echo_ms && spectrum.acquisition.sequence != Localisation::press,
           "The first echo that was given is not used, since the sequence is not known to be PRESS.");
   return lines;
+}
+
+/// The spectrum's acquisition, whose editing says whether it has an ON signal.
+inline Acquisition checked_acquisition(const Fid& spectrum, const QuantifyOptions& options) {
+  Acquisition acquisition = spectrum.acquisition;
+  validate(acquisition);
+  if (spectrum.on.size() == 0 && acquisition.editing != Editing::gaba) return acquisition;
+  if (spectrum.on.size() != spectrum.samples.size())
+    fail<ArgumentError>("expected edited data to have ", spectrum.samples.size(), " points in ON as in OFF, got ",
+                        spectrum.on.size());
+  acquisition.editing = Editing::gaba;
+  acquisition.sequence = acquisition.sequence.value_or(Localisation::press);
+  const double te_ms = required(acquisition, &Acquisition::te_ms);
+  if (acquisition.sequence != Localisation::press || !is_within(te_ms, least_edited_te_ms, longest_edited_te_ms)) {
+    fail<ArgumentError>("this is edited ", title_of(*acquisition.sequence), " at TE ", te_ms,
+                        " ms; only MEGA-PRESS at TE ", least_edited_te_ms, " to ", longest_edited_te_ms,
+                        " ms can be quantified");
+  }
+  if (options.basis != nullptr || options.estimator == Estimator::published)
+    fail<ArgumentError>("edited data is quantified only by the fit, with the built-in basis");
+  return acquisition;
 }
 
 /// Adds the network's answers for a signal on the grid.
@@ -98,8 +119,7 @@ inline void prefer_network(Quantification& result) {
 }  // namespace detail
 
 MCDROP_DEFINITION Quantification quantify(const Fid& spectrum, const QuantifyOptions& options) {
-  const Acquisition& acquisition = spectrum.acquisition;
-  validate(acquisition);
+  const Acquisition acquisition = detail::checked_acquisition(spectrum, options);
   const Coverage protocol = detail::needed_for(acquisition);
   if (options.estimator == Estimator::published) {
     if (!options.added.empty()) fail<ArgumentError>("the published estimator knows no added compounds; use the fit");
@@ -133,7 +153,7 @@ MCDROP_DEFINITION Quantification quantify(const Fid& spectrum, const QuantifyOpt
   Quantification result = conclude(analysis, mm_per_unit);
   result.basis = options.basis != nullptr ? "own" : "simulated";
   result.eddy_correction = options.corrects_eddy_currents(spectrum);
-  if (options.network != nullptr && covers(options.network->info.coverage, acquisition))
+  if (options.network != nullptr && spectrum.on.size() == 0 && covers(options.network->info.coverage, acquisition))
     detail::add_network(result, data.unaligned, mm_per_unit.value_or(1), options);
   result.notes = detail::notes(result, analysis, spectrum, data, options);
   apply_corrections(result, analysis.reported, acquisition, options.water, scaling);

@@ -30,8 +30,8 @@ constexpr std::string_view name_of(Flag flag) {
   return std::array<std::string_view, 4>{"", "prior", "misfit", "water"}[static_cast<int>(flag)];
 }
 
-/// One metabolite; one of the sums tNAA, tCr, tCho and Glx; or the macromolecules (MM) or lipids (Lip), counted as
-/// protons.
+/// One metabolite; one of the sums tNAA, tCr, tCho, Glx and, if edited, GABA+; or the macromolecules (MM) or lipids
+/// (Lip), counted as protons.
 struct Estimate {
   std::string name;
   double concentration = 0;  ///< In mM with a water reference; otherwise a ratio to `Quantification::reference`.

@@ -27,6 +27,14 @@ inline Localisation localisation_named(std::string_view name) {
   return enumerator_named<Localisation>(name, localisation_names, "sequence");
 }
 
+/// What the editing pulses aim at, if a sequence has them.
+enum class Editing { none, gaba };
+
+inline constexpr std::array<std::string_view, 2> editing_names{"none", "gaba"};
+
+/// The echo times at which MEGA-PRESS edits for GABA.
+inline constexpr double least_edited_te_ms = 60, longest_edited_te_ms = 100;
+
 /// LCModel's TRAMP and VOLUME. The samples of a .RAW file have been multiplied by tramp / volume.
 struct RawScale {
   double tramp = 1, volume = 1;
@@ -44,6 +52,7 @@ struct Acquisition {
   std::optional<std::string> nucleus{};
   std::optional<double> mixing_ms{};      ///< STEAM's mixing time.
   std::optional<double> first_echo_ms{};  ///< PRESS's TE1, which no header states.
+  std::optional<Editing> editing{};       ///< If a label says so. Otherwise the transients decide.
 
   // These belong to one scan, and `completed_by` never takes them from another.
   std::optional<VoxelBox> voxel{};
@@ -52,6 +61,8 @@ struct Acquisition {
   std::optional<RawScale> raw_scale{};
   bool eddy_corrected = false;  ///< Whether eddy currents have been corrected already, as some scanners do.
   std::string voxel_doubt{};    ///< Why the voxel's position cannot be trusted, if it cannot.
+  std::string other_editing{};  ///< What a label says is edited in place of GABA, in our own words.
+  bool editing_given = false;   ///< Whether `editing` is the user's word, which overrules the labels and the signals.
 
   /// This acquisition, with the settings that it does not state taken from `other`.
   Acquisition completed_by(const Acquisition& other) const {
@@ -61,6 +72,7 @@ struct Acquisition {
       if (!(result.*field)) result.*field = other.*field;
     }
     if (!sequence) result.sequence = other.sequence;
+    if (!editing) result.editing = other.editing;
     if (!nucleus) result.nucleus = other.nucleus;
     return result;
   }

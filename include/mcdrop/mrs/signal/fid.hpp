@@ -24,6 +24,7 @@ constexpr double to_ppm(double hz, double mhz) { return centre_ppm - hz / mhz; }
 struct Fid {
   Signal samples;
   Acquisition acquisition;
+  Signal on{};  ///< In MEGA-PRESS, the signal with the editing pulses on GABA. `samples` is then the one without.
 
   double mhz() const { return required(acquisition, &Acquisition::mhz); }
   double bandwidth_hz() const { return required(acquisition, &Acquisition::bandwidth_hz); }

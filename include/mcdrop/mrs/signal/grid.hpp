@@ -28,6 +28,19 @@ inline Signal unstacked(const Eigen::VectorXd& parts) {
 /// The sum of the columns, each times its weight.
 inline Signal combination(const Eigen::MatrixXcd& columns, const Signal& weights) { return columns * weights; }
 
+/// The signals of one fit, such as OFF and ON of an edited scan, lie end to end in one vector. This applies `change` to
+/// each of them, which has `size` points, and joins the results.
+Signal per_signal(const Signal& signals, Index size, const auto& change) {
+  if (signals.size() == size) return change(signals);
+  Signal joined;
+  for (Index first = 0; first < signals.size(); first += size) {
+    const Signal part = change(Signal(signals.segment(first, size)));
+    joined.conservativeResize(joined.size() + part.size());
+    joined.tail(part.size()) = part;
+  }
+  return joined;
+}
+
 /// A Voigt line. Position and widths (FWHM) are in ppm; the amplitude is its signal at t = 0.
 struct VoigtLine {
   double ppm = centre_ppm;
@@ -69,7 +82,12 @@ struct Grid {
     return samples;
   }
 
-  Signal window(const Signal& fid) const { return spectrum(fid).segment(bin(window_ppm), window_points); }
+  /// The window of each signal.
+  Signal window(const Signal& fids) const {
+    return per_signal(fids, points, [&](const Signal& fid) -> Signal {
+      return spectrum(fid).segment(bin(window_ppm), window_points);
+    });
+  }
 
   /// The window at twice the resolution, which is where zero filling stops adding information to its real part.
   Signal fine_window(const Signal& fid) const { return spectrum(fid, 2).segment(2 * bin(window_ppm), fine_points()); }
@@ -100,9 +118,10 @@ struct Grid {
     return fid;
   }
 
-  /// `fid` with every line moved up by `ppm` and turned by `phase`.
-  Signal shifted(const Signal& fid, double ppm, double phase = 0) const {
-    return fid.cwiseProduct(signal({.ppm = centre_ppm + ppm, .amplitude = std::polar(1.0, phase)}));
+  /// Signals with every line moved up by `ppm` and turned by `phase`.
+  Signal shifted(const Signal& fids, double ppm, double phase = 0) const {
+    const Signal turn = signal({.ppm = centre_ppm + ppm, .amplitude = std::polar(1.0, phase)});
+    return per_signal(fids, points, [&](const Signal& fid) -> Signal { return fid.cwiseProduct(turn); });
   }
 
   bool operator==(const Grid&) const = default;

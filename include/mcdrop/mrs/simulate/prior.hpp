@@ -36,6 +36,7 @@ inline constexpr auto metabolite_priors = std::to_array<MetabolitePrior>({
     {"NAAG", {0.5, 2.5}, {0.1, 3}},   {"PC", {0.5, 2}, {0.1, 2}},    {"PCr", {3, 5.5}, {2, 6}},
     {"PE", {1, 2}, {0.5, 3}},         {"Tau", {2, 6}, {0.5, 6}},     {"Ace", {0.02, 0.2}, {0.02, 0.4}},
     {"Asc", {0.5, 1.5}, {0.1, 2}},    {"Gly", {0.3, 1.2}, {0.1, 2}}, {"sI", {0.1, 0.6}, {0.05, 0.9}},
+    {"MM3co", {1, 4}, {0.5, 5}},
 });
 
 /// A compound that a user's basis adds may be absent, or as plentiful as a minor metabolite.
