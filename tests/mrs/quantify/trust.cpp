@@ -108,7 +108,7 @@ TEST_CASE("an interval holds an amount that the prior does not expect") {
     Amounts brain = grey_matter;
     brain[name] = mm;
     const Estimate found = in_mm(with_noise(scan_of(brain), 1.5, Random(8))).at(name);
-    INFO(found.name, " at ", brain[name], " mM: ", found.low95, " to ", found.high95);
+    INFO(found.name, " at ", brain[found.name], " mM: ", found.low95, " to ", found.high95);
     CHECK(is_within(mm, found.low95, found.high95));
   }
 }
