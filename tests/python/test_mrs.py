@@ -1,6 +1,7 @@
 """mcdrop.mrs against the tool in build/bin."""
 
 import csv
+import gzip
 import os
 import subprocess
 from pathlib import Path
@@ -27,11 +28,15 @@ def samples_in(raw):
 
 
 @pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
-@pytest.mark.parametrize("scaling", [None, {}, {"tissue": (0.5, 0.4, 0.1), "tr": 2000}])
+@pytest.mark.parametrize(
+    "scaling", [None, {}, {"tissue": (0.5, 0.4, 0.1), "tr": 2000}, {"add": ("2HG", "Suc"), "first_echo": 11}]
+)
 def test_gives_what_the_tool_gives(scaling, tmp_path):
     folder = Path(os.environ["MCDROP_DATA"]) / "mrs/known-truth/gaussian"
     settings, water = PROTOCOL | (scaling or {}), folder / "water.H2O"
-    options = [f"--{key}={','.join(map(str, np.atleast_1d(value)))}" for key, value in settings.items()]
+    options = [
+        f"--{key.replace('_', '-')}={','.join(map(str, np.atleast_1d(value)))}" for key, value in settings.items()
+    ]
     options.append("--no-water" if scaling is None else f"--water={water}")
     subprocess.run([TOOL, "quantify", folder / "syn03.RAW", "--out", tmp_path, "--quiet", *options], check=True)
     expected = list(csv.DictReader((tmp_path / "results.csv").read_text(encoding="utf-8-sig").splitlines()))
@@ -49,6 +54,49 @@ def test_gives_what_the_tool_gives(scaling, tmp_path):
     assert np.std(result.spectrum - result.fit) < 0.3 * np.std(result.spectrum) and result.ppm.shape == result.fit.shape
 
 
+@pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_grid_gives_what_its_voxels_give_alone(order):
+    folder = Path(os.environ["MCDROP_DATA"]) / "mrs/known-truth/gaussian"
+    grid = np.array(
+        [[samples_in(folder / f"syn0{3 * i + j}.RAW") for j in range(3)] for i in range(2)], "c8", order=order
+    )
+    water = np.broadcast_to(samples_in(folder / "water.H2O"), grid.shape)
+    grid[0, 1], grid[1, 0, 5] = 0, np.nan
+    shares = []
+    with pytest.warns(UserWarning, match="1 of the voxels"):
+        maps = mcdrop.mrs.quantify(grid, water=water, progress=shares.append, **PROTOCOL)
+    assert maps.state.tolist() == [["fitted", "left out", "fitted"], ["failed", "fitted", "fitted"]]
+    assert "NaN" in maps.remarks[1, 0] and maps.unit == "mM" and shares == sorted(shares) and len(shares) == 8
+    alone = mcdrop.mrs.quantify(grid[0, 2], water=water[0, 2], **PROTOCOL)
+    assert list(maps) == list(alone)
+    for name, estimate in alone.items():
+        assert (maps[name].low95[0, 2], maps[name].flag[0, 2]) == (pytest.approx(estimate.low95, 1e-5), estimate.flag)
+
+    masked = mcdrop.mrs.quantify(grid[:, :, None], mask=[[0, 0, 1], [0, 0, 0]], **PROTOCOL)
+    assert np.argwhere(np.isfinite(masked["tNAA"].ratio_tcr)).tolist() == [[0, 2, 0]]
+    with pytest.raises(ZeroDivisionError):
+        mcdrop.mrs.quantify(grid, progress=lambda share: 1 / (share == 0), **PROTOCOL)
+
+
+@pytest.mark.skipif(not os.environ.get("MCDROP_DATA"), reason="MCDROP_DATA is not set")
+def test_edited_signals_in_either_layout_give_what_the_tool_gives(tmp_path):
+    file = Path(os.environ["MCDROP_DATA"]) / "mrs/edited/simulated/s001_svs.nii.gz"
+    subprocess.run([TOOL, "quantify", file, "--out", tmp_path, "--quiet"], check=True)
+    rows = csv.DictReader((tmp_path / "results.csv").read_text(encoding="utf-8-sig").splitlines())
+    expected = next(float(row["concentration"]) for row in rows if row["metabolite"] == "GABA+")
+    both = np.frombuffer(gzip.decompress(file.read_bytes())[-2 * 2048 * 8 :], "c8").reshape(2, 2048)
+    settings = {"mhz": 127.75, "bandwidth": 4000, "te": 68, "tr": 2000}
+    for result in [
+        mcdrop.mrs.quantify(both.T[None, None, None], **settings),
+        mcdrop.mrs.quantify(both[::-1], editing="gaba", **settings),
+    ]:
+        assert result["GABA+"].ratio_tcr == pytest.approx(expected, rel=0.01) and result["GABA+"].editing == "gaba"
+        assert np.std(result.difference - result.difference_fit) < 0.1 * np.std(result.difference)
+    maps = mcdrop.mrs.quantify(np.broadcast_to(both.T, (2, 1, 1, 2048, 2)), **settings)
+    assert maps["GABA+"].ratio_tcr == pytest.approx(np.full((2, 1, 1), expected), rel=0.01)
+
+
 @pytest.mark.parametrize(
     "fid, changes, message",
     [
@@ -58,6 +106,11 @@ def test_gives_what_the_tool_gives(scaling, tmp_path):
         (NOISE * np.nan, {}, "NaN"),
         (NOISE, {"te": 0.03}, "a wrong unit"),
         (NOISE, {"mhz": "3T"}, "expected numbers"),
+        (NOISE.reshape(2, 1, -1), {}, "no voxel shows"),
+        (NOISE.reshape(2, 2, -1), {"mask": [1, 0]}, "mask: expected shape"),
+        (NOISE.reshape(2, 2, -1), {"water": NOISE}, "the voxels of fid"),
+        (NOISE, {"add": "gold"}, "2HG"),
+        (NOISE, {"first_echo": 32}, "shorter than the echo time"),
         (NOISE, {"sequence": "mega"}, "steam"),
         (NOISE, {"tissue": (0.5, 0.5, 0)}, "need a water scan"),
     ],

@@ -31,6 +31,9 @@ struct QuantifyArguments {
         .required();
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
     own.add_options(command, models.add_option(command, "A model from `train`, with its basis if that is your own"));
+    add_compounds(command, options.added);
+    add_choice<Editing>(command, "--editing", study.supplied.editing, editing_names,
+                        "Whether it is MEGA-PRESS (default: found from the labels and the transients)");
     add_estimator(command, options.estimator);
     add_passes(command, options.passes);
     add_force(command, force);
@@ -44,6 +47,8 @@ struct QuantifyArguments {
         .value_name("NAME,...");
     command.option("--t1", study.anatomy, "A scan to show the voxel on; the path may hold {subject} and {session}")
         .value_name("FILE");
+    command.option("--mask", study.mask, "The voxels of a grid to fit (default: those that show metabolites)")
+        .value_name("FILE");
     add_choice<Relaxation>(
         command, "--relaxation", options.scaling.relaxation, relaxation_names,
         "Correct by published T1 and T2 (default: as in the folder; else literature, or t2 if no scan states TR)");
@@ -54,11 +59,14 @@ struct QuantifyArguments {
     command.option("--bandwidth", study.supplied.bandwidth_hz, "Spectral width in Hz").group(group);
     command.option("--tr", study.supplied.tr_ms, "Repetition time in ms, for the relaxation correction").group(group);
     command.option("--mixing-time", study.supplied.mixing_ms, "STEAM's mixing time in ms").group(group);
+    command.option("--first-echo", study.supplied.first_echo_ms, "PRESS's TE1 in ms, such as 32 of 32 + 65")
+        .group(group);
   }
 
   /// Call it once the command line is parsed. It throws for values that cannot be right.
   void complete(const tools::CommonOptions& common) {
     options.seed = common.seed;
+    study.supplied.editing_given = study.supplied.editing.has_value();
     if (!fractions_.empty()) options.scaling.tissue = TissueFractions{fractions_[0], fractions_[1], fractions_[2]};
     for (const std::string& names : keep_) {
       for (const std::string_view name : split(names, ',')) study.keep.emplace_back(trimmed(name));

@@ -31,12 +31,17 @@ struct FitModel {
   Reported reported;
   Preprocessor preprocess;
   std::vector<RivalEcho> rivals;
+  /// At the usual echo times of MEGA-PRESS: what a usual brain's signal gains if ON is averaged into it. Otherwise it
+  /// is empty.
+  Signal averaged_editing{};
 };
 
 /// The fit's model for the protocol in a header, with the literature's prior. The basis is simulated, unless the user
-/// has one. `macromolecules` is the user's own spectrum of them. Recent models are kept, for all threads.
+/// has one. `macromolecules` is the user's own spectrum of them, and `added` names some of `optional_compounds`.
+/// Recent models are kept, for all threads.
 std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own = nullptr,
-                                              const Signal& macromolecules = {});
+                                              const Signal& macromolecules = {},
+                                              const std::vector<std::string>& added = {});
 
 }  // namespace mcdrop::mrs
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/fit/fit_model.hpp"
 
 namespace mcdrop::mrs {
@@ -39,13 +40,16 @@ inline Acquisition protocol_of(const Acquisition& acquisition) {
   protocol.mhz = std::exp(std::round(400 * std::log(required(acquisition, &Acquisition::mhz))) / 400);
   protocol.te_ms = std::round(10 * required(acquisition, &Acquisition::te_ms)) / 10;
   protocol.sequence = acquisition.sequence;
+  if (acquisition.editing == Editing::gaba) protocol.editing = Editing::gaba;
   if (protocol.sequence == Localisation::steam && acquisition.mixing_ms > 0) protocol.mixing_ms = acquisition.mixing_ms;
+  if (protocol.sequence == Localisation::press) protocol.first_echo_ms = acquisition.first_echo_ms;
   return protocol;
 }
 
 inline std::string key_of(const Acquisition& protocol) {
   return text(*protocol.mhz, ' ', *protocol.te_ms, ' ', protocol.sequence ? name_of(*protocol.sequence) : "", ' ',
-              protocol.mixing_ms.value_or(0), ' ');
+              protocol.mixing_ms.value_or(0), ' ', protocol.first_echo_ms.value_or(0),
+              protocol.editing ? " edited " : " ");
 }
 
 inline std::string key_of(const Eigen::MatrixXcd& signals) {
@@ -70,6 +74,7 @@ MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
   double total = 0;
   for (const GridBasis& basis : bases.variants) total += basis.share;
   for (GridBasis& basis : bases.variants) basis.share /= total;
+  if (bases.signals() > 1) return;
   // The rivals need only the strong metabolites.
   constexpr std::array<std::string_view, 13> strong{"Asp", "Cr",  "Gln",  "Glu", "GPC", "GSH", "Lac",
                                                     "mI",  "NAA", "NAAG", "PC",  "PCr", "Tau"};
@@ -80,18 +85,30 @@ MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
              implementations({.mhz = mhz(), .te_ms = rival_ms, .sequence = bases.coverage.sequence}).front(), strong),
          BrainPrior({strong.begin(), strong.end()}, mhz(), rival_ms).typical()});
   }
+  if (bases.coverage.sequence == Localisation::press && is_within(te_ms(), least_edited_te_ms, 85)) {
+    const GridBasis both = simulate_on_grid(edited_implementations({.mhz = mhz(), .te_ms = te_ms()}).front(), strong);
+    const Signal brain =
+        combination(both.signals, BrainPrior({strong.begin(), strong.end()}, mhz(), te_ms()).typical());
+    averaged_editing = (brain.tail(bases.grid.points) - brain.head(bases.grid.points)) / 2;
+  }
 }
 
 MCDROP_DEFINITION std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own,
-                                                                const Signal& macromolecules) {
+                                                                const Signal& macromolecules,
+                                                                const std::vector<std::string>& added) {
   const Acquisition protocol = detail::protocol_of(acquisition);
-  return detail::cached(
-      (own != nullptr ? detail::key_of(*own) : detail::key_of(protocol)) + detail::key_of(macromolecules), [&] {
-        BasisSet bases = own != nullptr ? *own : protocol_basis_set(protocol, built_in_names);
-        validate(bases);
-        if (macromolecules.size() > 0) bases.macromolecules = macromolecules;
-        return FitModel(std::move(bases));
-      });
+  const std::vector<std::string_view> optional = optional_names(added);
+  std::string key = (own != nullptr ? detail::key_of(*own) : detail::key_of(protocol)) + detail::key_of(macromolecules);
+  for (const std::string_view name : optional) key += text(' ', name, ' ', protocol.first_echo_ms.value_or(0));
+  return detail::cached(key, [&] {
+    std::vector<std::string_view> names(built_in_names.begin(), built_in_names.end());
+    names.insert(names.end(), optional.begin(), optional.end());
+    BasisSet bases = own != nullptr ? *own : protocol_basis_set(protocol, names);
+    add_simulated(bases, optional, protocol.first_echo_ms);
+    validate(bases);
+    if (macromolecules.size() > 0) bases.macromolecules = macromolecules;
+    return FitModel(std::move(bases));
+  });
 }
 
 }  // namespace mcdrop::mrs

@@ -60,31 +60,35 @@ inline void check_samples(const Eigen::Ref<const Eigen::MatrixXcd>& samples, std
 }
 
 inline void check_one_voxel(bool is_one) {
-  if (!is_one) fail<FileError>("this is multi-voxel data; only single-voxel spectra can be quantified");
+  if (!is_one) fail<FileError>("this is multi-voxel data, which is read only as NIfTI-MRS; convert it with spec2nii");
 }
 
 inline void check_one_signal(Index count, std::string_view what) {
   if (count == 1) return;
-  fail<FileError>(
-      "the file holds ", count, ' ', what,
-      ", which may be multi-voxel data or a series; save one spectrum to a file, or transients as NIfTI-MRS");
+  fail<FileError>("the file holds ", count, ' ', what,
+                  ", which may be multi-voxel data or a series; save one spectrum to a file, or convert voxels or "
+                  "transients to NIfTI-MRS with spec2nii");
 }
 
 inline void check_time_domain(bool is_signal) {
   if (!is_signal) fail<FileError>("the file holds a processed spectrum; export the complex signal in the time domain");
 }
 
-inline void check_unedited(bool is_unedited) {
-  if (!is_unedited) fail<FileError>("this is edited data (such as MEGA-PRESS), which cannot be quantified");
-}
-
-/// What a file states, with `supplied` in place of what is missing or cannot be right.
+/// What a file states, with `supplied` in place of what is missing or cannot be right. Only a supplied editing
+/// overrules the file.
 inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supplied) {
   Acquisition result = stated.completed_by(supplied);
   for (const AcquisitionSetting& setting : acquisition_settings) {
     if (!setting.is_possible(stated) && supplied.*setting.field) result.*setting.field = supplied.*setting.field;
   }
   validate(result);
+  if (supplied.editing_given) {
+    result.editing = supplied.editing;
+    result.editing_given = true;
+    result.other_editing.clear();
+  }
+  if (!result.other_editing.empty())
+    fail<FileError>("this is edited data of ", result.other_editing, "; only MEGA-PRESS for GABA can be quantified");
   if (!result.mhz && !result.bandwidth_hz) {
     throw AcquisitionError("the file does not state its spectrometer frequency or its bandwidth", {0, 1});
   }
