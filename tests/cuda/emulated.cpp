@@ -31,12 +31,18 @@ inline emulator::Controls count_prediction(Index examples, const PredictOptions&
 TEST_CASE("passes never wait for the GPU, and examples share their launches" * needs_emulator()) {
   // With orthogonal masks the last dropout is in closed form, which takes a second head for the variance.
   for (const auto& [masks, most_launches] : {std::pair{Masks::independent, 60}, {Masks::orthogonal, 62}}) {
-    const PredictOptions two{.passes = 2, .masks = masks}, twelve{.passes = 12, .masks = masks};
+    const PredictOptions two{.passes = 2, .masks = masks, .standard_error = false},
+        twelve{.passes = 12, .masks = masks, .standard_error = false};
     count_prediction(1, two);  // The first uploads its tables.
     const auto few = count_prediction(1, two), many = count_prediction(1, twelve);
     CHECK(many.waits == few.waits);
     CHECK((many.launches - few.launches) / 10 <= most_launches);
     CHECK(count_prediction(7, twelve).launches <= many.launches);
+    // The standard errors take the sums of the blocks, and one more download at the end.
+    count_prediction(1, {.passes = 12, .masks = masks});
+    const auto with_errors = count_prediction(1, {.passes = 12, .masks = masks});
+    CHECK(with_errors.waits <= many.waits + 1);
+    CHECK(with_errors.launches <= many.launches + 2 * 12);
   }
 }
 
