@@ -64,8 +64,8 @@ class OrthogonalMasks {
     }
     std::pair<double, Index> best{HUGE_VAL, 1};
     for (Index length = 2; length <= std::min(most, passes / 2); ++length) {
-      const double few_blocks = 0.25 / static_cast<double>(passes / length - 1),
-                   uneven = passes % length == 0 ? 0 : 0.05;
+      const Index blocks = passes / length;
+      const double few_blocks = 0.25 / static_cast<double>(blocks - 1), uneven = passes % length == 0 ? 0 : 0.05;
       const double cost = OrthogonalMasks(passes, kinds, length).imbalance() + 2.0 / length + few_blocks + uneven;
       best = std::min(best, {cost, length});
     }

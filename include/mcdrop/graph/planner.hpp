@@ -36,7 +36,7 @@ Plan<T, B> training_plan(const Var<T, B>& result, bool fuse = B::optimised) {
 template <class T, class B>
 Graph<T, B> lowered_for_prediction(Graph<T, B> graph, KeptWeights& kept) {
   if constexpr (RowKernels<B>) graph = cancel_permutes(fuse_sequences(graph, kept));
-  return lower(graph, true);
+  return lower(std::move(graph), true);
 }
 
 /// The last steps before that graph is stacked.

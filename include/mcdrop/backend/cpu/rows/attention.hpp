@@ -86,7 +86,7 @@ MCDROP_INLINE inline void attend_head(const RowAttention<float>& all, const Atte
     }
     for (Index row = 0; row < rows; ++row) {
       F total;
-      masks.with_mask<W>(example, (head * all.queries + query(row)) * all.keys, [&](auto drop) MCDROP_INLINE {
+      masks.with_mask<W>(example, (head * all.queries + query(row)) * all.keys, [&](const auto& drop) MCDROP_INLINE {
         for (Index j = 0; j < pitch; j += W) {
           const F exponential = Functions<W>::exp(F::load(scores[row] + j) - peaks[row]);
           total = total + exponential, drop(exponential).store(scores[row] + j);

@@ -86,10 +86,11 @@ inline void add_rows(const RowSum<float>& sum, float* y) {
     const Index row = sum.rows[item], length = sum.length;
     const float *x = sum.x + row * length, *other = sum.other + row * length;
     float* out = y + row * length;
-    masks.with_mask<W>(row / sum.rows_per_example, row % sum.rows_per_example * length, [=](auto drop) MCDROP_INLINE {
-      generate<W>(out, length,
-                  [&](Index i) MCDROP_INLINE { return drop(Floats<W>::load(x + i)) + Floats<W>::load(other + i); });
-    });
+    masks.with_mask<W>(
+        row / sum.rows_per_example, row % sum.rows_per_example * length, [=](const auto& drop) MCDROP_INLINE {
+          generate<W>(out, length,
+                      [&](Index i) MCDROP_INLINE { return drop(Floats<W>::load(x + i)) + Floats<W>::load(other + i); });
+        });
     if (sum.epsilon) normalise_row<W>(*sum.epsilon, out, length, sum.weight, sum.bias, out);
   });
 }
