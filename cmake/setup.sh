@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 purpose=${1:-tools}
 packages=(g++ make cmake libeigen3-dev nlohmann-json3-dev librandom123-dev libdnnl-dev
   libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev)
-for_tests=(doctest-dev git openmpi-bin dpkg-dev file)
+for_tests=(doctest-dev git openmpi-bin dpkg-dev file chromium)
 tests=OFF benchmarks=OFF
 case $purpose in
   tools) ;;
@@ -16,7 +16,7 @@ case $purpose in
   tests) packages+=("${for_tests[@]}") tests=ON ;;
   bench) packages+=(libbenchmark-dev python3-venv time) benchmarks=ON ;;
   ci)
-    packages+=("${for_tests[@]}" libbenchmark-dev python3-venv clang-16 libomp-16-dev libclang-rt-16-dev clang-format-16 chromium)
+    packages+=("${for_tests[@]}" libbenchmark-dev python3-venv clang-16 libomp-16-dev libclang-rt-16-dev clang-format-16)
     tests=ON benchmarks=ON
     ;;
   *) sed -n '2,4s/^# \?//p' "$0" >&2 && exit 2 ;;
