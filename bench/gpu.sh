@@ -38,7 +38,7 @@ on_gpu=(env LD_LIBRARY_PATH="$libraries" MCDROP_REQUIRE_GPU=1 ${rehearse:+LD_PRE
 
 compile() { # A target, and then the compiler's arguments.
   "${CXX:-g++}" "${flags[@]}" "${@:2}" -o "$out/$1" ||
-    { echo "Without Eigen, nlohmann/json, Random123 or doctest, bring along what 'bench/gpu.sh pack' makes." >&2 && false; }
+    { echo "Without Eigen, nlohmann/json or doctest, bring along what 'bench/gpu.sh pack' makes." >&2 && false; }
 }
 
 build() {
@@ -49,7 +49,9 @@ build() {
   echo "== Building in $out"
   rm -f "$out/stamp"
   cores=$(env -u OMP_NUM_THREADS nproc)
-  for source in tests/{backend,cuda}/*.cpp bench/gpu.cpp cmake/cuda.cpp; do
+  printf '#define MCDROP_DEFINITION\n#include "mcdrop/backend/cuda/operations_impl.hpp"\n' | compile cuda.o -x c++ -c - &
+  jobs+=($!)
+  for source in tests/{backend,cuda}/*.cpp bench/gpu.cpp; do
     ((${#jobs[@]} < cores)) || wait "${jobs[-cores]}"
     compile "${source//\//-}.o" -c "$source" &
     jobs+=($!)
@@ -57,7 +59,7 @@ build() {
   done
   compile emulator.so -O2 -shared -fPIC -Wl,--version-script=tests/cuda/emulator/versions.map tests/cuda/emulator/*.cpp
   for job in "${jobs[@]}"; do wait "$job"; done
-  compile test-cuda "${objects[@]}" "$out/cmake-cuda.cpp.o" -ldl
+  compile test-cuda "${objects[@]}" "$out/cuda.o" -ldl
   compile mcdrop-bench-gpu "$out"/{bench-gpu,cmake-cuda}.cpp.o -ldl
   echo "$stamp" >"$out/stamp"
 }
@@ -183,7 +185,7 @@ case $step in
   table) table | tee "$folder/table.md" ;;
   all) for each in ours pytorch inspect table; do "$self" $rehearse $each "$folder" || failed+=("step $each"); done ;;
   build) mkdir -p "$out"; build ;;
-  pack) mkdir -p "$out/include"; cp -rL /usr/include/{eigen3/Eigen,nlohmann,Random123,doctest} "$out/include" ;;
+  pack) mkdir -p "$out/include"; cp -rL /usr/include/{eigen3/Eigen,nlohmann,doctest} "$out/include" ;;
   *) sed -n '2,16s/^# \?//p' "$self" >&2; exit 2 ;;
 esac
 ((${#failed[@]} == 0)) || { printf 'Failed: %s\n' "${failed[@]}" >&2 && exit 1; }

@@ -1,8 +1,5 @@
 # mcdrop::cuda, where the headers of CUDA 13 and cuDNN 9 are found, for mcdrop's own build and for find_package(mcdrop).
 # Nothing of NVIDIA's is linked: the back end loads its libraries at first use.
-# mcdrop::cuda_compiled is the same with the operations in a static library, so that they compile once.
-
-option(MCDROP_CUDA "Offer the GPU back end where CUDA and cuDNN are found" ON)
 
 function(mcdrop_add_cuda)
   set(roots ${CUDAToolkit_ROOT} ${CUDNN_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
@@ -29,14 +26,8 @@ function(mcdrop_add_cuda)
   add_library(mcdrop::cuda ALIAS mcdrop_cuda)
   target_include_directories(mcdrop_cuda SYSTEM INTERFACE ${folders})
   target_link_libraries(mcdrop_cuda INTERFACE mcdrop::core ${CMAKE_DL_LIBS})
-
-  add_library(mcdrop_cuda_compiled STATIC EXCLUDE_FROM_ALL ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/cuda.cpp)
-  add_library(mcdrop::cuda_compiled ALIAS mcdrop_cuda_compiled)
-  target_link_libraries(mcdrop_cuda_compiled PUBLIC mcdrop::cuda)
-  target_compile_definitions(mcdrop_cuda_compiled PUBLIC MCDROP_CUDA_COMPILED)
-  set_target_properties(mcdrop_cuda_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-if(MCDROP_CUDA AND NOT TARGET mcdrop_cuda)
+if(NOT TARGET mcdrop_cuda)
   mcdrop_add_cuda()
 endif()

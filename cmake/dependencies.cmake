@@ -24,13 +24,8 @@ endfunction()
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP QUIET COMPONENTS CXX)
-mcdrop_find(random123 HEADER Random123/philox.h)
 mcdrop_find(dnnl HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl)
 mcdrop_find(nifti HEADER nifti2_io.h SUFFIXES nifti LIBRARIES nifti2 znz z)
 mcdrop_find(gdcm HEADER gdcmPixmapReader.h SUFFIXES gdcm-3.2 gdcm-3.0 gdcm
   LIBRARIES gdcmMSFF gdcmDICT gdcmDSED gdcmCommon)
 mcdrop_find(hdf5 HEADER hdf5.h SUFFIXES hdf5/serial LIBRARIES hdf5)
-
-if(NOT TARGET mcdrop::dependency::random123)
-  message(FATAL_ERROR "mcdrop needs the Random123 headers (Debian and Ubuntu: librandom123-dev)")
-endif()

@@ -14,7 +14,7 @@ function(mcdrop_library name)
   install(TARGETS mcdrop_${name} EXPORT mcdrop)
 endfunction()
 
-mcdrop_library(core Eigen3::Eigen nlohmann_json::nlohmann_json mcdrop::dependency::random123)
+mcdrop_library(core Eigen3::Eigen nlohmann_json::nlohmann_json)
 target_compile_features(mcdrop_core INTERFACE cxx_std_20)
 target_include_directories(mcdrop_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -28,6 +28,5 @@ set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mcdrop)
 write_basic_package_version_file(mcdrop-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(DIRECTORY include/mcdrop TYPE INCLUDE)
 install(EXPORT mcdrop NAMESPACE mcdrop:: FILE mcdrop-targets.cmake DESTINATION ${package_dir})
-install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake cmake/compiled.cmake cmake/kernels.cpp
-  cmake/prediction.cpp cmake/cuda.cmake cmake/cuda.cpp
+install(FILES cmake/mcdrop-config.cmake cmake/dependencies.cmake cmake/compiled.cmake cmake/cuda.cmake
   ${PROJECT_BINARY_DIR}/mcdrop-config-version.cmake DESTINATION ${package_dir})

@@ -1,4 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/mcdrop-targets.cmake)
-include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
+get_target_property(mcdrop_headers mcdrop::core INTERFACE_INCLUDE_DIRECTORIES)
+include(${CMAKE_CURRENT_LIST_DIR}/compiled.cmake)

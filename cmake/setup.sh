@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 purpose=${1:-tools}
-packages=(g++ make cmake libeigen3-dev nlohmann-json3-dev librandom123-dev libdnnl-dev
+packages=(g++ make ninja-build cmake libeigen3-dev nlohmann-json3-dev libdnnl-dev
   libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev)
 for_tests=(doctest-dev git openmpi-bin dpkg-dev file chromium)
 tests=OFF benchmarks=OFF
@@ -39,6 +39,8 @@ else
 fi
 
 echo "== Building in build/"
+# Ninja compiles a program while its libraries are still being built, and so keeps every core busy.
+! command -v ninja >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 cmake -S . -B build --log-level=WARNING -DMCDROP_BUILD_TESTS=$tests -DMCDROP_BUILD_BENCHMARKS=$benchmarks "${@:2}"
 # A compiler takes up to 4 GB, and there are few units.
 cmake --build build --parallel "$(($(nproc) < 4 ? $(nproc) : 4))"

@@ -10,35 +10,34 @@ target_compile_options(mcdrop_test_main PUBLIC -O1)
 
 add_custom_target(tests)
 
-# mcdrop_test(NAME FOLDERS folders... LIBRARIES targets...) makes one test program of the folders' sources.
-# Each folder is one unit, so that its tests share the library's templates.
+# mcdrop_test(NAME UNITS units... LIBRARIES targets...) makes one test program. Each unit lists folders between commas,
+# whose sources are compiled as one file, so that they share the library's templates.
 function(mcdrop_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
-  mcdrop_program(test-${name} LIBRARIES mcdrop_test_main mcdrop_prebuilt ${arg_LIBRARIES})
-  foreach(folder IN LISTS arg_FOLDERS)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "UNITS;LIBRARIES")
+  mcdrop_program(test-${name} LIBRARIES mcdrop_test_main mcdrop::compiled ${arg_LIBRARIES})
+  foreach(folders IN LISTS arg_UNITS)
+    string(REGEX REPLACE "([^,]+),?" "\\1/*.cpp;" patterns ${folders})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
     list(FILTER sources EXCLUDE REGEX /emulator/)
     target_sources(test-${name} PRIVATE ${sources})
-    string(MAKE_C_IDENTIFIER ${folder} unit)
+    string(MAKE_C_IDENTIFIER ${folders} unit)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
-  if(NOT MCDROP_ONE_UNIT)
-    set_target_properties(test-${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  endif()
+  set_target_properties(test-${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   add_test(NAME ${name} COMMAND test-${name})
   add_dependencies(tests test-${name})
 endfunction()
 
-mcdrop_test(library FOLDERS core io backend graph nn stats train mc import manual LIBRARIES mcdrop_prebuilt_import)
+mcdrop_test(library UNITS backend,graph,nn,train mc,import,manual,core,io,stats)
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/quoted.sh)
 
 if(TARGET mcdrop-mri)
-  mcdrop_test(mri FOLDERS mri tools/mri tools/common LIBRARIES mcdrop_prebuilt_mri mcdrop_tools_common)
+  mcdrop_test(mri UNITS mri,tools/mri,tools/common LIBRARIES mcdrop::mri_compiled mcdrop_tools_common)
   target_compile_definitions(test-mri PRIVATE MCDROP_MRI="$<TARGET_FILE:mcdrop-mri>")
 endif()
 
 if(TARGET mcdrop-mrs)
-  mcdrop_test(mrs FOLDERS mrs tools/mrs LIBRARIES mcdrop_prebuilt_mrs)
+  mcdrop_test(mrs UNITS mrs,tools/mrs LIBRARIES mcdrop::mrs_compiled)
   target_compile_definitions(test-mrs PRIVATE MCDROP_MRS="$<TARGET_FILE:mcdrop-mrs>")
   set_tests_properties(mrs PROPERTIES COST 100)  # The longest starts first.
 endif()
@@ -49,6 +48,6 @@ if(TARGET mcdrop-mri AND TARGET mcdrop-mrs)
   endforeach()
 endif()
 
-if(TARGET mcdrop::cuda)
+if(MCDROP_CUDA)
   add_subdirectory(cuda)
 endif()

@@ -1,6 +1,6 @@
 # One program, run twice: as it is, on a GPU if there is one, and with the emulator in a GPU's place.
 
-mcdrop_test(cuda FOLDERS . ../backend LIBRARIES mcdrop::cuda_compiled)
+mcdrop_test(cuda UNITS .,../backend LIBRARIES mcdrop::cuda_compiled)
 target_compile_definitions(test-cuda PRIVATE MCDROP_TEST_CUDA)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

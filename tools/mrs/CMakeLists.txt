@@ -1,7 +1,8 @@
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS *.html *.css *.js)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 mcdrop_embed(${pages})
-mcdrop_program(mcdrop-mrs SOURCES ${sources} LIBRARIES mcdrop_prebuilt_mrs mcdrop_tools_common)
+mcdrop_program(mcdrop-mrs SOURCES ${sources} LIBRARIES mcdrop::mrs_compiled mcdrop_tools_common)
+mcdrop_cold(mcdrop-mrs)
 install(TARGETS mcdrop-mrs)
 
 # The shipped models lie at the same place relative to the program, whether it is built or installed.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -44,8 +42,8 @@ class Random {
 
   /// Uniform on 0, ..., count - 1.
   Index below(Index count) {
-    const std::uint32_t high = bits();
-    return static_cast<Index>(join(high, bits()) % static_cast<std::uint64_t>(count));
+    const std::uint32_t first = bits();
+    return static_cast<Index>(join(first, bits()) % static_cast<std::uint64_t>(count));
   }
 
   /// 0, ..., count - 1 in random order.
@@ -59,12 +57,17 @@ class Random {
  private:
   static std::uint64_t join(std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; }
   static std::uint32_t low(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
+  static std::uint32_t high(std::uint64_t word) { return low(word >> 32); }
 
   std::array<std::uint32_t, 4> block(std::uint64_t counter, std::uint32_t domain) const {
-    const auto words =
-        r123::Philox4x32{}({{low(counter), low(counter >> 32), domain, static_cast<std::uint32_t>(purpose_)}},
-                           {{low(key_), low(key_ >> 32)}});
-    return {words[0], words[1], words[2], words[3]};
+    std::array words{low(counter), high(counter), domain, static_cast<std::uint32_t>(purpose_)};
+    std::array key{low(key_), high(key_)};
+    for (int round = 0; round < 10; ++round) {
+      const std::uint64_t first = std::uint64_t{0xD2511F53} * words[0], second = std::uint64_t{0xCD9E8D57} * words[2];
+      words = {high(second) ^ words[1] ^ key[0], low(second), high(first) ^ words[3] ^ key[1], low(first)};
+      key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
+    }
+    return words;
   }
 
   std::uint64_t key_;

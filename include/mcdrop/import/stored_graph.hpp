@@ -75,6 +75,6 @@ StoredGraph decode_graph(const Archive& archive);
 
 }  // namespace mcdrop::imported
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/import/stored_graph_impl.hpp"
 #endif

@@ -25,6 +25,6 @@ std::string read_model_bytes(const std::filesystem::path& path);
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/io/safetensors_impl.hpp"
 #endif

@@ -171,7 +171,7 @@ Classification<T> classify(const PreparedNetwork<T, B>& net, const Inputs<T>& in
   return result;
 }
 
-#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles this once for the whole program.
+#ifdef MCDROP_COMPILED  // Then instances_impl.hpp compiles this once for the whole program.
 extern template Classification<float> classify(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                                std::optional<Activation>);
 #endif

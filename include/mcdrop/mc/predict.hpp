@@ -97,7 +97,7 @@ Prediction<T> predict(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
   return result;
 }
 
-#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles this once for the whole program.
+#ifdef MCDROP_COMPILED  // Then instances_impl.hpp compiles this once for the whole program.
 extern template Prediction<float> predict(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&,
                                           const SampleObserver<float>&);
 #endif

@@ -71,7 +71,7 @@ Samples<T> sample(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, con
   return options.window.empty() ? sample_whole(net, inputs, options, {}) : sample_in_windows(net, inputs, options);
 }
 
-#ifdef MCDROP_COMPILED  // Then cmake/prediction.cpp compiles this once for the whole program.
+#ifdef MCDROP_COMPILED  // Then instances_impl.hpp compiles this once for the whole program.
 extern template Samples<float> sample(const PreparedNetwork<>&, const Inputs<float>&, const PredictOptions&);
 #endif
 

@@ -37,6 +37,6 @@ std::vector<Trial> minimise(const std::function<double(const Eigen::VectorXd&)>&
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/stats/bayesian_optimisation_impl.hpp"
 #endif

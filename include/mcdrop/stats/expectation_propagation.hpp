@@ -89,6 +89,6 @@ inline UniformMixture log_normal(double median, double log_sd) {
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/stats/expectation_propagation_impl.hpp"
 #endif

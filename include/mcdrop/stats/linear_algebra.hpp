@@ -33,6 +33,6 @@ Eigensystem eigensystem(const Eigen::MatrixXd& symmetric);
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/stats/linear_algebra_impl.hpp"
 #endif

@@ -23,6 +23,6 @@ PrincipalComponents leading_components(const Eigen::MatrixXd& draws, Index rank)
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/stats/principal_components_impl.hpp"
 #endif

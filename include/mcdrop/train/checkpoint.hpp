@@ -64,6 +64,6 @@ inline std::string differences(const Settings& before, const Settings& now) {
 
 }  // namespace mcdrop
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_COMPILED
 #include "mcdrop/train/checkpoint_impl.hpp"
 #endif

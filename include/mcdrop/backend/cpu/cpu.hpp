@@ -2,7 +2,6 @@
 
 #include "mcdrop/backend/cpu/declaration.hpp"
 
-// The CMake target mcdrop::compiled sets this, and compiles the operations once for the whole program.
 #ifndef MCDROP_COMPILED
-#include "mcdrop/backend/cpu/operations.hpp"
+#include "mcdrop/backend/cpu/operations_impl.hpp"
 #endif

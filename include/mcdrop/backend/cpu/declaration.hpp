@@ -5,12 +5,7 @@
 #include "mcdrop/backend/backend.hpp"
 #include "mcdrop/backend/cpu/dispatch.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
-
-#ifdef MCDROP_COMPILED
-#define MCDROP_OPERATION
-#else
-#define MCDROP_OPERATION inline
-#endif
+#include "mcdrop/core/prebuilt.hpp"
 
 namespace mcdrop {
 

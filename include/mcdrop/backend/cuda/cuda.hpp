@@ -2,7 +2,6 @@
 
 #include "mcdrop/backend/cuda/declaration.hpp"
 
-// The CMake target mcdrop::cuda_compiled sets this, and compiles the operations once for the whole program.
 #ifndef MCDROP_CUDA_COMPILED
-#include "mcdrop/backend/cuda/operations.hpp"
+#include "mcdrop/backend/cuda/operations_impl.hpp"
 #endif

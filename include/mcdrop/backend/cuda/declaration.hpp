@@ -12,12 +12,7 @@
 
 #include "mcdrop/backend/backend.hpp"
 #include "mcdrop/backend/cuda/grid.hpp"
-
-#ifdef MCDROP_CUDA_COMPILED
-#define MCDROP_CUDA_OPERATION
-#else
-#define MCDROP_CUDA_OPERATION inline
-#endif
+#include "mcdrop/core/prebuilt.hpp"
 
 MCDROP_PORTABLE(
     cuda_apply, namespace mcdrop::cuda {

@@ -70,6 +70,6 @@ ScanFile open_dicom(const DicomSeries& series);
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/dicom_impl.hpp"
 #endif

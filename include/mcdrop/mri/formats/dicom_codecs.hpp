@@ -15,6 +15,6 @@ std::string decompress_frames(const std::filesystem::path& path, const IsolatedT
 
 }  // namespace mcdrop::mri::detail
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/dicom_codecs_impl.hpp"
 #endif

@@ -14,6 +14,6 @@ ScanFile open_fastmri(const std::filesystem::path& path);
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/fastmri_impl.hpp"
 #endif

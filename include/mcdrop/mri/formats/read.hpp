@@ -69,6 +69,6 @@ inline Scan read_scan(const std::filesystem::path& path) { return read_scan(open
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/read_impl.hpp"
 #endif

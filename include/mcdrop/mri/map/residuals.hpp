@@ -48,6 +48,6 @@ inline Residuals residuals_of(const Scan& output, const Scan& image, const Tissu
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/map/residuals_impl.hpp"
 #endif

@@ -26,6 +26,6 @@ void write_model(const std::filesystem::path& path, ModelFile file);
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/model/model_file_impl.hpp"
 #endif

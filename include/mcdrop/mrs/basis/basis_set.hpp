@@ -84,6 +84,6 @@ GridBasis simulate_on_grid(BasisOptions options, std::span<const std::string_vie
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/basis/basis_set_impl.hpp"
 #endif

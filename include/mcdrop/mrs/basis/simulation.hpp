@@ -47,6 +47,6 @@ std::vector<BasisOptions> edited_implementations(BasisOptions options);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/basis/simulation_impl.hpp"
 #endif

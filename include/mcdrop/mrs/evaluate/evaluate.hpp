@@ -35,6 +35,6 @@ Evaluation evaluate_model(const Model& model, const EvaluateOptions& options = {
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/evaluate/evaluate_impl.hpp"
 #endif

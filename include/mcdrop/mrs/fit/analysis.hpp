@@ -11,6 +11,6 @@ Analysis analyse(const std::shared_ptr<const FitModel>& model, const Preprocesse
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/fit/analysis_impl.hpp"
 #endif

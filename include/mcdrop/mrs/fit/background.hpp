@@ -49,6 +49,6 @@ Signal measured_macromolecules(const Fid& scan);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/fit/background_impl.hpp"
 #endif

@@ -45,6 +45,6 @@ class BrainPrior {
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/fit/brain_prior_impl.hpp"
 #endif

@@ -45,6 +45,6 @@ std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, co
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/fit/fit_model_impl.hpp"
 #endif

@@ -22,6 +22,6 @@ void write_basis(const std::filesystem::path& path, const Basis& basis);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/formats/lcmodel_basis_impl.hpp"
 #endif

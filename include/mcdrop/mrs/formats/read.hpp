@@ -51,6 +51,6 @@ std::vector<std::string> cited_water_scans(const std::filesystem::path& spectrum
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/formats/read_impl.hpp"
 #endif

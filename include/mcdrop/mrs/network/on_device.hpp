@@ -1,6 +1,6 @@
 #pragma once
 
-// The templates that run the network on a back end. A program that sets MCDROP_PREBUILT has them for the CPU, and
+// The templates that run the network on a back end. A program that sets MCDROP_MRS_COMPILED has them for the CPU, and
 // includes this header in one unit to instantiate them for any other back end.
 
 #include <algorithm>

@@ -72,6 +72,6 @@ TrainedNetwork train_network(const BasisSet& bases, const TrainingRecipe& settin
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/network/trained_network_impl.hpp"
 #endif

@@ -57,7 +57,7 @@ MCDROP_DEFINITION NetworkPrediction TrainedNetwork::predict(const Tensor<float>&
   return {mean, aleatoric, epistemic, amplitudes, percent_uncertainty(two_sd, amplitudes)};
 }
 
-#ifdef MCDROP_PREBUILT
+#ifdef MCDROP_MRS_COMPILED
 template void TrainedNetwork::run_on<Cpu>(const BasisSet&);
 template TrainedNetwork train_network<Cpu>(const BasisSet&, const TrainingRecipe&, TrainOptions);
 #endif

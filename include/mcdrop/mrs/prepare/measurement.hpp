@@ -33,6 +33,6 @@ Measurement combine(const Recording& spectrum, const std::optional<Recording>& w
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/prepare/measurement_impl.hpp"
 #endif

@@ -50,6 +50,6 @@ class Preprocessor {
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/prepare/preprocessing_impl.hpp"
 #endif

@@ -43,6 +43,6 @@ inline constexpr double least_water_dominance = 100, clear_water_dominance = 400
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/prepare/transients_impl.hpp"
 #endif

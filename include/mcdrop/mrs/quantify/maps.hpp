@@ -61,6 +61,6 @@ Maps quantify(const VoxelGrid& grid, const MapOptions& options = {});
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/quantify/maps_impl.hpp"
 #endif

@@ -28,6 +28,6 @@ Coverage read_coverage(const std::filesystem::path& path);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/quantify/model_file_impl.hpp"
 #endif

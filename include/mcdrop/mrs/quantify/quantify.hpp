@@ -49,6 +49,6 @@ Quantification quantify(const Model& model, const Fid& spectrum, QuantifyOptions
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/quantify/quantify_impl.hpp"
 #endif

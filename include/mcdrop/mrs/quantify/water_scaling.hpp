@@ -65,6 +65,6 @@ Fid simulate_water(const Acquisition& acquisition, Index points);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/quantify/water_scaling_impl.hpp"
 #endif

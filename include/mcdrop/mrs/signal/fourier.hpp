@@ -12,6 +12,6 @@ Signal inverse_fft(const Signal& spectrum);
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/signal/fourier_impl.hpp"
 #endif

@@ -62,6 +62,6 @@ class Simulator {
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/simulate/simulator_impl.hpp"
 #endif

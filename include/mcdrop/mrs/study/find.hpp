@@ -26,6 +26,6 @@ Study find_study(const std::vector<std::filesystem::path>& inputs, const StudyOp
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/study/find_impl.hpp"
 #endif

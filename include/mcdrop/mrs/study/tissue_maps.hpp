@@ -49,6 +49,6 @@ TissueFractions tissue_in(const VoxelBox& voxel, const std::vector<PlacedImage>&
 
 }  // namespace mcdrop::mrs
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRS_COMPILED
 #include "mcdrop/mrs/study/tissue_maps_impl.hpp"
 #endif

@@ -103,41 +103,39 @@ inline Noted convolve(const Value<float>& x, const Filter<const float>& filter, 
 
 }  // namespace cpu
 
-// NOLINTBEGIN(misc-definitions-in-headers): they are inline, or else one unit includes them.
-
 /// The 8-bit kernel takes four inputs at a time and at least two vectors of positions, and its sums have 32 bits.
-MCDROP_OPERATION bool Cpu::rounds(const Window& window, const Shape& x, const Shape& y) {
+MCDROP_DEFINITION bool Cpu::rounds(const Window& window, const Shape& x, const Shape& y) {
   const Index products = x.channels() * volume(window.kernel);
   return cpu::multiplies_bytes() && window.groups == 1 && x.channels() >= 2 && products >= 16 && products <= 1 << 16 &&
          std::min(x.plane_size(), y.plane_size()) >= 9 && !cpu::is_thin(window, x, y);
 }
 
-MCDROP_OPERATION void Cpu::sum(std::span<const Value<float>> terms, Out y) {
+MCDROP_DEFINITION void Cpu::sum(std::span<const Value<float>> terms, Out y) {
   const bool flat = cpu::flat::applies(y.shape);
   flat ? cpu::flat::sum(terms, y) : cpu::sum(terms, y);
   cpu::complete_summary(y, flat ? cpu::Noted::nothing : cpu::Noted::each_plane);
 }
 
-MCDROP_OPERATION void Cpu::drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
+MCDROP_DEFINITION void Cpu::drop(In x, const DropoutSite& site, const Draws& draws, Out y) {
   const bool flat = cpu::flat::applies(x.shape);
   flat ? cpu::flat::drop(x, site, draws, y) : cpu::drop(x, site, draws, y);
   cpu::complete_summary(y, flat ? cpu::Noted::nothing : cpu::Noted::each_plane);
 }
 
-MCDROP_OPERATION void Cpu::convolve(In x, const Filter<const float>& filter, Out y) {
+MCDROP_DEFINITION void Cpu::convolve(In x, const Filter<const float>& filter, Out y) {
   if (y.planes() > 0) cpu::complete_summary(y, cpu::convolve(x, filter, false, y));
 }
 
-MCDROP_OPERATION void Cpu::convolve_transposed(In x, const Filter<const float>& filter, Out y) {
+MCDROP_DEFINITION void Cpu::convolve_transposed(In x, const Filter<const float>& filter, Out y) {
   if (y.planes() > 0) cpu::complete_summary(y, cpu::convolve(x, filter, true, y));
 }
 
-MCDROP_OPERATION void Cpu::mix_moments(In x, const Filter<const float>& filter, float odds, Out y) {
+MCDROP_DEFINITION void Cpu::mix_moments(In x, const Filter<const float>& filter, float odds, Out y) {
   static_assert(max_mixed_outputs <= cpu::max_thin_outputs);
   cpu::convolve_thin(x, filter, odds, y);
 }
 
-MCDROP_OPERATION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
+MCDROP_DEFINITION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {
   const cpu::Polyphase line(gradient.window, x.shape, dy.shape);
   if (cpu::winograd::ImageScheme::applies(gradient.window, x.shape, dy.shape)) {
     cpu::winograd::kernel_gradient(cpu::winograd::ImageScheme(gradient.window), x, dy, gradient.weight);
@@ -155,44 +153,44 @@ MCDROP_OPERATION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<fl
   });
 }
 
-MCDROP_OPERATION void Cpu::measure(In x, const Statistics<float>& statistics) {
+MCDROP_DEFINITION void Cpu::measure(In x, const Statistics<float>& statistics) {
   cpu::measure(cpu::with_long_planes(x), statistics);
 }
 
-MCDROP_OPERATION void Cpu::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
+MCDROP_DEFINITION void Cpu::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
                                          float* weight, float* bias) {
   const auto kernel = cpu::flat::applies(x.shape) ? cpu::flat::norm_gradient : cpu::norm_gradient;
   kernel(x, norm, own_statistics, dy, dx, weight, bias);
 }
 
-MCDROP_OPERATION void Cpu::relu_gradient(In x, float slope, In dy, Out dx) {
+MCDROP_DEFINITION void Cpu::relu_gradient(In x, float slope, In dy, Out dx) {
   cpu::flat::applies(x.shape) ? cpu::flat::relu_gradient(x, slope, dy, dx) : cpu::relu_gradient(x, slope, dy, dx);
 }
 
-MCDROP_OPERATION void Cpu::activate(In x, const elementwise::Unary& f, Out y) {
+MCDROP_DEFINITION void Cpu::activate(In x, const elementwise::Unary& f, Out y) {
   const bool whole = x.is_plain() || (cpu::flat::applies(x.shape) && y.planes() == x.shape.channels());
   whole && !y.ranges ? cpu::activate_array(f, cpu::plain(x).data(), x.shape.size(), y.data()) : cpu::activate(x, f, y);
 }
 
-MCDROP_OPERATION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool(x, pooling, y); }
+MCDROP_DEFINITION void Cpu::pool(In x, const Pooling& pooling, Out y) { cpu::pool(x, pooling, y); }
 
-MCDROP_OPERATION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
+MCDROP_DEFINITION void Cpu::pool_gradient(In x, const Pooling& pooling, In dy, Out dx) {
   cpu::has_pool_gradient(pooling.window) ? cpu::pool_gradient(x, pooling, dy, dx)
                                          : host::pool_gradient(x, pooling, dy, dx);
 }
 
-MCDROP_OPERATION void Cpu::resample(In x, const Resampling& maps, Out y) { cpu::resample(x, maps, y); }
+MCDROP_DEFINITION void Cpu::resample(In x, const Resampling& maps, Out y) { cpu::resample(x, maps, y); }
 
-MCDROP_OPERATION void Cpu::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y) {
+MCDROP_DEFINITION void Cpu::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y) {
   cpu::combine(f, a, b, y);
 }
 
-MCDROP_OPERATION void Cpu::multiply(const MatrixProducts& products, const float* left, const float* right,
+MCDROP_DEFINITION void Cpu::multiply(const MatrixProducts& products, const float* left, const float* right,
                                     float* result) {
   cpu::onednn::multiply(products, left, right, result);
 }
 
-MCDROP_OPERATION void Cpu::average(In x, float* result) {
+MCDROP_DEFINITION void Cpu::average(In x, float* result) {
   const Index count = x.shape.size();
   cpu::total_channels(cpu::borrowed_output({1, 1, count}, x.data()).value(), 1,
                       [&](Index, Index, const cpu::Totals& totals) {
@@ -200,32 +198,30 @@ MCDROP_OPERATION void Cpu::average(In x, float* result) {
                       });
 }
 
-MCDROP_OPERATION void Cpu::softmax_rows(const Shape& rows, SoftmaxForm form, const float* x, float* y) {
+MCDROP_DEFINITION void Cpu::softmax_rows(const Shape& rows, SoftmaxForm form, const float* x, float* y) {
   cpu::softmax_rows(rows, form, x, y);
 }
 
-MCDROP_OPERATION void Cpu::normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight,
+MCDROP_DEFINITION void Cpu::normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight,
                                           const float* bias, float* y) {
   cpu::normalise_rows(rows, epsilon, x, weight, bias, y);
 }
 
-MCDROP_OPERATION void Cpu::multiply_rows(const RowProduct<float>& product) { cpu::multiply_rows(product); }
+MCDROP_DEFINITION void Cpu::multiply_rows(const RowProduct<float>& product) { cpu::multiply_rows(product); }
 
 /// Rounding a row costs about as much as a hundred of its outputs, and the sums have 32 bits.
-MCDROP_OPERATION bool Cpu::rounds_rows(Index inputs, Index outputs) {
+MCDROP_DEFINITION bool Cpu::rounds_rows(Index inputs, Index outputs) {
   return cpu::multiplies_bytes() && inputs >= 64 && inputs <= 1 << 16 && outputs >= 96;
 }
 
-MCDROP_OPERATION void Cpu::multiply_deviations(const RowProduct<float>& product, const Deviation<float>& deviation) {
+MCDROP_DEFINITION void Cpu::multiply_deviations(const RowProduct<float>& product, const Deviation<float>& deviation) {
   cpu::multiply_deviations(product, deviation);
 }
 
-MCDROP_OPERATION void Cpu::add_rows(const RowSum<float>& sum, float* y) { cpu::add_rows(sum, y); }
+MCDROP_DEFINITION void Cpu::add_rows(const RowSum<float>& sum, float* y) { cpu::add_rows(sum, y); }
 
-MCDROP_OPERATION void Cpu::attend(const RowAttention<float>& attention, float* y) { cpu::attend(attention, y); }
+MCDROP_DEFINITION void Cpu::attend(const RowAttention<float>& attention, float* y) { cpu::attend(attention, y); }
 
-MCDROP_OPERATION void Cpu::recur(const RowStep<float>& step) { cpu::recur(step); }
-
-// NOLINTEND(misc-definitions-in-headers)
+MCDROP_DEFINITION void Cpu::recur(const RowStep<float>& step) { cpu::recur(step); }
 
 }  // namespace mcdrop

@@ -1,4 +1,7 @@
-// A unit of the target mcdrop::compiled: the planner and the sampler, for float on the CPU.
+#pragma once
+
+// The planner and the sampler for floats on the CPU. Only the target mcdrop::compiled includes this.
+
 #include "mcdrop/backend/cpu/cpu.hpp"
 #include "mcdrop/mc/classify.hpp"
 
