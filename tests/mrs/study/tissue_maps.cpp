@@ -30,7 +30,7 @@ TEST_CASE_FIXTURE(Scratch, "a voxel has the same fractions in maps of any orient
     CHECK(grey == Approx(0.63).epsilon(0.01));
     CHECK(white == Approx(0.27).epsilon(0.02));
     CHECK(csf == Approx(0.1).epsilon(0.01));
-    const mri::Scan mask = maps[0].mask_of(voxel);
+    const imaging::Scan mask = maps[0].mask_of(voxel);
     CHECK(std::ranges::count(mask.voxels.values(), 1) == Approx(3000).epsilon(0.02));
   }
 }

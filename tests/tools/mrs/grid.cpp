@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/quantify/maps.hpp"
 #include "mrs/scans.hpp"
@@ -60,7 +60,7 @@ struct WithGrid : Workplace {
 
   /// An image that lies on the grid, with `zoom` times as many voxels along each axis.
   void write_image(const std::string& name, Index zoom, const auto& value_in, double moved_mm = 0) const {
-    mri::Scan image{Tensor<float>({2 * zoom, 1, 3 * zoom, 4 * zoom})};
+    imaging::Scan image{Tensor<float>({2 * zoom, 1, 3 * zoom, 4 * zoom})};
     for (Index n = 0; n < image.voxels.shape().size(); ++n) {
       const Index i = n % (4 * zoom), j = n / (4 * zoom) % (3 * zoom), k = n / (12 * zoom * zoom);
       image.voxels.values()[n] = value_in(i / zoom + 4 * (j / zoom) + 12 * (k / zoom));
@@ -69,7 +69,7 @@ struct WithGrid : Workplace {
     image.geometry.sform.code = NIFTI_XFORM_SCANNER_ANAT;
     image.geometry.sform.matrix.diagonal().head(3) = edges / zoom;
     image.geometry.sform.matrix.col(3).head(3) = first - edges / 2 + edges / zoom / 2;
-    mri::write_nifti(path() / name, image);
+    imaging::write_nifti(path() / name, image);
   }
 };
 
@@ -89,8 +89,8 @@ TEST_CASE_FIXTURE(WithGrid, "a grid gives maps on its own affine, in which one b
     CHECK((low[n] < naa[n] && naa[n] < high[n]));
   }
   CHECK(map("tNAA_flag")[artefact] == 2);
-  const mri::Scan snr = mri::read_nifti(path() / "out/a_mrsi.maps/snr.nii.gz");
-  CHECK(snr.extents() == mri::Extents{4, 3, 2, 1});
+  const imaging::Scan snr = imaging::read_nifti(path() / "out/a_mrsi.maps/snr.nii.gz");
+  CHECK(snr.extents() == imaging::Extents{4, 3, 2, 1});
   for (int n = 0; n < 12; ++n) CHECK(snr.geometry.sform.matrix(n / 4, n % 4) == affine[n]);
 
   // A voxel on its own gives the same, and shares the folder.

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mrs/study/images.hpp"
 #include "support/approx.hpp"
 #include "tools/mrs/workplace.hpp"
@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(WithVoxel, "tissue maps and relaxation give the worked example
   CHECK(value("none", "NAA") == Approx(value("out", "NAA") * naa_left));
   CHECK(rows("none/results.csv").front().at("relaxation") == "none");
   CHECK(rows("out/results.csv").front().at("relaxation") == "literature");
-  CHECK(std::ranges::count(mri::read_nifti(path() / "out/a.voxel.nii.gz").voxels.values(), 1) == 10 * 20 * 30);
+  CHECK(std::ranges::count(imaging::read_nifti(path() / "out/a.voxel.nii.gz").voxels.values(), 1) == 10 * 20 * 30);
   check_mentions(content("out/a.html"), {"<h2>The voxel</h2>", "<polygon points=\"55,75 65,75 65,45 55,45 \""});
   check_mentions(content("out/index.html"),
                  {"at 3 T", "(Siemens Prisma) with PRESS", "TR 2000 ms", "64 averages", "10 × 20 × 30", "Gasparovic"});

@@ -65,7 +65,7 @@ void write_grid_page(PendingFile& file, std::string_view name, const VoxelGrid& 
   }
   const nlohmann::json data{{"extents", grid.extents},
                             {"spacing", grid.geometry.spacing},
-                            {"axes", mri::axis_codes(grid.geometry).value_or("")},
+                            {"axes", imaging::axis_codes(grid.geometry).value_or("")},
                             {"names", maps.names},
                             {"keys", keys},
                             {"unit", maps.example.millimolar ? "mM" : "/tCr"},

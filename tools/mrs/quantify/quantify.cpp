@@ -13,7 +13,7 @@
 #include "common/teamwork.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/io/bids.hpp"
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mcdrop/mrs/study/grid_mask.hpp"
 #include "mrs/commands.hpp"
 #include "mrs/grid/grid_page.hpp"
@@ -204,7 +204,7 @@ class QuantifyRun {
         return out.write(
             spectrum_page(input.name, result, describe_scans(scans) + setting, input.water_name, images, scans.drift));
       if (i == 1 && arguments_.curves) return out.write(curves_table(result));
-      mri::write_nifti(out, images.front().mask_of(*spectrum.acquisition.voxel), "mcdrop: the voxel of a spectrum");
+      imaging::write_nifti(out, images.front().mask_of(*spectrum.acquisition.voxel), "mcdrop: the voxel of a spectrum");
     });
     console.say("Wrote ", (folder.path() / claim.files[0]).string(), ": SNR ", tools::decimals(result.quality.snr, 0),
                 ", linewidth ", tools::decimals(result.quality.linewidth_hz, 1), " Hz",
@@ -247,8 +247,8 @@ class QuantifyRun {
       if (i == 0) return write_grid_page(out, input.name, grid, maps, setting);
       const auto& [key, values] = *std::next(maps.values.begin(), static_cast<Index>(i) - 1);
       const auto [width, height, slices] = grid.extents;
-      mri::write_nifti(out, {Tensor<float>({slices, 1, height, width}, std::span(values)), 1, grid.geometry},
-                       "mcdrop: " + key);
+      imaging::write_nifti(out, {Tensor<float>({slices, 1, height, width}, std::span(values)), 1, grid.geometry},
+                           "mcdrop: " + key);
     });
     console_.say("Wrote ", (folder.path() / claim.files[0]).string(), " and ", (folder.path() / subfolder).string(),
                  ": ", maps.count(VoxelState::fitted), " of ", grid.size(), " voxels have results",

@@ -13,7 +13,7 @@
 #include "mcdrop/io/dicom.hpp"
 #include "mcdrop/mri/formats/dicom_codecs.hpp"
 #include "mcdrop/mri/formats/dicom_tags.hpp"
-#include "mcdrop/mri/formats/stored.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri::detail {
 

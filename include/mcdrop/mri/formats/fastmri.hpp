@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "mcdrop/core/prebuilt.hpp"
-#include "mcdrop/mri/scan/scan_file.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "mcdrop/io/npy.hpp"
-#include "mcdrop/mri/formats/stored.hpp"
 #include "mcdrop/mri/scan/axes.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 
@@ -47,7 +47,7 @@ inline ScanFile open_npy(const std::filesystem::path& path, std::optional<ArrayL
                               " x ", extents[0], " voxels"));
   }
 
-  const detail::StoredArray stored{path, header.data_offset, file.shape, header.type};
+  const StoredArray stored{path, header.data_offset, file.shape, header.type};
   file.reader = stored;
   if (slices_last != header.fortran_order) {  // The last voxel axis runs fastest.
     Extents strides{1, 1, 1, 1};

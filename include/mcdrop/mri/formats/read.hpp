@@ -13,8 +13,8 @@
 #include "mcdrop/io/inventory.hpp"
 #include "mcdrop/mri/formats/dicom.hpp"
 #include "mcdrop/mri/formats/fastmri.hpp"
-#include "mcdrop/mri/formats/nifti.hpp"
 #include "mcdrop/mri/formats/npy.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 

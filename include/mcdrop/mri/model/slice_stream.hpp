@@ -16,7 +16,7 @@
 
 #include "mcdrop/core/random.hpp"
 #include "mcdrop/mri/model/slice_batch.hpp"
-#include "mcdrop/mri/scan/scan_file.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 

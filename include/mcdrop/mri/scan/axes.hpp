@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "mcdrop/mri/scan/scan_file.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 

@@ -14,7 +14,7 @@
 
 #include "mcdrop/io/bids.hpp"
 #include "mcdrop/io/hash.hpp"
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mcdrop/mrs/formats/conventions.hpp"
 #include "mcdrop/mrs/formats/labels.hpp"
 #include "mcdrop/mrs/signal/voxel_grid.hpp"
@@ -180,7 +180,7 @@ VoxelGrid mrs_grid(const NiftiFile& file, Header& header) {
       header.number("SpecFreqChemShift").value_or(centre_ppm) + header.number("RxOffset").value_or(0);
   const auto samples = std::make_shared<const std::vector<std::complex<Real>>>(file.voxels<std::complex<Real>>());
 
-  VoxelGrid grid{{image.nx, image.ny, image.nz}, {}, mri::detail::geometry_of(image)};
+  VoxelGrid grid{{image.nx, image.ny, image.nz}, {}, imaging::nifti_fields::geometry_of(image)};
   grid.geometry.rank = 3;
   grid.content = digest(bytes_of(std::span(*samples)));
   grid.voxel = [=, points = image.nt, slope = image.scl_slope, intercept = image.scl_inter](Index number) {

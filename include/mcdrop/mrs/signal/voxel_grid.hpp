@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "mcdrop/mri/scan/geometry.hpp"
+#include "mcdrop/io/imaging/geometry.hpp"
 #include "mcdrop/mrs/signal/recording.hpp"
 
 namespace mcdrop::mrs {
@@ -14,7 +14,7 @@ struct VoxelGrid {
   std::array<Index, 3> extents;
   /// Voxels are numbered along the first axis fastest, as in NIfTI. Several threads may call it at once.
   std::function<Recording(Index)> voxel;
-  mri::Geometry geometry{};
+  imaging::Geometry geometry{};
   std::string content{};  ///< A hash of the signals, if they come from a file.
 
   Index size() const { return extents[0] * extents[1] * extents[2]; }

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mcdrop/mrs/signal/voxel_grid.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"
 
@@ -13,9 +13,9 @@ namespace mcdrop::mrs {
 /// Which voxels of a grid are above 0 in a NIfTI image. An image on another grid, such as the brain mask of a
 /// T1-weighted scan, is read at each voxel's centre.
 inline std::vector<bool> read_mask(const std::filesystem::path& path, const VoxelGrid& grid) {
-  const mri::Scan image = mri::read_nifti(path);
-  const bool same_size = image.extents() == mri::Extents{grid.extents[0], grid.extents[1], grid.extents[2], 1};
-  const mri::Placement &own = image.geometry.placement(), &other = grid.geometry.placement();
+  const imaging::Scan image = imaging::read_nifti(path);
+  const bool same_size = image.extents() == imaging::Extents{grid.extents[0], grid.extents[1], grid.extents[2], 1};
+  const imaging::Placement &own = image.geometry.placement(), &other = grid.geometry.placement();
   std::vector<bool> inside(grid.size());
   if (same_size && (own.code <= 0 || other.code <= 0 || (own.matrix - other.matrix).norm() < 0.1)) {
     for (Index number = 0; number < grid.size(); ++number) inside[number] = image.voxels.values()[number] > 0;

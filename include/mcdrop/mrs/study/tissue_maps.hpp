@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "mcdrop/mri/scan/scan.hpp"
+#include "mcdrop/io/imaging/scan.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
 
 namespace mcdrop::mrs {
@@ -31,11 +31,11 @@ class PlacedImage {
   double mean_in(const VoxelBox& box) const;
 
   /// An image on the same grid that is 1 where a voxel's centre lies in the box, and 0 elsewhere.
-  mri::Scan mask_of(const VoxelBox& box) const;
+  imaging::Scan mask_of(const VoxelBox& box) const;
 
  private:
   std::filesystem::path path_;
-  mri::Scan scan_;
+  imaging::Scan scan_;
   Eigen::Matrix4d to_mm_, to_index_;
 };
 

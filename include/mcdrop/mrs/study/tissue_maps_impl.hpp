@@ -5,7 +5,7 @@
 
 #include "mcdrop/core/prebuilt.hpp"
 #include "mcdrop/io/bids.hpp"
-#include "mcdrop/mri/formats/nifti.hpp"
+#include "mcdrop/io/imaging/nifti.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"
 
 namespace mcdrop::mrs {
@@ -13,7 +13,7 @@ namespace mcdrop::mrs {
 namespace detail {
 
 /// Many tools write a normalised image with the code of an aligned one, so only its name or its grid gives it away.
-inline bool is_normalised(const std::filesystem::path& path, const mri::Scan& scan) {
+inline bool is_normalised(const std::filesystem::path& path, const imaging::Scan& scan) {
   static constexpr std::array own_spaces{"",
                                          "space-T1w",
                                          "space-T2w",
@@ -55,12 +55,12 @@ inline std::optional<int> tissue_named(const std::filesystem::path& path) {
 }  // namespace detail
 
 MCDROP_DEFINITION PlacedImage::PlacedImage(const std::filesystem::path& path) : path_(path) {
-  const mri::ScanFile file = mri::open_nifti(path);  // Unlike a scan, a map may be 0 everywhere.
+  const imaging::ScanFile file = imaging::open_nifti(path);  // Unlike a scan, a map may be 0 everywhere.
   if (file.volumes > 1) fail_on(path, "expected one volume, got ", file.volumes);
   scan_ = {file.reader(0)(0, file.planes()), 1, file.geometry};
-  mri::zero_missing(scan_.voxels.values());
-  const mri::Geometry& geometry = scan_.geometry;
-  const auto is_native = [](const mri::Placement& form) {
+  imaging::zero_missing(scan_.voxels.values());
+  const imaging::Geometry& geometry = scan_.geometry;
+  const auto is_native = [](const imaging::Placement& form) {
     return form.code == NIFTI_XFORM_SCANNER_ANAT || form.code == NIFTI_XFORM_ALIGNED_ANAT;
   };
   if ((!is_native(geometry.sform) && !is_native(geometry.qform)) || detail::is_normalised(path, scan_)) {
@@ -99,11 +99,11 @@ MCDROP_DEFINITION double PlacedImage::mean_in(const VoxelBox& box) const {
   return sum / inside;
 }
 
-MCDROP_DEFINITION mri::Scan PlacedImage::mask_of(const VoxelBox& box) const {
+MCDROP_DEFINITION imaging::Scan PlacedImage::mask_of(const VoxelBox& box) const {
   // In the box's own frame, it reaches from -1/2 to 1/2 along each axis.
   const Eigen::Matrix3d to_box = box.edges.inverse(), steps = to_box * to_mm_.topLeftCorner<3, 3>();
   const Eigen::Vector3d origin = to_box * (to_mm_.topRightCorner<3, 1>() - box.centre);
-  mri::Scan mask = mri::blank_like(scan_);
+  imaging::Scan mask = imaging::blank_like(scan_);
   for (Index k = 0; k < mask.slices(); ++k) {
     float* value = mask.plane(k).data();
     for (Index j = 0; j < mask.height(); ++j) {

@@ -13,12 +13,12 @@
 
 #include "mcdrop/io/bids.hpp"
 #include "mcdrop/io/file.hpp"
+#include "mcdrop/io/imaging/stored.hpp"
 #include "mcdrop/io/nifti.hpp"
-#include "mcdrop/mri/formats/stored.hpp"
 
-namespace mcdrop::mri {
+namespace mcdrop::imaging {
 
-namespace detail {
+namespace nifti_fields {
 
 using RowMajor4d = Eigen::Matrix<double, 4, 4, Eigen::RowMajor>;
 
@@ -87,7 +87,7 @@ inline nifti_1_header header_for(const Scan& scan, std::string_view description)
   return header;
 }
 
-}  // namespace detail
+}  // namespace nifti_fields
 
 /// Reads and checks the header. Complex voxels will give their magnitude. All axes after the third count as volumes.
 inline ScanFile open_nifti(const std::filesystem::path& path) {
@@ -99,10 +99,10 @@ inline ScanFile open_nifti(const std::filesystem::path& path) {
   const auto extent = [&](int axis) -> Index { return axis <= header.ndim ? header.dim[axis] : 1; };
   const Index volumes = extent(4) * extent(5) * extent(6) * extent(7);
   const Shape shape = checked_shape(path, {extent(1), extent(2), extent(3), volumes});
-  const detail::StoredArray array{file.data_path(), header.iname_offset, shape, detail::type_of(file),
-                                  detail::scaling_of(header)};
+  const StoredArray array{file.data_path(), header.iname_offset, shape, nifti_fields::type_of(file),
+                          nifti_fields::scaling_of(header)};
   array.bytes().check_size();
-  return {path, shape, volumes, detail::geometry_of(header), bids_entity(path, "sub"), {}, array};
+  return {path, shape, volumes, nifti_fields::geometry_of(header), bids_entity(path, "sub"), {}, array};
 }
 
 /// Reads a scan in its own units. Voxels that are not finite become 0.
@@ -110,7 +110,7 @@ inline Scan read_nifti(const std::filesystem::path& path) { return read_scan(ope
 
 /// Writes float32 voxels, compressed if the name ends in .gz. The header has room for 79 bytes of description.
 inline void write_nifti(PendingFile& file, const Scan& scan, std::string_view description = {}) {
-  const nifti_1_header header = detail::header_for(scan, description);
+  const nifti_1_header header = nifti_fields::header_for(scan, description);
   const nifti1_extender no_extensions{};
   // Floats seldom repeat except in runs, so zlib's search for other matches ("R" leaves it out) gains next to nothing.
   GzipFile stream = open_gzip(file.path(), file.target().extension() == ".gz" ? "wbR" : "wbT");
@@ -127,4 +127,4 @@ inline void write_nifti(const std::filesystem::path& path, const Scan& scan, std
   file.commit();
 }
 
-}  // namespace mcdrop::mri
+}  // namespace mcdrop::imaging

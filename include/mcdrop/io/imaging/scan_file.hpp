@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "mcdrop/io/errors.hpp"
-#include "mcdrop/mri/scan/scan.hpp"
+#include "mcdrop/io/imaging/scan.hpp"
 
-namespace mcdrop::mri {
+namespace mcdrop::imaging {
 
 /// The most voxels along one axis, which is what NIfTI-1 can hold, in one slice, and in one scan.
 inline constexpr Index max_extent = 32767, max_slice_voxels = 4096 * 4096, max_voxels = Index{1} << 31;
@@ -88,4 +88,4 @@ inline Scan read_scan(const ScanFile& file) {
   return scan;
 }
 
-}  // namespace mcdrop::mri
+}  // namespace mcdrop::imaging

@@ -13,10 +13,10 @@
 #include <string_view>
 
 #include "mcdrop/io/byte_file.hpp"
+#include "mcdrop/io/imaging/scan_file.hpp"
 #include "mcdrop/io/npy.hpp"
-#include "mcdrop/mri/scan/scan_file.hpp"
 
-namespace mcdrop::mri::detail {
+namespace mcdrop::imaging {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -74,4 +74,4 @@ struct StoredArray {
   }
 };
 
-}  // namespace mcdrop::mri::detail
+}  // namespace mcdrop::imaging

@@ -7,7 +7,7 @@
 
 #include "mcdrop/core/shape.hpp"
 
-namespace mcdrop::mri {
+namespace mcdrop::imaging {
 
 /// A map from voxel indices (i, j, k, 1) to a space whose axes point right, forwards and up (RAS).
 struct Placement {
@@ -56,4 +56,4 @@ inline std::optional<std::string> axis_codes(const Geometry& geometry) {
   return codes;
 }
 
-}  // namespace mcdrop::mri
+}  // namespace mcdrop::imaging
