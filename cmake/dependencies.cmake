@@ -25,7 +25,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP QUIET COMPONENTS CXX)
 mcdrop_find(dnnl HEADER oneapi/dnnl/dnnl.hpp LIBRARIES dnnl)
-mcdrop_find(nifti HEADER nifti2_io.h SUFFIXES nifti LIBRARIES nifti2 znz z)
+find_package(ZLIB QUIET)
 mcdrop_find(gdcm HEADER gdcmPixmapReader.h SUFFIXES gdcm-3.2 gdcm-3.0 gdcm
   LIBRARIES gdcmMSFF gdcmDICT gdcmDSED gdcmCommon)
 mcdrop_find(hdf5 HEADER hdf5.h SUFFIXES hdf5/serial LIBRARIES hdf5)

@@ -20,8 +20,8 @@ target_include_directories(mcdrop_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 mcdrop_library(mcdrop mcdrop::core mcdrop::dependency::dnnl OpenMP::OpenMP_CXX)
-mcdrop_library(mri mcdrop::mcdrop mcdrop::dependency::nifti mcdrop::dependency::gdcm mcdrop::dependency::hdf5)
-mcdrop_library(mrs mcdrop::mcdrop mcdrop::dependency::nifti)
+mcdrop_library(mri mcdrop::mcdrop ZLIB::ZLIB mcdrop::dependency::gdcm mcdrop::dependency::hdf5)
+mcdrop_library(mrs mcdrop::mcdrop ZLIB::ZLIB)
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mcdrop)

@@ -7,8 +7,8 @@ cd "$(dirname "$0")/.."
 
 purpose=${1:-tools}
 packages=(g++ make ninja-build cmake libeigen3-dev nlohmann-json3-dev libdnnl-dev
-  libnifti2-dev libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev)
-for_tests=(doctest-dev git openmpi-bin dpkg-dev file chromium)
+  libgdcm-dev libhdf5-dev libopenmpi-dev zlib1g-dev libcli11-dev libpng-dev)
+for_tests=(doctest-dev libnifti2-dev git openmpi-bin dpkg-dev file chromium)
 tests=OFF benchmarks=OFF
 case $purpose in
   tools) ;;

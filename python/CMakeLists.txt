@@ -1,10 +1,9 @@
 # The package's compiled module. `pip install .` builds it; the target `python` builds it in place, for
 # PYTHONPATH=build/python.
 
-if(NOT TARGET mcdrop::mcdrop)
-  message(FATAL_ERROR "The package needs oneDNN and OpenMP (Debian and Ubuntu: libdnnl-dev)")
+if(NOT TARGET mcdrop::mrs)
+  message(FATAL_ERROR "The package needs oneDNN, OpenMP and zlib (Debian and Ubuntu: libdnnl-dev zlib1g-dev)")
 endif()
-find_package(ZLIB REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -13,8 +12,8 @@ find_package(nanobind CONFIG REQUIRED)
 # The module holds loops over whole results, which nanobind's usual -Os would leave without vectors.
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN mcdrop ${sources})
-# It takes the MRS fit from the headers, since the tools' prebuilt library also holds the readers, which need NIfTI.
-target_link_libraries(_core PRIVATE mcdrop::compiled ZLIB::ZLIB)
+# It takes the MRS fit from the headers, since mcdrop::mrs_compiled also holds the readers and the training.
+target_link_libraries(_core PRIVATE mcdrop::mrs mcdrop::compiled)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 mcdrop_own(_core)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mcdrop)

@@ -31,13 +31,16 @@ endfunction()
 mcdrop_test(library UNITS backend,graph,nn,train mc,import,manual,core,io,stats)
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/quoted.sh)
 
+# nifti_clib is the oracle for our own NIfTI code.
+mcdrop_find(nifti HEADER nifti2_io.h SUFFIXES nifti LIBRARIES nifti2 znz z)
+
 if(TARGET mcdrop-mri)
-  mcdrop_test(mri UNITS mri,tools/mri,tools/common LIBRARIES mcdrop::mri_compiled mcdrop_tools_common)
+  mcdrop_test(mri UNITS mri,tools/mri,tools/common LIBRARIES mcdrop::mri_compiled mcdrop::dependency::nifti mcdrop_tools_common)
   target_compile_definitions(test-mri PRIVATE MCDROP_MRI="$<TARGET_FILE:mcdrop-mri>")
 endif()
 
 if(TARGET mcdrop-mrs)
-  mcdrop_test(mrs UNITS mrs,tools/mrs LIBRARIES mcdrop::mrs_compiled)
+  mcdrop_test(mrs UNITS mrs,tools/mrs LIBRARIES mcdrop::mrs_compiled mcdrop::dependency::nifti)
   target_compile_definitions(test-mrs PRIVATE MCDROP_MRS="$<TARGET_FILE:mcdrop-mrs>")
   set_tests_properties(mrs PROPERTIES COST 100)  # The longest starts first.
 endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <nifti2_io.h>
 
 #include <algorithm>
 #include <cmath>

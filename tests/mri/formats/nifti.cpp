@@ -71,6 +71,39 @@ TEST_CASE("nifti_clib finds each written voxel of some slices where it lay in th
   }
 }
 
+TEST_CASE("both versions of the header, in both byte orders, are read as nifti_clib reads them") {
+  Random random(8);
+  for (int trial = 0; trial < 40; ++trial) {
+    const ClibImage image = clib_ramp<float>(DT_FLOAT32);
+    const bool half_turn = trial % 10 == 0, swapped = trial % 4 >= 2;
+    const Eigen::Vector3d axis = Eigen::Vector3d(random.normal(), random.normal(), 1).normalized() *
+                                 (half_turn ? 1 : random.uniform());
+    std::tie(image->quatern_b, image->quatern_c, image->quatern_d) = std::tuple(axis[0], axis[1], axis[2]);
+    for (double* field : {&image->dx, &image->dy, &image->dz, &image->qoffset_y, &image->sto_xyz.m[1][2],
+                          &image->scl_slope, &image->scl_inter})
+      *field = random.uniform(0.5, 3);
+    image->qfac = trial % 3 == 0 ? -1 : 1;
+    image->qform_code = 1, image->sform_code = 2, image->intent_code = 5, image->xyz_units = NIFTI_UNITS_MICRON;
+    const auto compare = [&]<class Header>(int version, int (*fill)(const nifti_image*, Header*), auto convert) {
+      Header stored{};
+      image->nifti_type = version == 1 ? NIFTI_FTYPE_NIFTI1_1 : NIFTI_FTYPE_NIFTI2_1;
+      REQUIRE(fill(image.get(), &stored) == 0);
+      if (swapped) swap_nifti_header(&stored, version);
+      const ClibImage expected(convert(stored, nullptr), nifti_image_free);
+      const auto header = imaging::decode_nifti_header({reinterpret_cast<const char*>(&stored), sizeof stored});
+      REQUIRE(header);
+      const Geometry geometry = geometry_of(*header);
+      CHECK((geometry.qform.matrix - matrix_of(expected->qto_xyz)).norm() < 1e-6);
+      CHECK((geometry.sform.matrix - matrix_of(expected->sto_xyz)).norm() == 0);
+      CHECK(std::tuple(header->values_from(1), header->datatype, header->intent_code, header->scl_slope,
+                       header->scl_inter, header->swapped, geometry.unit_in_mm()) ==
+            std::tuple(60, DT_FLOAT32, 5, expected->scl_slope, expected->scl_inter, swapped, 1e-3));
+    };
+    trial % 2 == 0 ? compare(1, nifti_convert_nim2n1hdr, nifti_convert_n1hdr2nim)
+                   : compare(2, nifti_convert_nim2n2hdr, nifti_convert_n2hdr2nim);
+  }
+}
+
 TEST_CASE("every real type is read and scaled, and complex voxels give their magnitude") {
   const Scratch scratch;
   const auto last_voxel = [&](const ClibImage& image) {

@@ -14,6 +14,8 @@ struct Placement {
   int code = 0;  ///< Which space, as NIfTI numbers them. 0 means that the file gives no such map.
   Eigen::Matrix4d matrix = Eigen::Matrix4d::Identity();
 
+  static constexpr int scanner = 1, aligned = 2;  ///< The codes of the subject's own spaces.
+
   bool operator==(const Placement&) const = default;
 };
 
@@ -24,7 +26,13 @@ struct Geometry {
   int units = 0;                              ///< Of the spacing, as in NIfTI's xyzt_units.
   Placement qform{}, sform{};
 
-  static constexpr int millimetres = 2, seconds = 8;
+  static constexpr int metres = 1, millimetres = 2, microns = 3;
+  static constexpr int seconds = 8, milliseconds = 16, microseconds = 24, hertz = 32, ppm = 40;
+
+  int time_unit() const { return units & 56; }
+  /// Millimetres and seconds are assumed where the file names no unit.
+  double unit_in_mm() const { return (units & 7) == metres ? 1000 : (units & 7) == microns ? 1e-3 : 1; }
+  double unit_in_seconds() const { return time_unit() == milliseconds ? 1e-3 : time_unit() == microseconds ? 1e-6 : 1; }
 
   /// The placement that viewers use.
   const Placement& placement() const { return sform.code > 0 ? sform : qform; }

@@ -27,13 +27,19 @@ struct Scaling {
   double operator()(double stored) const { return slope * stored + intercept; }
 };
 
+/// The number that is stored at an offset. The bytes must reach that far.
+template <class Number>
+Number number_at(std::string_view bytes, Index offset, bool swapped) {
+  std::array<char, sizeof(Number)> word{};
+  std::copy_n(bytes.data() + offset, word.size(), word.data());
+  if (swapped) std::ranges::reverse(word);
+  return std::bit_cast<Number>(word);
+}
+
 template <class Part>
 void decode_as(std::string_view bytes, const NumberType& type, const Scaling& scaling, std::span<float> values) {
   const auto part = [&](std::size_t i) {
-    std::array<char, sizeof(Part)> word;
-    std::copy_n(bytes.data() + i * sizeof word, sizeof word, word.data());
-    if (type.big_endian) std::ranges::reverse(word);
-    return scaling(static_cast<double>(std::bit_cast<Part>(word)));
+    return scaling(static_cast<double>(number_at<Part>(bytes, i * sizeof(Part), type.big_endian)));
   };
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = type.kind == 'c' ? std::hypot(part(2 * i), part(2 * i + 1)) : part(i);

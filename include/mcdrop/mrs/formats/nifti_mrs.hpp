@@ -28,8 +28,8 @@ inline constexpr std::string_view hadamard_editing = "more than two conditions, 
 
 /// Whether the file is meant as NIfTI-MRS, and not as an image.
 inline bool is_meant_as_mrs(const NiftiFile& file) {
-  return file.extension(mrs_extension_code) || std::string_view(file.header().intent_name).starts_with("mrs_") ||
-         (file.header().datatype == DT_COMPLEX64 && file.header().nx == 1);
+  return file.extension(mrs_extension_code) || file.header().intent_name.starts_with("mrs_") ||
+         (file.header().datatype == imaging::NiftiHeader::complex64 && file.header().extent(1) == 1);
 }
 
 /// Sets a field from a JSON value. Of a list, which has an entry for each spectral axis, the first is taken.
@@ -93,8 +93,8 @@ inline void add_json_fields(Header& header, std::string_view content) {
   }
 }
 
-inline Index voxels_in(const nifti_image& image) { return image.nx * image.ny * image.nz; }
-inline Index signals_per_voxel(const nifti_image& image) { return image.nvox / image.nt / voxels_in(image); }
+inline Index voxels_in(const imaging::NiftiHeader& image) { return image.extent(1) * image.extent(2) * image.extent(3); }
+inline Index signals_per_voxel(const imaging::NiftiHeader& image) { return image.values_from(5); }
 
 struct CoilAxis {
   Index coils = 1, stride = 1;  ///< The stride counts signals.
@@ -102,17 +102,18 @@ struct CoilAxis {
 
 /// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise. The two
 /// conditions of editing count as transients, and set the header's field "edited".
-inline CoilAxis check_mrs_dimensions(const nifti_image& image, Header& header) {
-  if (image.ndim < 4) fail<FileError>("expected time as the fourth dimension, got ", image.ndim, " dimensions");
-  check_time_domain(image.time_units != NIFTI_UNITS_HZ && image.time_units != NIFTI_UNITS_PPM);
-  check_points(image.nt, signals_per_voxel(image));
+inline CoilAxis check_mrs_dimensions(const imaging::NiftiHeader& image, Header& header) {
+  if (image.dim[0] < 4) fail<FileError>("expected time as the fourth dimension, got ", image.dim[0], " dimensions");
+  const int unit = geometry_of(image).time_unit();
+  check_time_domain(unit != imaging::Geometry::hertz && unit != imaging::Geometry::ppm);
+  check_points(image.extent(4), signals_per_voxel(image));
   if (!header.string("EditCondition").empty()) header.set("edited", "yes");
   if (const auto key = header.string("what changes"); !key.empty()) {
     check_one_signal(signals_per_voxel(image), text("values of ", key));
   }
   CoilAxis found;
   Index stride = 1;
-  for (int axis = 5; axis <= image.ndim; stride *= image.dim[axis++]) {
+  for (int axis = 5; axis <= image.dim[0]; stride *= image.dim[axis++]) {
     std::string_view tag = header.string(text("dim_", axis));
     if (tag.empty()) tag = std::array{"DIM_COIL", "DIM_DYN", "DIM_INDIRECT_0"}[axis - 5];
     if (tag == "DIM_COIL" && found.coils == 1) {
@@ -133,17 +134,15 @@ inline CoilAxis check_mrs_dimensions(const nifti_image& image, Header& header) {
 }
 
 /// The specification places the voxel by the qform. Some writers set only the sform.
-inline std::optional<VoxelBox> mrs_voxel(const nifti_image& image) {
-  if (image.qform_code <= 0 && image.sform_code <= 0) return std::nullopt;
-  const nifti_dmat44& stored = image.qform_code > 0 ? image.qto_xyz : image.sto_xyz;
-  const double mm = image.xyz_units == NIFTI_UNITS_METER ? 1000 : image.xyz_units == NIFTI_UNITS_MICRON ? 1e-3 : 1;
-  const Eigen::Matrix4d matrix = mm * Eigen::Matrix4d::Map(&stored.m[0][0]).transpose();
+inline std::optional<VoxelBox> mrs_voxel(const imaging::Geometry& geometry) {
+  if (geometry.placement().code <= 0) return std::nullopt;
+  const Eigen::Matrix4d matrix = geometry.unit_in_mm() * (geometry.qform.code > 0 ? geometry.qform : geometry.sform).matrix;
   return checked_box({matrix.topLeftCorner<3, 3>(), matrix.topRightCorner<3, 1>()});
 }
 
-inline Acquisition mrs_acquisition(const nifti_image& image, const Header& header, Index transients) {
-  const double seconds = image.time_units == NIFTI_UNITS_MSEC ? 1e-3 : image.time_units == NIFTI_UNITS_USEC ? 1e-6 : 1;
-  const double bandwidth_hz = 1 / (image.dt * seconds);
+inline Acquisition mrs_acquisition(const imaging::NiftiHeader& image, const Header& header, Index transients) {
+  const imaging::Geometry geometry = geometry_of(image);
+  const double bandwidth_hz = 1 / (geometry.spacing[3] * geometry.unit_in_seconds());
   const auto stated_hz = header.positive("SpectralWidth");
   if (stated_hz && std::abs(*stated_hz / bandwidth_hz - 1) > 0.01 && is_within(bandwidth_hz, 100, 100'000)) {
     fail<FileError>("SpectralWidth is ", *stated_hz, " Hz, but the dwell time in pixdim[4] gives ", bandwidth_hz,
@@ -158,7 +157,7 @@ inline Acquisition mrs_acquisition(const nifti_image& image, const Header& heade
       .te_ms = header.positive("EchoTime", 1000),
       .tr_ms = header.positive("RepetitionTime", 1000),
       .nucleus = proton(header.string("ResonantNucleus")),
-      .voxel = mrs_voxel(image),
+      .voxel = mrs_voxel(geometry),
       .averages = header.positive("NumberOfTransients", 1.0 / transients),
       .scanner = scanner_in(text(header.string("Manufacturer"), ' ', header.string("ManufacturersModelName"))),
       .eddy_corrected = !header.string("eddy corrected").empty()};
@@ -168,7 +167,7 @@ inline Acquisition mrs_acquisition(const nifti_image& image, const Header& heade
 
 template <class Real>
 VoxelGrid mrs_grid(const NiftiFile& file, Header& header) {
-  const nifti_image& image = file.header();
+  const imaging::NiftiHeader& image = file.header();
   const CoilAxis axis = check_mrs_dimensions(image, header);
   const Index count = signals_per_voxel(image);
   const Recording blank{.signals = {},
@@ -178,12 +177,12 @@ VoxelGrid mrs_grid(const NiftiFile& file, Header& header) {
   const double start = header.number("AcquisitionStartTime").value_or(0);
   const double receiver_ppm =
       header.number("SpecFreqChemShift").value_or(centre_ppm) + header.number("RxOffset").value_or(0);
-  const auto samples = std::make_shared<const std::vector<std::complex<Real>>>(file.voxels<std::complex<Real>>());
+  const auto samples = std::make_shared<const std::vector<std::complex<Real>>>(file.complex_voxels<Real>());
 
-  VoxelGrid grid{{image.nx, image.ny, image.nz}, {}, imaging::nifti_fields::geometry_of(image)};
+  VoxelGrid grid{{image.extent(1), image.extent(2), image.extent(3)}, {}, geometry_of(image)};
   grid.geometry.rank = 3;
   grid.content = digest(bytes_of(std::span(*samples)));
-  grid.voxel = [=, points = image.nt, slope = image.scl_slope, intercept = image.scl_inter](Index number) {
+  grid.voxel = [=, points = image.extent(4), scaling = imaging::detail::scaling_of(image)](Index number) {
     Recording recording = blank;
     Eigen::MatrixXcd& signals = recording.signals;
     signals.resize(points, count);
@@ -193,7 +192,7 @@ VoxelGrid mrs_grid(const NiftiFile& file, Header& header) {
       for (Index n = 0; n < points; ++n)
         signals(n, transient * axis.coils + coil) = (*samples)[(j * points + n) * grid.size() + number];
     }
-    if (slope != 0) signals = signals.array() * slope + Complex(1, 1) * intercept;
+    signals = signals.array() * scaling.slope + Complex(1, 1) * scaling.intercept;
     if (auto& box = recording.acquisition.voxel) {
       const auto [i, j, k] = grid.place_of(number);
       box->centre += box->edges * Eigen::Vector3d(1.0 * i, 1.0 * j, 1.0 * k);
@@ -210,15 +209,15 @@ inline VoxelGrid read_nifti_voxels(const NiftiFile& file, const std::filesystem:
   const int type = file.header().datatype;
   const auto extension = file.extension(mrs_extension_code);
   if (!extension) file.refuse("this is not NIfTI-MRS, or is cut short: it has no header extension 44");
-  if (type != DT_COMPLEX64 && type != DT_COMPLEX128)
-    file.refuse("expected complex numbers, got ", nifti_datatype_string(type));
+  if (type != imaging::NiftiHeader::complex64 && type != imaging::NiftiHeader::complex128)
+    file.refuse("expected complex numbers, got ", file.type().kind == 'c' ? "ones of 256 bits" : "real ones");
   Header header;
   for (const auto& sidecar : sidecars_of(path)) {
     parse_file(sidecar, [&](std::string_view content) { add_json_fields(header, content); });
   }
   return naming(path, [&] {
     add_json_fields(header, *extension);
-    return type == DT_COMPLEX64 ? mrs_grid<float>(file, header) : mrs_grid<double>(file, header);
+    return type == imaging::NiftiHeader::complex64 ? mrs_grid<float>(file, header) : mrs_grid<double>(file, header);
   });
 }
 

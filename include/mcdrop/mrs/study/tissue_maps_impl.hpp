@@ -61,15 +61,14 @@ MCDROP_DEFINITION PlacedImage::PlacedImage(const std::filesystem::path& path) : 
   imaging::zero_missing(scan_.voxels.values());
   const imaging::Geometry& geometry = scan_.geometry;
   const auto is_native = [](const imaging::Placement& form) {
-    return form.code == NIFTI_XFORM_SCANNER_ANAT || form.code == NIFTI_XFORM_ALIGNED_ANAT;
+    return form.code == imaging::Placement::scanner || form.code == imaging::Placement::aligned;
   };
   if ((!is_native(geometry.sform) && !is_native(geometry.qform)) || detail::is_normalised(path, scan_)) {
     fail_on(path, geometry.placement().code > 0 ? "the image is in a template's space" : "the image states no position",
             "; give one in the scanner's own space");
   }
   to_mm_ = (is_native(geometry.sform) ? geometry.sform : geometry.qform).matrix;
-  const int unit = XYZT_TO_SPACE(geometry.units);
-  to_mm_.topRows<3>() *= unit == NIFTI_UNITS_METER ? 1000 : unit == NIFTI_UNITS_MICRON ? 1e-3 : 1;
+  to_mm_.topRows<3>() *= geometry.unit_in_mm();
   to_index_ = to_mm_.inverse();
 }
 
