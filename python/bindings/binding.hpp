@@ -17,7 +17,7 @@ namespace nb = nanobind;
 
 using Array = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-/// The array's own elements, which must outlive the tensor and are only to be read.
+/// A read-only tensor on the array's own elements, without a copy. The array must outlive it.
 inline Tensor<float> borrowed_tensor(const Array& array) {
   const std::vector<Index> dims(array.shape_ptr(), array.shape_ptr() + array.ndim());
   return Tensor<float>::wrapping(Shape(dims), {std::shared_ptr<void>(), const_cast<float*>(array.data())});

@@ -8,7 +8,8 @@
 namespace mcdrop::python {
 namespace {
 
-/// Python's `batches()` iterates over (inputs, targets, their element). Only that takes the GIL.
+/// Wraps Python's `batches()`, which yields (inputs, targets, the targets' element type). The GIL is held only while
+/// fetching a batch.
 LabelledBatches<> labelled(nb::handle batches) {
   return LabelledBatches<>([batches](const LabelledBatches<>::Visit& visit) {
     const nb::gil_scoped_acquire locked;

@@ -21,7 +21,7 @@ namespace mcdrop::python {
 using Net = PreparedNetwork<>;
 using Arrays = std::vector<std::tuple<std::string, Array, Element>>;
 
-/// A result's calibration as Python holds it, which may be none.
+/// A result's calibration as Python holds it, which may be null.
 struct HeldCalibration {
   SharedCalibration shared;
 };

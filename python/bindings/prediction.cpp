@@ -36,7 +36,7 @@ nb::dict members_of(Result result) {
   return members;
 }
 
-/// For one network, or for a list of them.
+/// Binds predict, classify and sample, for one network or for a list of them.
 template <class Nets>
 void bind_calls(nb::module_& module) {
   module.def(

@@ -32,11 +32,11 @@ class Options(WindowOptions, total=False):
     """The keyword arguments of `predict`, `classify`, `sample`, `calibrate` and `score`.
 
     Attributes:
-        passes: How many networks are sampled (50). Under `until` it is the most.
+        passes: How many networks are sampled (50). Under `until` it is the limit.
         until: An example stops once the standard errors of its means are all below this.
         standard_error: False leaves the standard errors out, and gives a more precise variance from the same passes.
         share_masks: By default pass t is the same network for every example. False gives each masks of its own.
-        seed: With the passes, it decides every mask (0).
+        seed: The seed of the masks (0). Orthogonal masks also depend on `passes`.
         masks: "orthogonal" masks are chosen together, so that fewer passes give the same precision. "independent"
             ones are the published method.
         precision: "auto" takes products in 8 bits where a check finds their error far below the spread of the
@@ -44,7 +44,7 @@ class Options(WindowOptions, total=False):
         dropout: A rate for every dropout call, in place of their own.
         rates: A rate for each dropout call, in the order of `Network.dropout_sites`. Or {pattern: rate} for the
             sites in the modules that match, such as "encoder.*".
-        last_layers: Only the last so many dropout calls are on.
+        last_layers: Turns on only this many dropout calls, counted from the end.
         window: One size, or one for each spatial axis, of which -1 is the whole axis. The network then sees sliding
             windows, whose results are blended with Gaussian weights, as in MONAI. A 2-D network takes slices.
         overlap: The share of a window that the next one covers too (0.25), for all axes or for each.

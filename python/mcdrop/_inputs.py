@@ -21,7 +21,7 @@ _ELEMENTS = {"f": "real", "i": "integer", "u": "integer", "b": "boolean", "c": "
 
 
 def is_array(value: object) -> bool:
-    """Whether it is a tensor, a NumPy array or a table, and not one of NumPy's scalars."""
+    """Whether the value is a tensor, a NumPy array or a table, and not one of NumPy's scalars."""
     return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
@@ -78,7 +78,7 @@ def core_targets(y: Any, are_classes: bool) -> tuple[Array, _core.Element]:
 
 
 class Signature:
-    """What a network takes. The library checks the names, types and shapes that this hands to it."""
+    """Converts a caller's input to the network's named arrays. The library checks their names, types and shapes."""
 
     def __init__(self, compiled: _core.Network) -> None:
         self._elements = {name: element for name, (element, _) in compiled.inputs().items()}

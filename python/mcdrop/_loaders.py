@@ -13,7 +13,7 @@ _TARGET_KEYS = ("labels", "label", "targets", "target", "y")
 
 
 def is_loader(x: object) -> bool:
-    """Whether it gives batches, and is not one itself."""
+    """Whether x is an iterable of batches, and not a single batch."""
     return isinstance(x, Iterable) and not is_array(x) and not isinstance(x, (Mapping, Sequence))
 
 
@@ -33,7 +33,7 @@ def inputs_and_targets(batch: Any, arguments: list[str]) -> tuple[Input, Any]:
 
 
 def joined(parts: list[Any]) -> Any:
-    """One result of those of the batches."""
+    """Joins the batches' results into one."""
     if not parts:
         raise _core.ArgumentError("expected at least one batch, got none")
     first = parts[0]

@@ -38,7 +38,7 @@ class Predictor(ABC):
 
     @abstractmethod
     def _like(self, members: list[_core.Network]) -> Self:
-        """Another of its kind, of these networks."""
+        """A new network or ensemble, like this one, of these compiled networks."""
 
     @property
     def inputs(self) -> list[str]:
@@ -52,7 +52,7 @@ class Predictor(ABC):
 
     @property
     def calibration(self) -> dict[str, Any] | None:
-        """What `calibrate` has fitted, and on how many examples. It is None before."""
+        """What `calibrate` has fitted, and on how many examples. None if not calibrated."""
         return _core.calibration_of(self._members).fitted() or None
 
     @overload
@@ -152,7 +152,7 @@ class Predictor(ABC):
                 for each class. A negative class is left out.
             activation: As for `classify`. If it is given, the targets are classes whatever their type.
             output: As for `predict`.
-            log_variance: As for `predict`. The calibrated network adds that noise unasked.
+            log_variance: As for `predict`. The calibrated network then always adds that noise.
             axis: As for `classify`.
             **options: Those of later calls, such as `passes` and `window`.
         """
@@ -225,7 +225,7 @@ class Predictor(ABC):
     def _labelled(
         self, x: Any, y: Any, activation: Activation, again: bool
     ) -> Callable[[], Iterator[tuple[CoreInputs, Array, _core.Element]]]:
-        """What gives the library its batches. If it will ask `again`, an iterator that runs only once is kept."""
+        """A function that yields the labelled batches. With `again`, a one-shot iterator is stored for reuse."""
         if is_loader(x) and y is not None:
             raise _core.ArgumentError("y: expected none, since the loader gives the targets")
         source = list(x) if again and isinstance(x, Iterator) else x
@@ -254,7 +254,7 @@ class Predictor(ABC):
         raise _core.ArgumentError(f"output: expected one of {self.outputs}, got {output!r}")
 
     def _output_name(self, output: OneOutput) -> str:
-        """It is empty for the first output, which the members of an ensemble may each call otherwise."""
+        """The name for the library. It is empty for the first output, whose name may differ within an ensemble."""
         name = self._name_of(output)
         return "" if name == self.outputs[0] else name
 
@@ -263,7 +263,7 @@ class Predictor(ABC):
 
 
 def in_type(values: NDArray[Any], element: _core.Element) -> NDArray[Any]:
-    """The library gives every output as float32."""
+    """Converts an output, which the library gives as float32, to its own type."""
     if element == _core.Element.complex:
         return values.view(np.complex64)[..., 0]
     return values if element == _core.Element.real else values.astype(bool if element.name == "boolean" else np.int64)

@@ -21,13 +21,13 @@ def _bar() -> Report:
 
 
 def part_of(report: Report | None, part: int, parts: int) -> Report | None:
-    """What hears of one of so many equal parts of the work. Nothing does if their number is not known."""
+    """The progress callback for one of `parts` equal parts of the work, or None if their number is not known."""
     return (lambda share: report((part + share) / parts)) if report and part < parts else None
 
 
 @contextmanager
 def reporting(progress: bool | Report | None) -> Iterator[Report | None]:
-    """The function that is to hear of a prediction's progress. It also hears of the start and of the end."""
+    """Yields the progress callback, and calls it with 0 at the start and with 1 at the end."""
     if not progress:
         yield None
         return

@@ -11,7 +11,7 @@ using mcdrop::checksum;
 
 inline std::string checksum(const Scan& scan) { return checksum(bytes_of(scan.voxels.values())); }
 
-/// Of how the voxels are laid out, and where they lie.
+/// The checksum of a scan's shape and geometry.
 inline std::string checksum(const Shape& shape, Index volumes, const Geometry& geometry) {
   std::string fields = text(shape, volumes, ' ', geometry.rank, ' ', geometry.units);
   for (const double step : geometry.spacing) fields += text(' ', step);

@@ -20,7 +20,7 @@ struct MapDescription {
   Index bins = 0;
   Index members = 1;
   std::optional<TrainingRecord> training{};
-  std::string precision{};  ///< In which this scan's passes ran.
+  std::string precision{};  ///< The precision that this scan's passes ran in.
   Index missing = 0;
   std::optional<double> relative_error{};
 };

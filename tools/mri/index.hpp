@@ -21,8 +21,8 @@ struct IndexEntry {
   std::string details{};
   Extents extents{};
   Summary summary{};
-  std::string thumbnail{};         ///< A PNG file as an address.
-  std::string precision = "fp32";  ///< In which the passes ran.
+  std::string thumbnail{};         ///< A PNG file as a data URL.
+  std::string precision = "fp32";  ///< The precision that the passes ran in.
 };
 
 std::string encode(const IndexEntry& entry);
@@ -33,8 +33,8 @@ inline std::vector<std::string> result_files(const std::string& name) {
   return {name + "_mean.nii.gz", name + "_sd.nii.gz", name + ".csv", name + ".html"};
 }
 
-/// The index of the scans that were mapped with `settings`. If there is only one, and `several` were not asked for, it
-/// is that of the settings that most scans share, so that a trial on one scan leaves a study's index alone.
+/// The index of the scans that were mapped with `settings`. If fewer than two were, and this run did not have `several`
+/// inputs, it lists the scans of the most common settings instead. So a trial on one scan leaves a study's index alone.
 tools::Summaries index_of(const std::vector<tools::Record>& records, const tools::ResultsFolder& folder,
                           const std::string& settings, bool several);
 

@@ -72,7 +72,8 @@ void map_command(MapArguments arguments, const tools::CommonOptions& common, too
   for (const InputScan& source : sources) names += source.name + '/';
   tools::require_same_inputs(team, checksum(names));
 
-  // Whole scans also share out the reading and writing, but a few of them divide unevenly.
+  // Dealing out whole scans also shares the reading and writing, but with few scans it is uneven, so slices are dealt
+  // out instead.
   const bool by_slices = team.size() > 1 && std::ssize(sources) < std::min(4 * team.size(), 16);
   for (Index i = 0; i < std::ssize(sources); ++i) {
     if (by_slices) {

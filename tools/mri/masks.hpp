@@ -66,7 +66,8 @@ class MaskFiles {
     return ("/" / folders / name).string();
   }
 
-  /// A mask in subfolders serves only a scan in folders of the same names. The one with the most of them is taken.
+  /// Finds a scan's mask. A mask in subfolders matches only a scan in folders of the same names, and the longest match
+  /// wins.
   const InputScan& in_folder(const InputScan& scan) const {
     const std::filesystem::path folders = absolute(scan.path).lexically_normal().parent_path();
     for (const std::string& name : {scan.name + "_mask", scan.own_name + "_mask", scan.name, scan.own_name}) {

@@ -29,8 +29,8 @@ std::uint8_t level_in(const IntensityRange& window, double value) {
   return value >= window.high ? 255 : std::lrint(255 * (value - window.low) / (window.high - window.low));
 }
 
-/// The planes that a page shows. A browser takes only so much, so of a large scan they are every so many slices and
-/// volumes.
+/// The planes that a page shows. A browser cannot hold all of a large scan, so that is shown by evenly spaced slices
+/// and volumes.
 struct ShownPlanes {
   std::vector<Index> slices, volumes, planes;
 

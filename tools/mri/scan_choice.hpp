@@ -14,7 +14,7 @@ namespace mcdrop::mri::tool {
 /// The options with which both commands choose their scans.
 struct ScanChoice {
   std::vector<std::string> inputs;
-  std::vector<std::string> series;  ///< Numbers, names or descriptions. None for all that are magnitude images.
+  std::vector<std::string> series;  ///< Numbers, names or descriptions. Empty means all magnitude images.
   std::optional<int> axis;
   bool list = false;
 
@@ -29,7 +29,7 @@ struct ScanChoice {
     }
   }
 
-  /// Those of `sources` to work on. It says which it passes over.
+  /// The `sources` that the options select. It warns about each series that it skips by default.
   std::vector<InputScan> choose(std::vector<InputScan> sources, const tools::Console& console) const {
     std::set<std::string> wanted;
     for (const std::string& entry : series) {
@@ -48,7 +48,7 @@ struct ScanChoice {
     return sources;
   }
 
-  /// Reads a header, and passes on what was assumed.
+  /// Reads a scan's header, and warns of whatever had to be assumed.
   ScanFile open(const InputScan& source, const tools::Console& console) const {
     ScanFile file = source.open(axis);
     const char* remedy = source.series ? "" : "; --axis chooses otherwise";

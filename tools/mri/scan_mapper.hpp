@@ -113,7 +113,7 @@ class ScanMapper : MapArguments {
     if (check_fit) console.say(run.name, ": ", fit_text(*run.relative_error));
     job.entry.thumbnail = thumbnail(maps.image);
     const std::string texts[] = {figures_table(maps, run.first_slice), render_page(maps, run)};
-    maps.image = {};  // Turning a map back takes a copy of it.
+    maps.image = {};  // Frees memory for the copy that `restore_axes` makes.
     folder_.store(job.claim, encode(job.entry), [&](std::size_t i, PendingFile& file) {
       if (i >= 2) return file.write(texts[i - 2]);
       write_nifti(file, restore_axes(job.source->slice_axis(scans.axis), std::move(i == 0 ? maps.mean : maps.sd)),

@@ -22,7 +22,7 @@ bool is_half_of_pair(const std::filesystem::path& path, std::string_view half) {
   return format_of(path) == Format::nifti && extension_of(path)->ending.starts_with(half);
 }
 
-/// A damaged scan is used, so that its reader reports it.
+/// Decides whether a file in a folder is an input. A damaged scan counts as one, so that its reader reports the damage.
 Verdict judge(const std::filesystem::path& path) try {
   constexpr Index smallest_side = 8;
   const std::optional<Format> format = format_of(path);
@@ -40,7 +40,7 @@ Verdict judge(const std::filesystem::path& path) try {
   return {Verdict::use};
 }
 
-/// Adds to the name of each source that has namesakes what `suffix` gives, where that tells some of them apart.
+/// Appends suffix(source) to the names that clash within a folder, if the suffixes differ among them.
 void add_suffixes(std::vector<InputScan>& sources, const auto& suffix) {
   const auto key = [](const InputScan& source) {
     return std::pair(absolute(source.path).lexically_normal().parent_path(), source.name);
@@ -53,7 +53,7 @@ void add_suffixes(std::vector<InputScan>& sources, const auto& suffix) {
   }
 }
 
-/// A path to the folder whose last part is its name, which . and .. are not.
+/// A path to the folder that ends in the folder's real name, and not in . or ..
 std::filesystem::path named_folder(const std::filesystem::path& folder) {
   const std::filesystem::path plain = (folder / "").lexically_normal().parent_path();
   return plain.empty() || plain.filename().string().starts_with('.') ? canonical(folder) : plain;
@@ -110,7 +110,7 @@ std::vector<InputScan> find_scans(const std::vector<std::string>& arguments, too
   for (const std::filesystem::path& path : found.files) {
     const auto pass_over = [&](const char* reason) { found.passed_over[{Verdict::notable, reason}].push_back(path); };
     const bool is_voxels = is_half_of_pair(path, ".img");
-    if (is_voxels && headers.contains(path.parent_path() / stem_of(path))) continue;  // Its header stands for both.
+    if (is_voxels && headers.contains(path.parent_path() / stem_of(path))) continue;  // The .hdr stands for the pair.
     if (is_voxels && !named.contains(path)) {
       pass_over("an .img whose .hdr file is missing");
     } else if (format_of(path) != Format::dicom) {

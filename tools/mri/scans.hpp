@@ -24,7 +24,7 @@ std::string description_of(const std::filesystem::path& path);
 /// A scan among the inputs: a file, or a DICOM series.
 struct InputScan : tools::Input {
   std::optional<DicomSeries> series{};
-  std::string own_name{};  ///< Its name without the folders that tell it from its namesakes.
+  std::string own_name{};  ///< Its name before any folders were added to make it unique.
 
   ImageKind kind() const { return series ? series->kind : ImageKind::magnitude; }
   std::set<std::filesystem::path> files() const { return series ? series->files() : std::set{path}; }

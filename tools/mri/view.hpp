@@ -10,8 +10,9 @@
 
 namespace mcdrop::mri::tool {
 
-/// How a scan's slices are turned for the screen: as radiologists see them, with the head or else the face up, and the
-/// patient's right or else the face on the left. Without an orientation, i runs to the right and j upwards.
+/// How a scan's slices are turned for the screen, in the radiological convention: superior is up, or anterior in an
+/// axial slice, and the patient's right is on the left, or anterior in a sagittal slice. Without an orientation, i runs
+/// to the right and j upwards.
 class View {
  public:
   explicit View(const Scan& scan)
@@ -55,7 +56,7 @@ class View {
   struct Axis {
     Index size, stride;
     double spacing;
-    std::size_t direction = 0;  ///< Where in `directions` the voxel index grows towards.
+    std::size_t direction = 0;  ///< The direction in which the voxel index grows, as an index into `directions`.
     bool reversed = false;
 
     Index offset(Index position) const { return stride * (reversed ? size - 1 - position : position); }

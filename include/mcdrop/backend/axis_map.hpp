@@ -82,8 +82,8 @@ class AxisMap {
 /// A map for each of depth, height and width.
 using Resampling = std::array<AxisMap, 3>;
 
-/// `mirror` leaves each sample where it is, and goes on past the last as reflecting padding does. The others are the
-/// modes of PyTorch's `interpolate`; the `aligned` ones have `align_corners=True`.
+/// `mirror` keeps every input sample in place, and fills the extra outputs at the end by reflection. The other values
+/// are the modes of PyTorch's `interpolate`; the `aligned` ones have `align_corners=True`.
 enum class Interpolation { nearest, linear, mirror, nearest_exact, linear_aligned, cubic, cubic_aligned };
 
 enum class Padding { zeros, reflect, replicate, circular };

@@ -16,16 +16,18 @@
 
 namespace mcdrop {
 
-/// How the products of a layer are taken. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor cores.
-/// `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32 elsewhere.
+/// The number format of a layer's multiplications. TF32 keeps 10 of a factor's 23 fraction bits, on a GPU's tensor
+/// cores. `automatic` asks for 8-bit integers where they are faster and a check finds them close enough, and fp32
+/// elsewhere.
 enum class Precision { fp32, tf32, int8, automatic };
 
 inline std::string_view name_of(Precision precision) {
   return std::array{"fp32", "tf32", "int8", "auto"}[static_cast<std::size_t>(precision)];
 }
 
-/// The one seam between the library and a machine. Fusion is in the arguments: `x` may be any view, and `y` may ask
-/// for some channels only. In a gradient, every channel of `x` is live, `dy` is plain, and `dx` is overwritten.
+/// The interface between the library and a device. Ops are fused through the arguments: `x` may be any view (see
+/// value.hpp), and `y` may ask for only some channels. In a gradient, every channel of `x` is live, `dy` is plain, and
+/// `dx` is overwritten.
 template <class B, class T>
 concept Backend =
     std::floating_point<T> &&
@@ -36,23 +38,23 @@ concept Backend =
              const Strided<T>& strided, const MatrixProducts& products) {
       { B::Memory::template allocate<T>(count) } -> std::same_as<std::shared_ptr<T>>;
 
-      { B::optimised } -> std::convertible_to<bool>;  // Whether the planner is to fuse and skip.
+      { B::optimised } -> std::convertible_to<bool>;  // Whether the planner fuses ops and skips channels.
 
-      { B::reads_blank_channels } -> std::convertible_to<bool>;  // Whether its kernels know `Source::blank`.
-      { B::precision() } -> std::same_as<Precision>;  // What its products run in, unless they are rounded to 8 bits.
+      { B::reads_blank_channels } -> std::convertible_to<bool>;  // Whether the kernels handle `Source::blank`.
+      { B::precision() } -> std::same_as<Precision>;             // The precision of layers that do not run in 8 bits.
 
-      // The most elements that a tensor of a batch of passes should have, with channels skipped or not.
+      // The size limit, in elements, for a tensor in a batch of passes. The flag says whether channels are skipped.
       { B::batch_elements(true) } -> std::same_as<Index>;
       // The elements that a pass's tensors need on average to keep the machine busy. Smaller passes run in batches.
       { B::filling_elements() } -> std::same_as<Index>;
 
-      // While it lives, this thread's operations use at most so many threads; 0 leaves the limit as it is.
+      // A scope guard that limits the threads of the calling thread's operations. 0 leaves the limit as it is.
       typename B::ThreadLimit;
       { B::threads() } -> std::same_as<int>;
-      B::run_workers(1, job);  // job(0), job(1), ..., side by side, each on one thread.
+      B::run_workers(1, job);  // Runs job(0), job(1), ... in parallel, each on one thread.
 
       // These four also fill y.statistics, if that is set.
-      B::sum(terms, y);  // It writes every channel. With one term, it makes a view plain.
+      B::sum(terms, y);  // Writes every channel. With one term, it makes a view plain.
       B::drop(x, site, draws, y);
       B::convolve(x, filter, y);
       B::convolve_transposed(x, filter, y);  // The weight is (x's channels, y's channels of a group, kernel...).
@@ -65,8 +67,8 @@ concept Backend =
       B::pool_gradient(x, pooling, dy, dx);
 
       B::measure(x, statistics);  // x has nothing pending.
-      // The flag says whether the statistics are x's own. The arrays take the gradients of weight and bias, or are
-      // null.
+      // The flag is true if the statistics were computed from x, and false for running statistics. The two arrays
+      // receive the gradients of weight and bias, and may be null.
       B::norm_gradient(x, norm, true, dy, dx, array, array);
       B::relu_gradient(x, T{}, dy, dx);
 
@@ -77,8 +79,8 @@ concept Backend =
     };
 
 /// A back end that can convolve in 8 bits. `rounds` is its fixed rule for where that is faster, given the window and
-/// the shapes of the convolution's input and output. Only such a back end meets `Filter::rounded`, a pending mask, or
-/// a request for `Output::ranges`.
+/// the shapes of the convolution's input and output. Only such a back end is given `Filter::rounded`, a pending mask,
+/// or a request for `Output::ranges`.
 template <class B>
 concept Rounding = requires(const Window& window, const Shape& shape) {
   { B::rounds(window, shape, shape) } -> std::same_as<bool>;

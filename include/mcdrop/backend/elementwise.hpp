@@ -80,7 +80,7 @@ struct Accumulate {
   }
 };
 
-/// Chan's merge, below, of b samples that are all their mean: sum / b.
+/// Chan's merge (see below) with b samples that all equal their mean, sum / b.
 struct MergeMean {
   double inverse_count, share, weight;
 

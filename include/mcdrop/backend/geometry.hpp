@@ -56,7 +56,7 @@ struct Window {
 
   auto operator<=>(const Window&) const = default;
 
-  /// Whether the kernel, stride and padding say all that there is to say. A kernel that knows only those must ask.
+  /// Whether there is no dilation and only one group. Kernels that support neither must check this.
   bool is_basic() const { return *this == Window{kernel, stride, padding}; }
 
   /// The samples from the first tap to the last.
@@ -89,9 +89,9 @@ struct Filter {
   Window window;
   T* weight = nullptr;
   T* bias = nullptr;
-  /// If this is set, the products are to be taken in 8 bits, and the back end keeps its rounded weights here.
+  /// If this is set, the convolution runs in 8 bits, and the back end caches its rounded weights here.
   Memo* rounded = nullptr;
-  /// If this is set too, it gets the step between the 8-bit levels of the input, for the coarsest example.
+  /// If this is set too, it receives the input's quantisation step, the largest among the examples.
   std::remove_const_t<T>* input_step = nullptr;
 };
 

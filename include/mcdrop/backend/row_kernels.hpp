@@ -62,7 +62,7 @@ struct RowSum {
   const T *x, *other;
   std::span<const Index> rows;
   std::optional<RowDropout> dropout;
-  std::optional<T> epsilon;  ///< That of the layer norm, if there is one. Its weight and bias may both be null.
+  std::optional<T> epsilon;  ///< The layer norm's epsilon, if there is a norm. Its weight and bias may both be null.
   const T *weight, *bias;
 };
 
@@ -85,10 +85,10 @@ template <class T>
 struct RowStep {
   Cell cell;
   Index rows, width;
-  Pitched<const T> from_input;  ///< The input's share of the gates, or null if the other holds it too.
-  Pitched<T> from_state;        ///< The state's share, which is overwritten.
-  Pitched<const T> before;      ///< The hidden vector of the last step.
-  Pitched<T> hidden, memory;    ///< The new one, and an LSTM's cell, which is updated in place.
+  Pitched<const T> from_input;  ///< The input's term of the gates, or null if `from_state` includes it.
+  Pitched<T> from_state;        ///< The hidden state's term of the gates. It is overwritten.
+  Pitched<const T> before;      ///< The previous step's hidden state.
+  Pitched<T> hidden, memory;    ///< The new hidden state, and an LSTM's cell state, which is updated in place.
 };
 
 }  // namespace mcdrop

@@ -23,7 +23,7 @@ inline Channels all_channels(const Shape& shape) {
   return channels;
 }
 
-/// A handle that owns nothing, to an array that lives on elsewhere. No operation writes to its inputs.
+/// A non-owning handle to an array. Casting away const is safe, since no operation writes to its inputs.
 template <class T>
 std::shared_ptr<T> borrowed(const T* data) {
   return {std::shared_ptr<T>(), const_cast<T*>(data)};
@@ -60,7 +60,7 @@ struct Norm {
   T input_gain = 1;  ///< A factor on x, from a dropout before the norm.
 };
 
-/// Dropout of elements that is still to be applied. Its gain is in the source's.
+/// Dropout of elements that the reader must still apply. Its gain is included in `Source::gain`.
 struct PendingMask {
   DropoutSite site;
   Draws draws;
@@ -71,7 +71,8 @@ struct PendingMask {
 /// mask * gain * leaky_relu(norm(x), slope).
 template <class T>
 struct Source {
-  /// The plane of a channel that was dropped before the norm. It is not stored, and yet it is not zero after the norm.
+  /// Stands for the plane of a channel that was dropped before a norm. Its zeros are not stored, but the norm may turn
+  /// them into a non-zero constant.
   static constexpr Index blank = -1;
 
   struct Live {
@@ -103,7 +104,7 @@ template <class T>
 struct Value {
   Shape shape;
   std::vector<Source<T>> sources;
-  std::optional<Statistics<T>> statistics{};  ///< Those of the stored numbers, if their writer took them on the way.
+  std::optional<Statistics<T>> statistics{};  ///< Statistics of the stored numbers, if their writer computed them.
 
   /// An array (examples, channels.size(), spatial axes...) that holds these channels of `shape`.
   static Value stored(const Shape& shape, std::shared_ptr<T> data, const Channels& channels) {
@@ -139,7 +140,7 @@ struct Value {
     return channels;
   }
 
-  /// The handle of that array, which keeps it alive.
+  /// The owning handle of a plain value's array.
   const std::shared_ptr<T>& array() const { return sources.front().data; }
 
   /// A view of the same data without the channels for which `dropped` holds.
@@ -167,9 +168,10 @@ struct Output {
   Shape shape;
   Channels channels;
   std::shared_ptr<T> buffer;
-  std::optional<Statistics<T>> statistics{};  ///< To be filled too, by the operations that say so.
-  std::shared_ptr<T> ranges{};                ///< To be filled too, if it is set: see `Source::ranges`.
-  std::optional<PendingMask> dropout{};  ///< A convolution in 8 bits is to apply this too, with its gain, as it writes.
+  std::optional<Statistics<T>> statistics{};  ///< If set, the operation fills these in: see `Backend`.
+  std::shared_ptr<T> ranges{};                ///< If set, the operation fills these in: see `Source::ranges`.
+  /// If set, an 8-bit convolution applies this dropout and its gain as it writes.
+  std::optional<PendingMask> dropout{};
 
   Index planes() const { return std::ssize(channels); }
   T* data() const { return buffer.get(); }

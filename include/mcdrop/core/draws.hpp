@@ -13,11 +13,11 @@ struct Draws {
   Index first = 0;
   Index examples_per_draw = 1;
   const OrthogonalMasks* orthogonal = nullptr;  ///< If it is null, the draws are independent.
-  Index window = 0;  ///< The windows of an image drop the same channels, but each drops elements of its own.
+  Index window = 0;  ///< The sliding window's number. Windows drop the same channels, but different elements.
   /// If this is not negative, each example has masks of its own, and this is the number of the batch's first.
   Index first_example = -1;
 
-  /// So many consecutive examples of a batch have the same masks.
+  /// How many consecutive examples of a batch share their masks.
   Index examples_per_mask() const { return first_example < 0 ? examples_per_draw : 1; }
 
   Mask mask(const DropoutSite& site, Index example) const {

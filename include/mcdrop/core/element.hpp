@@ -9,7 +9,7 @@
 namespace mcdrop {
 
 /// What a tensor's numbers stand for. All are stored in the network's scalar type, so that one set of kernels moves
-/// them: a truth is 0 or 1, and a complex tensor has a last axis of size 2 for its real and imaginary parts.
+/// them: a boolean is 0 or 1, and a complex tensor has a last axis of size 2 for its real and imaginary parts.
 enum class Element { real, integer, boolean, complex };
 
 inline std::string_view name_of(Element element) {

@@ -16,7 +16,7 @@
 
 namespace mcdrop {
 
-/// A tensor of real or complex numbers, integers or truths, as a network with the scalar T reads it.
+/// A tensor of real or complex numbers, integers or booleans, as a network with the scalar T reads it.
 template <class T>
 struct Input {
   Tensor<T> values;

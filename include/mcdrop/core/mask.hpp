@@ -12,8 +12,8 @@ MCDROP_PORTABLE(
       struct Circle {
         unsigned first_key, second_key, arc;
 
-        /// Turns a unit's number, or a vector of them, into its point. The unit is kept from `arc` up.
-        /// Philox makes the key; this is Wellons's three-round integer hash, which costs a few cycles for a whole
+        /// Replaces a unit's number, or a vector of them, by its point on the circle. A unit is kept if its point is at
+        /// least `arc`. The keys come from Philox; the hash is Wellons's three-round one, which costs a few cycles a
         /// vector.
         template <class Words>
         [[gnu::always_inline]] void place(Words& x, const Words& steps) const {
@@ -41,7 +41,8 @@ inline void check_dropout_rate(double rate) {
 struct DropoutSite {
   Index number = 0;
   double rate = 0;
-  /// A unit is a channel; otherwise it is an element, numbered in row-major order within its example.
+  /// If true, whole channels are dropped. Otherwise a unit is an element, numbered in row-major order within its
+  /// example.
   bool whole_channels = false;
 
   bool operator==(const DropoutSite&) const = default;
@@ -50,7 +51,7 @@ struct DropoutSite {
   double gain() const { return 1 / (1 - rate); }
 };
 
-/// A small whole number for each unit, repeating with a period. All are zero by default.
+/// How many arcs each unit's point is moved on (see Mask), as a periodic table. All are zero by default.
 struct Steps {
   /// The table goes on for this many entries past its period, repeating its start, so that a vector load need not
   /// wrap round. No period is shorter.

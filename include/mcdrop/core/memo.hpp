@@ -5,7 +5,7 @@
 
 namespace mcdrop {
 
-/// A place for one object, which the first thread that asks for it makes.
+/// A thread-safe cache for one object, which is made on first use.
 class Memo {
  public:
   /// Every call must give a `make` that returns the same type.

@@ -50,12 +50,12 @@ class OrthogonalMasks {
     return {seed, site, first, {sequence.data(), std::ssize(sequence) - Steps::overhang, column + row}};
   }
 
-  /// The degrees of freedom that the mean takes. That of independent passes takes one, and that of balanced ones only
-  /// what imbalance is left. It is exact for an output that is linear in masks of one rate.
+  /// The degrees of freedom that estimating the mean costs the variance: 1 for independent passes, and close to 0 for
+  /// balanced ones. It is exact for an output that is linear in masks of one rate.
   double imbalance() const { return imbalance_; }
 
-  /// The length of block, up to `most`, that best serves a prediction which is to know its own error. That wants many
-  /// blocks, while precision wants long ones that each drop a unit a whole number of times.
+  /// The block length, up to `most`, for a prediction that reports its standard error. The error needs many blocks,
+  /// while precision needs long ones in which each unit is dropped a whole number of times.
   static Index block_for_errors(Index passes, const std::vector<Site>& sites, Index most = longest) {
     std::vector<Site> kinds;
     for (const Site& each : sites) {
@@ -107,7 +107,7 @@ class OrthogonalMasks {
 
   using Table = std::vector<std::uint32_t>;
 
-  /// make(size), once in the life of the process for each `make` and size.
+  /// Returns make(size), which is computed only once for each `make` and size.
   template <class Make>
   static const Table& memoised(Index size, Make make) {
     static std::array<std::once_flag, longest + 1> made;

@@ -24,10 +24,10 @@ class Team {
   /// Gives every member the bytes of all, by rank.
   virtual std::vector<std::string> gather(const std::string& bytes) const { return {bytes}; }
 
-  /// One member speaks and writes for all.
+  /// Whether this is the member that prints and writes files.
   bool leads() const { return rank() == 0; }
 
-  /// Whether this member is to do an item, of any number that are dealt out in turn.
+  /// Whether an item falls to this member, when items are dealt out round-robin.
   bool takes(Index item) const { return item % size() == rank(); }
 
   double total(double number) const {

@@ -27,7 +27,7 @@ struct Node {
   std::shared_ptr<T> data{};  ///< The array of a leaf that is not an input.
   Index feed = -1;            ///< For an input, its place among the graph's inputs.
   Stage stage = Stage::weights;
-  bool differentiable = false;  ///< It is a parameter, or depends on one.
+  bool differentiable = false;  ///< The node is a parameter, or depends on one.
   Summaries summaries{};
 
   /// The op, if it is of this type.
@@ -131,7 +131,7 @@ class Graph {
   Index next_dropout_site() { return dropout_sites_++; }
   Index dropout_sites() const { return dropout_sites_; }
 
-  /// The number of examples that the network is traced on, or 0 if nobody has said.
+  /// The number of examples that the network is traced on, or 0 if that is not set.
   Index examples() const { return examples_; }
   void set_examples(Index examples) { examples_ = examples; }
 

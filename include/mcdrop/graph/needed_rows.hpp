@@ -34,7 +34,8 @@ NeededParts attended_keys(const Value<T>& bias, const NeededParts& wanted) {
   return attended;
 }
 
-/// What a node needs of its input i, given the parts of it that are needed. `values` has those of the hoisted nodes.
+/// The parts of input i that a node reads, given `own`, the needed parts of its output. `values` holds the results of
+/// the hoisted nodes.
 template <class T, class B>
 NeededParts needed_of_input(const Graph<T, B>& graph, const Node<T, B>& node, Index i, const NeededParts& own,
                             const std::vector<Value<T>>& values) {
@@ -63,7 +64,8 @@ NeededParts needed_of_input(const Graph<T, B>& graph, const Node<T, B>& node, In
 
 }  // namespace detail
 
-/// For the nodes of a pass, once the others have been hoisted into `values`. It is empty for a graph without attention.
+/// The needed parts of each node that runs in every pass. `values` holds the results of the hoisted nodes. The result
+/// is empty for a graph without attention.
 template <class T, class B>
 std::vector<NeededParts> needed_rows(const Graph<T, B>& graph, const std::vector<Value<T>>& values) {
   if (std::ranges::none_of(

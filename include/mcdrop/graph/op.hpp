@@ -19,10 +19,10 @@ namespace mcdrop {
 /// The ways in which a value may differ from a plain one. They combine with `|`.
 struct View {
   enum : unsigned {
-    joined = 1,      ///< It may have several sources.
-    selected = 2,    ///< It may be a range among the channels of its sources.
-    sparse = 4,      ///< It may lack channels that are zero.
-    normalised = 8,  ///< This and the following are steps that may be pending.
+    joined = 1,      ///< The value may have several sources.
+    selected = 2,    ///< The value may be a range of its sources' channels.
+    sparse = 4,      ///< The value may leave out channels that are zero.
+    normalised = 8,  ///< This flag and the next three stand for steps that may be pending.
     activated = 16,
     scaled = 32,
     masked = 64,
@@ -32,20 +32,21 @@ struct View {
 
 /// What the planner may assume of an op. The defaults describe an opaque one, which reads and writes plain values.
 struct Traits {
-  Index view_inputs = 0;      ///< So many leading inputs may be views. The planner makes the others plain.
-  bool returns_view = false;  ///< It does no work: it returns its inputs with a step pending for the next reader.
+  Index view_inputs = 0;      ///< How many leading inputs may be views. The planner makes the others plain.
+  bool returns_view = false;  ///< The op only returns its inputs, with a step pending for the next reader.
   bool channelwise = false;   ///< Channel c depends only on channel c of the first input, and is live if that is.
-  std::optional<Scope> statistics{};     ///< It wants these statistics of its first input.
-  std::optional<DropoutSite> dropout{};  ///< It draws the masks of this site.
-  unsigned refuses = 0;                  ///< The kinds of `View` that it cannot read.
-  unsigned adds = View::any;             ///< The kinds that it may add to a view that it returns.
-  unsigned removes = 0;                  ///< The kinds that it takes away from such a view.
-  bool ranges = false;                   ///< It wants the range of each plane of its first input.
-  /// So many leading inputs are worked on row by row along their first axis. The rest, such as weights, serve all rows.
+  std::optional<Scope> statistics{};     ///< The op needs these statistics of its first input.
+  std::optional<DropoutSite> dropout{};  ///< The op draws the masks of this site.
+  unsigned refuses = 0;                  ///< The kinds of `View` that the op cannot read.
+  unsigned adds = View::any;             ///< The kinds that the op may add to a view that it returns.
+  unsigned removes = 0;                  ///< The kinds that the op removes from such a view.
+  bool ranges = false;                   ///< The op needs the range of each plane of its first input.
+  /// How many leading inputs are processed row by row along their first axis. The rest, such as weights, are shared by
+  /// all rows.
   Index row_inputs = 1;
 };
 
-/// What a node's readers want it to note about its result, which costs little while the result is being written.
+/// The summaries of a node's result that its readers need. They are cheap to compute while the result is written.
 struct Summaries {
   std::optional<Scope> statistics{};
   bool ranges = false;
@@ -55,13 +56,14 @@ struct Summaries {
 template <class T>
 struct Observation {
   Statistics<T> statistics;
-  Index count;  ///< The elements behind each statistic.
+  Index count;  ///< The number of elements behind each statistic.
   T momentum;
   const T* running_mean;
   const T* running_variance;
 };
 
-/// What one pass in fp32 leaves for the linear layers of the others, which round only their deviation from it.
+/// The inputs and outputs of the linear layers in one fp32 pass. The 8-bit passes round only their deviation from
+/// these.
 template <class T>
 struct Anchors {
   struct Product {
@@ -70,15 +72,15 @@ struct Anchors {
   };
 
   std::vector<Product> products{};  ///< In the order of their calls.
-  bool complete = false;            ///< Until then, a pass runs in fp32 and adds to them.
-  std::vector<char> exact{};        ///< For each example, whether it stays in fp32. None does if this is empty.
+  bool complete = false;            ///< While this is false, a pass runs in fp32 and adds to `products`.
+  std::vector<char> exact{};        ///< For each example, whether it stays in fp32. If this is empty, none does.
 };
 
-/// A node's elements are cut into so many equal parts, and this says of each whether any output depends on it.
-/// All parts are needed if it is empty.
+/// Splits a node's elements into equal parts, with a flag for each that says whether any output depends on it. An empty
+/// list means that all are needed.
 using NeededParts = std::vector<char>;
 
-/// The same for a finer cut. If the parts of that do not each lie within one of the others, all are needed.
+/// The flags for a finer split into `count` parts. If `count` is no multiple of the number of parts, all are needed.
 inline NeededParts cut_into(Index count, const NeededParts& parts) {
   NeededParts finer(count, 1);
   if (parts.empty() || count % std::ssize(parts) != 0) return finer;
@@ -93,11 +95,11 @@ struct RunState {
   Draws draws{};
   std::vector<Value<T>> values{};
   std::vector<Observation<T>> observations{};
-  const Team* team = &alone;  ///< Those who hold the rest of the batch.
-  std::vector<T> steps{};     ///< For each convolution in 8 bits that has run, the step between its input's levels.
+  const Team* team = &alone;  ///< The processes that hold the rest of the batch.
+  std::vector<T> steps{};     ///< The input's quantisation step in each 8-bit convolution that has run.
   Anchors<T>* anchors = nullptr;
   Index next_anchor = 0;
-  std::vector<NeededParts> needed{};  ///< For each node, or for none. An op may leave the other parts unwritten.
+  std::vector<NeededParts> needed{};  ///< Empty, or one for each node. An op may leave unneeded parts unwritten.
 };
 
 /// The argument of an op's `forward`.
@@ -116,12 +118,12 @@ struct Forward {
   /// The same array with its owner, for a view that outlasts this step.
   std::shared_ptr<T> array(Index i) const { return i < inputs() ? input(i).array() : nullptr; }
 
-  /// Whether each of so many equal parts of a node is needed.
+  /// Splits a node into `count` equal parts, and says which are needed.
   NeededParts needed(Index of_node, Index count) const {
     return run.needed.empty() ? NeededParts(count, 1) : cut_into(count, run.needed[of_node]);
   }
 
-  /// The numbers of the result's needed rows, of which there are so many in all.
+  /// The indices of the needed rows, among the result's `count` rows.
   std::vector<Index> needed_rows(Index count) const {
     std::vector<Index> rows(count);
     std::iota(rows.begin(), rows.end(), 0);
@@ -182,8 +184,9 @@ concept Operation = requires(const Op& op, const Forward<T, B>& forward) {
   { op.forward(forward) } -> std::same_as<Value<T>>;
 };
 
-/// A whole op, such as attention, states itself in simpler ops instead. That gives it a gradient and a way to run on
-/// every back end. If it also has `runs_whole<B>(shape)` and `forward`, a prediction may run it as one kernel.
+/// A whole op, such as attention, has `lower` instead, which records it as simpler ops. That gives it a gradient and a
+/// way to run on every back end. If it also has `runs_whole<B>(shape)` and `forward`, a prediction may run it as one
+/// kernel.
 template <class Op, class T, class B>
 concept WholeOperation = requires(const Op& op, std::span<const Var<T, B>> inputs) { op.lower(inputs); };
 

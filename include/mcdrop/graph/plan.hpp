@@ -15,7 +15,7 @@ class Plan {
   explicit Plan(Graph<T, B> graph) : graph_(std::move(graph)), last_read_by_(graph_.size()) {
     std::vector<bool> settled(graph_.size());
     for (const auto& [name, output] : graph_.outputs()) settled[output] = true;
-    // What is computed once and read by every pass is never free.
+    // A hoisted result that the passes read is never freed.
     for (const Node<T, B>& node : graph_) {
       for (const Index input : node.inputs) settled[input] = settled[input] || varies(node) != varies(graph_[input]);
     }

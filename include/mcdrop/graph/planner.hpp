@@ -31,23 +31,23 @@ Plan<T, B> training_plan(const Var<T, B>& result, bool fuse = B::optimised) {
   return Plan<T, B>(request_summaries(graph));
 }
 
-/// The first steps of a prediction, on the graph for one example. Its linear layers are then still convolutions, which
-/// the closed form can follow.
+/// The first rewrites for a prediction, on the graph for one example. Afterwards its linear layers are convolutions,
+/// which is the form that closed_form.hpp understands.
 template <class T, class B>
 Graph<T, B> lowered_for_prediction(Graph<T, B> graph, KeptWeights& kept) {
   if constexpr (RowKernels<B>) graph = cancel_permutes(fuse_sequences(graph, kept));
   return lower(std::move(graph), true);
 }
 
-/// The last steps before that graph is stacked.
+/// The last rewrites on the graph for one example, before `stack` makes a batch of it.
 template <class T, class B>
 Graph<T, B> with_row_kernels(const Graph<T, B>& graph, KeptWeights& kept) {
   if constexpr (RowKernels<B>) return fuse_linear_layers(merge_linear_maps(graph), kept);
   return graph;
 }
 
-/// A plan for weights that stay as they are, from a graph that is lowered. With `one_draw` the whole batch takes the
-/// same masks in each run, so that dropped channels can be skipped.
+/// A plan for prediction with fixed weights, from a lowered graph. With `one_draw` the whole batch takes the same masks
+/// in each run, so that dropped channels can be skipped.
 template <class T, class B>
 Plan<T, B> prediction_plan(Graph<T, B> graph, bool one_draw, bool fuse = B::optimised) {
   if (!fuse) return Plan<T, B>(make_views_plain(graph, false));

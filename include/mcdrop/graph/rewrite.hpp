@@ -35,7 +35,8 @@ struct Rewriting {
   Var<T, B> add() { return target.add(std::move(node)); }
 };
 
-/// Copies what the outputs need. `replace` adds each node to the new graph, or something that is equal to it.
+/// Copies the nodes that the outputs need into a new graph. `replace` adds each node, or an equivalent, and returns its
+/// result.
 template <class T, class B>
 Graph<T, B> rewrite(const Graph<T, B>& graph,
                     const std::type_identity_t<std::function<Var<T, B>(Rewriting<T, B>&)>>& replace) {

@@ -26,13 +26,13 @@ class Run {
     }
   }
 
-  /// Gives the graph's inputs their numbers, which lie in the back end's memory.
+  /// Sets the arrays of the graph's inputs, which lie in the back end's memory.
   void feed(std::vector<const T*> inputs) { inputs_ = std::move(inputs); }
 
-  /// The nodes that no mask reaches.
+  /// Runs the nodes that no mask reaches.
   void hoist() { run_stage(false); }
 
-  /// The other nodes, after `hoist`. The results last until the next pass.
+  /// Runs the other nodes, after `hoist`. The results last until the next pass.
   const Value<T>& pass(const Draws& draws) {
     state_.draws = draws;
     state_.steps.clear();
@@ -41,7 +41,7 @@ class Run {
     return result();
   }
 
-  /// Every node, keeping all values for the gradients.
+  /// Runs every node, keeping all values for the gradients.
   const Value<T>& forward(const Draws& draws) {
     state_.draws = draws;
     for (Index i = 0; i < graph().size(); ++i) run_node(i);
@@ -57,7 +57,7 @@ class Run {
  private:
   void run_node(Index i) {
     const Node<T, B>& node = graph()[i];
-    state_.values[i] = {};  // An earlier pass's buffer may serve this one.
+    state_.values[i] = {};  // Frees the previous pass's buffer, so that this pass can reuse it.
     state_.values[i] = node.op ? node.op->forward(context(i))
                                : Value<T>::plain(node.shape, node.data ? node.data : borrowed(inputs_.at(node.feed)));
   }

@@ -30,7 +30,7 @@ struct Complex {
 template <Variable V>
 struct Result {
   std::vector<V> tensors;
-  std::vector<V> imaginary;  ///< If the tensors are complex, they are the real parts, and these the others.
+  std::vector<V> imaginary;  ///< For complex results, the imaginary parts. `tensors` then has the real parts.
   double number = 0;
 
   Result(const V& tensor) : tensors{tensor} {}
@@ -55,8 +55,8 @@ struct Tracing {
   Pass pass;
   Graph<typename V::Scalar, typename V::BackEnd>& graph;
   std::vector<Result<V>> results{};
-  /// For each node, the numbers that it computes with and the lengths of the axes that it works across. A node mixes
-  /// the examples of a batch if these depend on how many there are.
+  /// For each node, its numeric arguments and the lengths of the axes along which it combines elements. If these change
+  /// with the batch size, the node mixes the examples of a batch.
   std::vector<std::vector<double>> reach{};
   std::vector<Site> sites{};
   Index unrolled_ops = 0;  ///< The ops that the recurrent layers so far will add once they are lowered.
@@ -111,10 +111,10 @@ class Call {
     return all;
   }
 
-  /// A number that an op computes with.
+  /// A number that enters the op's result. It is noted in `Tracing::reach`.
   double number(Name name) const { return tracing_.reach.back().emplace_back(size_number(name)); }
   double number(Name name, double otherwise) const { return has(name) ? number(name) : otherwise; }
-  /// A number that may depend on the size of the batch.
+  /// A number that is not noted in `Tracing::reach`, and so may depend on the batch size.
   double size_number(Name name) const { return checked_number(one(name), name); }
   std::vector<double> numbers(Name name) const {
     std::vector<double> all;
@@ -130,7 +130,7 @@ class Call {
     for (const double value : numbers(name)) all.push_back(whole(value, name, limit));
     return all;
   }
-  /// Sizes that an op is to make, or to add.
+  /// Sizes that an op creates or adds, which are limited to `Limits::made_axis`.
   std::vector<Index> made_sizes(Name name) const { return integers(name, Limits::made_axis); }
 
   std::string_view word(Name name, std::string_view otherwise = {}) const {
@@ -145,14 +145,15 @@ class Call {
     return tracing_.archive.tensors.at(std::get<TensorKey>(item).key);
   }
 
-  /// Notes that the op lets the elements along an axis of x meet, and gives the axis as counted from the front.
+  /// Notes in `Tracing::reach` that the op combines elements along an axis of x. Returns the axis, counted from the
+  /// front.
   Index across(const V& x, Index axis) const {
     axis = x.shape().axis(axis);
     tracing_.reach.back().push_back(static_cast<double>(x.shape()[axis]));
     return axis;
   }
 
-  /// Notes the own rate of the next dropout site, and gives it back.
+  /// Records the module and the rate of the next dropout site, and returns the rate.
   double site_rate(double rate) const { return tracing_.sites.emplace_back(Site{node_.module, rate}).rate; }
 
   bool is_complex(const Item& item) const {
@@ -166,7 +167,7 @@ class Call {
     });
   }
 
-  /// The same call, which sees the imaginary parts of these items. A call otherwise sees only real parts.
+  /// A copy of this call that reads the imaginary parts of the chosen items. A call otherwise reads only real parts.
   Call seeing_imaginary(std::vector<const Item*> chosen) const {
     Call other = *this;
     other.imaginary_ = std::move(chosen);
@@ -241,7 +242,7 @@ class Table {
   struct Operator {
     std::vector<std::string> arguments;  ///< A node may have these, and no others.
     Trace trace;
-    ComplexTrace complex = nullptr;  ///< It takes the place of `trace` if an argument is complex.
+    ComplexTrace complex = nullptr;  ///< Used in place of `trace` if an argument is complex.
   };
 
   /// Both lists are words with spaces between them. A * in a name stands for each of 1, 2 and 3.

@@ -59,7 +59,8 @@ class Interpreter {
     }
   }
 
-  /// The titles of the nodes that let the examples of a batch meet. A graph that cannot be traced on two has none.
+  /// The titles of the nodes that mix the examples of a batch. It is empty if the graph cannot be traced on two
+  /// examples.
   std::vector<std::string> mixing_nodes() const try {
     Graph<T, B> first, second;
     const Tracing<V> one = traced_examples(first, 1), two = traced_examples(second, 2);
@@ -110,7 +111,7 @@ class Interpreter {
     return ordered;
   }
 
-  /// Input number i, once it is checked. Integers may stand for real numbers and, if they are 0 and 1, for truths.
+  /// Checks and converts input i. Integers are accepted as real numbers and, if they are 0 or 1, as booleans.
   Result<V> accepted(Index i, const V& x) const {
     const std::string subject = text("the input '", inputs().name(i), "'");
     const auto& [example, element] = inputs().at(i);

@@ -14,8 +14,8 @@
 
 namespace mcdrop {
 
-/// It goes wherever a network does, keeps its plans between predictions, and serves several threads at once.
-/// Copies are cheap, and share everything.
+/// An imported network can be used wherever a written one can. It keeps its plans between predictions, and serves
+/// several threads at once. Copies are cheap, and share everything.
 template <class T = float, class B = Cpu>
 class ImportedNetwork : public PreparedNetwork<T, B> {
  public:
@@ -31,7 +31,7 @@ class ImportedNetwork : public PreparedNetwork<T, B> {
   /// The shape of the first input of that example, with a batch of 1.
   const Shape& example_shape() const { return input_types().at(0).shape; }
 
-  /// The module and the own rate of each dropout site, in the order of the calls.
+  /// The module and the stored rate of each dropout site, in the order of the calls.
   const std::vector<imported::Site>& dropout_sites() const { return interpreter_->sites(); }
   std::vector<double> dropout_rates() const {
     std::vector<double> rates(dropout_sites().size());
@@ -77,7 +77,7 @@ void save_ensemble(const std::filesystem::path& path, const std::vector<Imported
   write_safetensors(path, imported::ensemble_archive(std::move(archives)));
 }
 
-/// Reads a file of `save_ensemble`. That of a single network gives an ensemble of one.
+/// Reads a file of `save_ensemble`. A single network's file gives an ensemble of one.
 template <class T = float, class B = Cpu>
 std::vector<ImportedNetwork<T, B>> load_ensemble(const std::filesystem::path& path) {
   return naming(path, [&] {

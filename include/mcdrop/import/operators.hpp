@@ -35,7 +35,7 @@ const auto& operators() {
   return table.operators();
 }
 
-/// The integers that a type holds, as far as the scalar holds them exactly.
+/// The range of a stored integer type, limited to the integers that the network's scalar holds exactly.
 template <Variable V>
 IntegerRange range_of(const StoredType& type, std::string subject) {
   const Index most = largest_integer<typename V::Scalar>;
@@ -44,7 +44,8 @@ IntegerRange range_of(const StoredType& type, std::string subject) {
   return {type.low, type.low + type.count - 1, std::move(subject)};
 }
 
-/// Operators compute with real numbers. This does to a result what storing it in PyTorch's type would.
+/// Operators compute with real numbers. This converts a result as PyTorch's type would: it truncates integers, and
+/// wraps those of 8 and 16 bits.
 template <Variable V>
 V as_type(const Call<V>& call, const V& x, const StoredType& type) {
   if (type.element == Element::boolean) return truth(call, x);

@@ -38,7 +38,7 @@ inline void store_calibration(const Calibration* calibration, Archive& archive) 
   for (std::size_t c = 0; c < own.volumes.size(); ++c) list(text("volumes.", c), own.volumes[c].sorted);
 }
 
-/// It is null if the archive has none.
+/// The archive's calibration, or null if it has none.
 inline SharedCalibration stored_calibration(const Archive& archive) {
   const auto word = [&](const char* name) { return archive.entry(text(calibration_prefix, name)); };
   const std::string kind = word("of");

@@ -23,7 +23,7 @@ struct Limits {
   static constexpr Index weights = 1'000'000'000;  ///< The elements of all tensors together.
   static constexpr Index list_length = 4096;       ///< The items of an argument, and the outputs of a node.
   static constexpr Index name_length = 256;
-  static constexpr Index made_axis = 1 << 20;  ///< What padding, resizing or counting may make of one axis.
+  static constexpr Index made_axis = 1 << 20;  ///< The longest axis that padding, resizing or `arange` may make.
 };
 
 /// One of the results of an earlier node.
@@ -52,7 +52,7 @@ struct StoredNode {
   std::map<std::string, std::vector<Item>, std::less<>> arguments;
   std::vector<StoredType> types{{}};  ///< One for each result.
 
-  /// "conv2d in module 'encoder.0'"
+  /// The node's name in messages, such as "conv2d in module 'encoder.0'".
   std::string title() const { return module.empty() ? op : text(op, " in module '", module, "'"); }
 };
 

@@ -30,7 +30,7 @@ inline void check_tensors(const Archive& archive) {
   }
 }
 
-/// Makes a graph of version 2 of one of version 1, which had one input and one output, and neither names nor types.
+/// Upgrades a graph from format 1 to format 2. Format 1 had one input and one output, and neither names nor types.
 inline void name_input_and_output(nlohmann::json& graph) {
   nlohmann::json input = nlohmann::json::object(), output = nlohmann::json::object();
   input["name"] = "input", input["shape"] = std::move(graph.at("input"));

@@ -17,7 +17,7 @@ struct Archive {
   std::string entry(const std::string& key) const { return metadata.contains(key) ? metadata.at(key) : ""; }
 };
 
-/// What stands before `key` in the archive's keys that end in it: "" for the key itself, or a prefix such as "model.".
+/// The prefixes of the archive's keys that end in `key`: "" for the key itself, or one such as "model.".
 inline std::vector<std::string> prefixes_of(const Archive& archive, const std::string& key) {
   std::vector<std::string> prefixes;
   for (const auto& [stored, tensor] : archive.tensors) {

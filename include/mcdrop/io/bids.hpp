@@ -64,7 +64,7 @@ inline Words words_of(std::string_view name) {
   return words;
 }
 
-/// Whom a path names, such as "sub-ab" or "patient 01", or nothing.
+/// The subject that a path names, such as "sub-ab" or "patient 01", or empty text.
 inline std::string person_in(const std::filesystem::path& path) {
   static constexpr std::array titles{"sub",       "subj",    "subject", "pat", "patient", "participant",
                                      "volunteer", "control", "ctrl",    "hc",  "case"};

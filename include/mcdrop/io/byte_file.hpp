@@ -75,7 +75,7 @@ class GzipCursor {
 
 }  // namespace detail
 
-/// The first `size` bytes of a file, plain or gzipped, in any order. It keeps no file open.
+/// Random access to the first `size` bytes of a plain or gzipped file. It keeps no file open.
 ///
 /// The first read of a gzipped file goes through all of it, which verifies the checksum, and leaves evenly spaced
 /// `bookmarks`. A later read inflates from the bookmark before it.
@@ -92,7 +92,7 @@ class ByteFile {
     return bytes;
   }
 
-  /// Throws unless the file holds its bytes. That is quick, unless the length in a gzip trailer disagrees.
+  /// Throws unless the file holds `size` bytes. A gzipped file is inflated only if the length in its trailer disagrees.
   void check_size() {
     const auto stored = static_cast<Index>(file_size(path_));
     if (!gzipped_) return require_size(stored);

@@ -38,8 +38,8 @@ inline std::string dicom_key(DicomTag tag) {
 
 }  // namespace detail
 
-/// The fields of a DICOM file, or of an item within it. One that is absent is the same as one that is empty.
-/// Copies share the data, and an item keeps its file's alive.
+/// The fields of a DICOM file, or of an item within it. One that is absent is the same as one that is empty. Copies
+/// share the data, and an item keeps its file's data alive.
 class DicomFields {
  public:
   const std::filesystem::path& path() const { return file_->path; }

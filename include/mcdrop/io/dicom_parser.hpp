@@ -44,7 +44,8 @@ struct DicomField {
   std::vector<DicomSet> items;
 };
 
-/// It checks each length against the stream's before it allocates, and throws a FileError where one does not fit.
+/// Parses a data set. It checks each length against the stream's before it allocates, and throws a FileError if one
+/// does not fit.
 class DicomParser {
  public:
   DicomParser(std::istream& stream, Index start, Index size, bool big_endian = false)

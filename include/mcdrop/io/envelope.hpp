@@ -25,11 +25,12 @@ inline std::string kind_of(const Archive& archive) {
 struct Envelope {
   const char* title;  ///< Completes the message "not ...".
   const char* kind;
-  int version;  ///< The latest. Every version from 1 on is read.
+  int version;  ///< The latest format version. Every version from 1 on is read.
   const char* kind_key = "kind";
   const char* version_key = "format_version";
 
-  /// Marks the archive as of this kind. A file that an earlier version can express should say so, through `as_version`.
+  /// Writes the kind and the format version into the archive. Pass `as_version` if an earlier version can express the
+  /// file, so that earlier releases can still read it.
   void seal(Archive& archive, int as_version = 0) const {
     archive.metadata[kind_key] = kind;
     archive.metadata[version_key] = text(as_version > 0 ? as_version : version);

@@ -24,7 +24,7 @@ template <class Exception = FileError, class... Parts>
   fail_on(path, "cannot ", action, ": ", std::generic_category().message(errno));
 }
 
-/// Gives the result of `work`, and puts `path` before the message of what it throws, unless it stands there already.
+/// Returns work(). If that throws, the message is prefixed with `path`, unless it already starts with it.
 ///
 /// A wrong shape, a wrong setting or a lack of memory then comes from the file, so it becomes a FileError. An error of
 /// any more specific type keeps its type and its fields, so that the caller can still choose what to do by them.

@@ -58,9 +58,9 @@ inline std::filesystem::path behind_links(std::filesystem::path path) {
   return path;
 }
 
-/// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed. It is
-/// locked meanwhile, which tells it from what a killed process has left. It takes the permissions of any file that it
-/// replaces.
+/// A file that appears whole or not at all: it is written under a hidden name, and removed unless committed. It stays
+/// locked until then, which distinguishes it from the leftover of a killed process. It takes the permissions of any
+/// file that it replaces.
 class PendingFile {
  public:
   static constexpr std::string_view prefix = ".part-";

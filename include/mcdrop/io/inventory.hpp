@@ -22,8 +22,8 @@ struct Verdict {
   enum Kind {
     use,
     unknown,  ///< Neither its name nor its content is of a known format. The walk looks for damage, and gives a reason.
-    routine,  ///< It is passed over, as the user will expect: a program's own result, say.
-    notable,  ///< It is passed over, though the user may have meant it as an input.
+    routine,  ///< Skipped, as the user will expect: a program's own result, say.
+    notable,  ///< Skipped, though the user may have meant it as an input.
   };
 
   Kind kind;
@@ -32,7 +32,7 @@ struct Verdict {
   auto operator<=>(const Verdict&) const = default;
 };
 
-/// An exception from it makes the file one of the inventory's errors.
+/// Decides what to do with a file. If it throws, the file becomes one of the inventory's errors.
 using FileJudge = std::function<Verdict(const std::filesystem::path&)>;
 
 struct Inventory {

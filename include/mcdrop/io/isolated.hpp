@@ -30,17 +30,17 @@
 
 namespace mcdrop {
 
-/// Work on a file. It must depend on its arguments alone.
+/// Work on a file, for the child process. It must depend on its arguments alone.
 struct IsolatedTask {
   using Arguments = std::array<Index, 6>;
 
   std::string (*run)(const std::filesystem::path&, const Arguments&) = nullptr;
-  Index bytes = 0;  ///< What it may allocate. The time that it may take is in proportion.
+  Index bytes = 0;  ///< The memory that the task may allocate. Its time limit grows with this.
   Arguments arguments{};
 };
 
 struct Isolated {
-  std::optional<std::string> value;  ///< None if the task crashed, met a limit, or threw what is no mcdrop::Error.
+  std::optional<std::string> value;  ///< None if the task crashed, met a limit, or threw anything but an mcdrop::Error.
   std::string printed;               ///< The start of what it wrote to standard output and error.
 };
 
@@ -51,7 +51,7 @@ class Channel {
  public:
   explicit Channel(int descriptor) : descriptor_(descriptor) {}
 
-  /// If the other end has gone, that shows when receiving.
+  /// A closed other end is ignored here, and shows in the next `receive`.
   void send(std::string_view bytes) const {
     const std::size_t size = bytes.size();
     for (std::string_view rest : {std::string_view(reinterpret_cast<const char*>(&size), sizeof size), bytes}) {
@@ -122,7 +122,7 @@ class ChildProcess {
     check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()));
     check(pipe2(pipe.data(), O_CLOEXEC | O_NONBLOCK));
     for (int* end :
-         {&sockets[0], &sockets[1], &pipe[0], &pipe[1]}) {  // None may stand in for a closed standard stream.
+         {&sockets[0], &sockets[1], &pipe[0], &pipe[1]}) {  // Move them off 0 to 2, in case those were closed.
       close(std::exchange(*end, check(fcntl(*end, F_DUPFD_CLOEXEC, STDERR_FILENO + 2))));
     }
     id_ = check(fork());
@@ -191,7 +191,8 @@ inline Isolated run_isolated(const IsolatedTask& task, const std::filesystem::pa
   const std::scoped_lock lock(mutex);
   Isolated reply;
   if (child && child->is_ours()) reply = child->run(task, path);
-  if (!reply.value) reply = child.emplace().run(task, path);  // An earlier file may have been the cause.
+  // Retry in a fresh child: an earlier file may be at fault.
+  if (!reply.value) reply = child.emplace().run(task, path);
   if (!reply.value || reply.value->ends_with('e')) child.reset();
   if (!reply.value) return reply;
   reply.value->pop_back();

@@ -35,7 +35,7 @@ struct NpyHeader {
   Index data_offset = 0;
 };
 
-/// The start of a file that is enough for `parse_npy_header`.
+/// `parse_npy_header` needs at most this many bytes from the start of a file.
 inline constexpr std::size_t max_npy_header_bytes = 1 << 16;
 
 namespace detail {

@@ -20,7 +20,7 @@ inline void write_safetensors(const std::filesystem::path& path, const Archive& 
   write_file(behind_links(path), encode_safetensors(archive));
 }
 
-/// The bytes of a safetensors file that is to be a trained model, and so cannot be all zeros.
+/// Reads a trained model's file. Tensors that are all zeros, as after a failed copy, are refused.
 std::string read_model_bytes(const std::filesystem::path& path);
 
 }  // namespace mcdrop

@@ -10,7 +10,7 @@
 
 namespace mcdrop {
 
-/// What is tried in 8 bits.
+/// What a prediction tries in 8 bits: nothing, its convolutions, or its linear layers' deviations from the first pass.
 enum class Rounds { nothing, convolutions, deviations };
 
 namespace detail {
@@ -34,7 +34,8 @@ double products_of(const Graph<T, B>& graph, const Node<T, B>& node) {
 
 }  // namespace detail
 
-/// It does not depend on the number of examples, so that no result does.
+/// Chooses what to try in 8 bits. The choice ignores the number of examples, so that a result does not depend on its
+/// batch.
 template <class T, class B>
 Rounds what_to_round(const PlannedCall<T, B>& single, const PredictOptions& options) {
   if (options.precision != Precision::automatic && options.precision != Precision::fp32) {
@@ -75,7 +76,7 @@ BatchSize batch_for(const PlannedCall<T, B>& single, Index examples, Index passe
     largest = std::max(largest, node.shape.size());
     if (node.stage == Stage::pass) varying += node.shape.size(), ++varying_nodes;
     skips |= node.template as<ops::SkipChannels>() && node.shape.plane_size() > 1;
-    // A large weight comes from memory, so it must meet many rows. A recurrent one stays in cache.
+    // A large weight is read from main memory, which pays only over many rows. A recurrent one stays in cache.
     const Shape* weight = detail::row_weight(graph, node);
     if (weight && node.template as<ops::Sweep>()) wanted = std::max(wanted, divide_up(48, node.shape.batch()));
     if (weight && weight->size() > 1 << 17)
@@ -87,8 +88,8 @@ BatchSize batch_for(const PlannedCall<T, B>& single, Index examples, Index passe
       std::max({B::batch_elements(skips) / largest, std::min(wanted, B::batch_elements(true) / largest), Index{1}});
   BatchSize batch{skips && own_masks ? 1 : divide_up(examples, divide_up(examples, rows))};
   if (skips || varying == 0) return batch;
-  // The workers' runs are equal, so their last ones may take passes that nobody asked for. A few more runs can avoid
-  // that.
+  // All runs take the same number of passes, so the last ones may compute passes that nobody asked for. Look for a
+  // slightly larger number of runs that wastes fewer.
   const Index fewest = divide_up(passes, workers * (rows / batch.examples));
   const auto taken = [=](Index runs) { return round_up(passes, workers * runs); };
   Index runs = fewest;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Makes error bars of a network's spread. A factor on the rates, and a temperature or a noise level, are fitted by
-// likelihood, which decides how the widths vary. Conformal prediction then decides how wide they are.
+// Turns the spread of a network's passes into error bars. A factor on the rates, and a temperature or a noise level,
+// are fitted by likelihood, which sets the relative widths. Conformal prediction then sets their overall scale.
 
 #include <Eigen/Core>
 #include <algorithm>
@@ -36,8 +36,8 @@ inline ConformalScores conformal_scores(std::vector<double> scores, Index exampl
   return kept;
 }
 
-/// The positions of one example tend to be missed together. This is the number of independent ones whose coverage would
-/// vary as much, from the spread of the examples' own coverage under this bound (Kish's design effect).
+/// The effective number of independent scores (Kish's design effect). The positions of one example tend to be missed
+/// together, so this is estimated from how much the coverage under `bound` varies between examples.
 inline double independent_scores(const std::vector<double>& scores, const std::vector<Index>& examples, double bound) {
   const auto count = static_cast<double>(scores.size());
   const double held =
@@ -48,7 +48,8 @@ inline double independent_scores(const std::vector<double>& scores, const std::v
   return variance > 0 ? std::min(held * (1 - held) / variance, count) : 0;
 }
 
-/// Shares the squared errors between the network's own variance and a constant noise, in the proportion that fits best.
+/// Explains the squared errors as a multiple of the network's variance plus a constant noise, in the proportion with
+/// the best likelihood.
 inline Fit fit_noise(const Outcomes& outcomes, Calibration calibration) {
   const Index kinds = outcomes.output.rank() == 2 ? outcomes.output.channels() : 1;
   std::vector<double> squares(kinds), variances(kinds), counts(kinds);
@@ -56,7 +57,7 @@ inline Fit fit_noise(const Outcomes& outcomes, Calibration calibration) {
     squares[one.place % kinds] += one.error * one.error, variances[one.place % kinds] += one.uncertainty;
     ++counts[one.place % kinds];
   }
-  double whole_spread = HUGE_VAL;  // With this one, the network's variance explains all of some element's errors.
+  double whole_spread = HUGE_VAL;  // The largest `spread` that leaves no element with a negative noise.
   for (Index k = 0; k < kinds; ++k) whole_spread = std::min(whole_spread, squares[k] / variances[k]);
   Fit best;
   for (const double share : {0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97}) {
@@ -174,8 +175,7 @@ Calibration fit_likelihood(const PreparedMembers<T, B>& nets, const LabelledBatc
   for (std::size_t i = 0; i < factors.size(); ++i) {
     start.rate_factor = factors[i];
     Fit fit = start.of_classes ? temperatures[i].best(start) : fit_noise(outcomes[i], start);
-    if (i > 0)
-      fit.loss += 2 / examples;  // Another rate than the network's own must gain more than chance would give it.
+    if (i > 0) fit.loss += 2 / examples;  // A penalty, so that the rate changes only for a gain beyond chance.
     if (i == 0 || fit.loss < best.loss) best = std::move(fit);
   }
   return best.calibration;
@@ -210,9 +210,9 @@ SharedCalibration calibration_for(PreparedMembers<T, B> nets, const LabelledBatc
 
 }  // namespace detail
 
-/// A copy of a prepared or an imported network, or of a vector of them, whose results have `interval`, `sets` and
-/// `volume_interval`. The examples must not have been trained on, and must be drawn as later ones will be. It predicts
-/// them four times.
+/// Returns a calibrated copy of a prepared or imported network, or of a vector of them. Its results have `interval`,
+/// `sets` and `volume_interval`. The examples must not have been trained on, and must come from the same distribution
+/// as later ones. They are predicted four times.
 template <class Nets>
 Nets calibrate(Nets nets, const LabelledBatches<detail::ScalarOfAny<Nets>>& held_out,
                const PredictOptions& options = {}, Activation activation = Activation::softmax) {

@@ -23,10 +23,11 @@ struct ConformalScores {
   Index examples = 0;
   std::vector<float> sorted{};  ///< The scores of all their positions, or evenly spaced quantiles of those.
 
-  /// How many independent scores they are worth: as many as the examples if each has one, and more if each has many.
+  /// The effective number of independent scores. It exceeds `examples` where each example has many positions.
   double independent = 0;
 
-  /// A new score is at most this with the probability `level`. That is exact where each example has one score.
+  /// The bound that a new score stays within, with the probability `level`. It is exact where each example has one
+  /// score.
   double bound(double level) const {
     check_level(level);
     const auto needed = static_cast<Index>(std::ceil(level / (1 - level) - 1e-9));
@@ -49,22 +50,22 @@ struct Interval {
 
 struct Calibration {
   bool of_classes = false;
-  std::string output{}, log_variance{};  ///< The outputs that it is for, as in `PredictOptions`.
-  Index axis = 1;                        ///< Of the classes.
+  std::string output{}, log_variance{};  ///< The calibrated outputs, as in `PredictOptions`.
+  Index axis = 1;                        ///< The axis of the classes.
   Activation activation = Activation::softmax;
 
   double rate_factor = 1, temperature = 1;
-  /// An error is taken to have the variance `spread` times the prediction's, plus `noise`. That has one number, or one
+  /// The error's variance is modelled as spread * (the prediction's variance) + noise. `noise` has one number, or one
   /// for each element of an output that is a vector.
   double spread = 1;
   std::vector<float> noise{0};
   ConformalScores scores{};
   std::vector<ConformalScores> volumes{};  ///< For each class.
-  Index members = 1;                       ///< It is for an ensemble of so many, each of which carries it.
+  Index members = 1;                       ///< The size of the calibrated ensemble. Each member carries a copy.
 
   bool operator==(const Calibration&) const = default;
 
-  /// Whether it holds for classes that were read in this way.
+  /// Whether the calibration applies to classes with this activation and axis.
   bool is_for(Activation read_by, Index along) const { return of_classes && activation == read_by && axis == along; }
 
   /// The SD of the error at element i of a prediction.
@@ -83,8 +84,8 @@ struct Calibration {
     return both;
   }
 
-  /// The score of each class: the probability of all the others, which is exact even where its own rounds to 1
-  /// (Sadinle et al. 2019). Under sigmoids it is that of the class's absence.
+  /// The conformal score of each class: 1 - p (Sadinle et al. 2019). Under a softmax it is summed from the other
+  /// classes, which stays accurate where p rounds to 1.
   template <class T>
   Tensor<T> class_scores(const Tensor<T>& probabilities) const {
     const Shape rows =
@@ -113,8 +114,8 @@ struct Calibration {
     return members;
   }
 
-  /// The mean of one class's volumes (passes, classes), and the scale of its error. The scale is their SD, with a floor
-  /// that grows as a count's own noise would. Passes that did not run hold NaN.
+  /// The mean of one class's volumes (passes, classes), and the scale of its error. The scale is their SD, with the
+  /// Poisson noise of a count added as a floor. Passes that did not run hold NaN.
   template <class T>
   static std::pair<double, double> volume_estimate(std::span<const T> volumes, Index classes, Index c) {
     double count = 0, sum = 0, squares = 0;
@@ -151,8 +152,8 @@ inline const Calibration& expect_calibration(const SharedCalibration& calibratio
                       " first, and then ask for the same output and set no rates");
 }
 
-/// The options that a calibration asks for, and the calibration if it still holds. It does not for another output or
-/// another number of members, or if the caller sets rates.
+/// Applies a calibration to the options, and returns both. The returned calibration is null if it does not apply: for
+/// another output, another number of members, or rates that the caller set.
 inline std::pair<PredictOptions, SharedCalibration> with_calibration(PredictOptions options,
                                                                      const SharedCalibration& calibration,
                                                                      Index members = 1) {

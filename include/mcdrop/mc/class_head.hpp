@@ -13,7 +13,8 @@
 
 namespace mcdrop {
 
-/// It sees an example's output as rows of (channels, positions), wherever the axis of its classes lies.
+/// Turns a pass's output into class probabilities and votes. It views an example's output as rows of (channels,
+/// positions), wherever its axis of classes lies.
 class ClassHead {
  public:
   ClassHead(const Shape& output, const ClassScores& scores, const PredictOptions& options, Activation activation)
@@ -42,7 +43,7 @@ class ClassHead {
   bool has_positions() const { return shape_.rank() > 2; }
   Index classes() const { return activation_ == Activation::softmax ? std::max<Index>(channels(), 2) : channels(); }
   Index entropies() const { return activation_ == Activation::softmax ? 1 : channels(); }
-  /// The shape of a result with so many examples, and so many channels in place of the classes.
+  /// The output's shape for `examples` examples, with `count` channels along the axis of classes.
   Shape shape(Index examples, Index count) const { return shape_.with_batch(examples).with(axis_, count); }
 
   /// For each row, the probabilities and after them their entropies.
@@ -105,7 +106,7 @@ class ClassHead {
 
   template <Variable V>
   static V of_sigmoids(const V& logits) {
-    const V against = -abs(logits);  // The log-odds of the less likely outcome, from which nothing cancels.
+    const V against = -abs(logits);  // The log-odds of the less likely outcome, which avoids cancellation.
     return concatenate(sigmoid(logits), softplus(against) - against * sigmoid(against));
   }
 

@@ -22,8 +22,8 @@ struct AxisInMemory {
 
 /// Where the scores of an output's classes lie, and what they are.
 struct ClassScores {
-  std::optional<AxisInMemory> axis{};  ///< The one that the last layer made, if that can still be told.
-  bool are_probabilities = false;      ///< They have been through a softmax or a sigmoid, and so are not logits.
+  std::optional<AxisInMemory> axis{};  ///< The axis that the last layer made, if it can be traced to the output.
+  bool are_probabilities = false;      ///< The scores come from a softmax or a sigmoid, and are not logits.
 };
 
 namespace detail {
@@ -67,7 +67,7 @@ bool gives_probabilities(const Graph<T, B>& graph, const Node<T, B>& node, const
 
 }  // namespace detail
 
-/// For the first output of a graph that is not lowered yet.
+/// Describes the first output of a graph. The graph must not be lowered yet.
 template <class T, class B>
 ClassScores class_scores_of(const Graph<T, B>& graph) {
   std::vector<ClassScores> all;

@@ -64,7 +64,7 @@ Classification<T> classify_whole(const PreparedNetwork<T, B>& net, const Inputs<
 
   std::mutex voting;
   const auto vote = [&](Index example, Index pass, std::span<const T> output) {
-    if (result.passes[example] > 0) return;  // It has stopped, and only the rest of its group goes on.
+    if (result.passes[example] > 0) return;  // This example has stopped early; its group goes on.
     const std::span<T> volumes = result.volumes.example(example).subspan(pass * classes, classes);
     const bool spoilt = std::ranges::count_if(output, [](T x) { return std::isnan(x); }) > 0;
     const std::scoped_lock lock(voting);
@@ -101,7 +101,7 @@ Classification<T> classify_whole(const PreparedNetwork<T, B>& net, const Inputs<
   return result;
 }
 
-/// Each position counts towards the volumes in one window only.
+/// `classify` in sliding windows. Each position counts towards the volumes in one window only.
 template <class T, class B>
 Classification<T> classify_in_windows(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
                                       const PredictOptions& options, Activation activation) {
@@ -117,7 +117,7 @@ Classification<T> classify_in_windows(const PreparedNetwork<T, B>& net, const In
     for (const auto map : maps) windowed.blend(window, part.*map, all.*map);
     windowed.blend_errors(window, part.standard_error, all.standard_error);
     if (all.volumes.empty()) all.volumes = Tensor<T>(part.volumes.shape().with_batch(inputs.examples()));
-    // A window that stopped early lends its passes again to the later ones.
+    // A window that stopped early under `until` fills the later passes by repeating its own.
     const std::span<T> volumes = all.volumes.example(window.example);
     for (Index i = 0; i < std::ssize(volumes); ++i)
       volumes[i] += part.volumes[i % (part.passes[0] * part.volumes.shape()[2])];
@@ -129,8 +129,9 @@ Classification<T> classify_in_windows(const PreparedNetwork<T, B>& net, const In
   return all;
 }
 
-/// A structure's agreement is the Dice overlap of two different passes, pooled over all pairs (Roy et al. 2019).
-/// A position that a share q of T passes gives to it lies in both of a pair with the probability q (T q - 1) / (T - 1).
+/// A structure's agreement is the Dice overlap of two different passes, pooled over all pairs (Roy et al. 2019). If a
+/// share q of T passes assign a position to the structure, two different passes both do so with the probability q (T q
+/// - 1) / (T - 1).
 template <class T>
 void measure_agreement(Classification<T>& result) {
   if (result.votes.empty()) return;

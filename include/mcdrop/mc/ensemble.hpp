@@ -54,7 +54,7 @@ auto prepared_members(const Nets& nets) {
   }
 }
 
-/// As `with_calibration`, for the one that the members got together.
+/// `with_calibration` for an ensemble. It applies only if all members carry the same calibration.
 template <class T, class B>
 auto with_joint_calibration(const PredictOptions& options, const PreparedMembers<T, B>& members) {
   const SharedCalibration& first = members.front().calibration();
@@ -83,14 +83,14 @@ inline void expect_alike(const Shape& first, const Shape& other) {
     fail<ShapeError>("ensemble: expected members with outputs of one shape, got ", first, " and ", other);
 }
 
-/// Takes the `count`-th term into a running mean.
+/// Adds the `count`-th term to a running mean.
 template <class T>
 void add_to_mean(Tensor<T>& mean, const Tensor<T>& term, Index count) {
   for (Index i = 0, size = mean.size(); i < size; ++i) mean[i] += (term[i] - mean[i]) / T(count);
 }
 
-/// Pools the results of predict(member, options), whose means are their `mean`. rest(pooled, result, count) takes in
-/// whatever else the `count`-th has.
+/// Pools predict(member, options) over the members. `mean` points to the field that holds a result's mean, and
+/// rest(pooled, result, count) merges the `count`-th result's other fields.
 template <class Pooled, class Result, class T, class B, class Predict, class Rest>
 Pooled pool_members(const PreparedMembers<T, B>& members, const PredictOptions& options, Tensor<T> Result::*mean,
                     Predict predict, Rest rest) {
@@ -221,7 +221,7 @@ auto classify(const Members& members, const Inputs<EnsembleScalar<Members>>& inp
   return detail::classify_together(detail::prepared_members(members), inputs, options, activation);
 }
 
-/// Each example has one member's passes after another's.
+/// The output of every pass. Within an example, the first member's passes come first, then the second's, and so on.
 template <Ensemble Members>
 auto sample(const Members& members, const Inputs<EnsembleScalar<Members>>& inputs, const PredictOptions& options = {}) {
   return detail::sample_together(detail::prepared_members(members), inputs, options);

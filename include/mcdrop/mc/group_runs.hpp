@@ -41,7 +41,8 @@ class GroupRuns {
   /// The numbers in one pass's outputs for the whole group.
   Index size() const { return planned_.request.batch.examples * planned_.output_shape().size(); }
 
-  /// The outputs of as many passes from `first` on as the plan takes at once. They last until the worker's next.
+  /// The outputs of as many passes from `first` on as the plan takes at once. They stay valid until the worker's next
+  /// pass.
   const T* pass(int worker, Index first, bool rounds_convolutions = false) {
     if (stop_.stop_requested()) fail<Cancelled>("the prediction was cancelled");
     Draws draws = draws_;
@@ -49,11 +50,11 @@ class GroupRuns {
     return (rounds_convolutions ? rounded_ : exact_)[worker].pass(draws).data();
   }
 
-  /// Those of the worker's last pass with convolutions in 8 bits: see `RunState::steps`.
+  /// The quantisation steps of the worker's last 8-bit pass: see `RunState::steps`.
   const std::vector<T>& steps(int worker) { return rounded_[worker].state().steps; }
   RunState<T, B>& state(int worker) { return exact_[worker].state(); }
 
-  /// From now on, linear layers round their deviation from these, or are exact if there are none.
+  /// Makes linear layers round their deviation from these anchors. With null, they run in fp32.
   void use(Anchors<T>* anchors) {
     for (Run<T, B>& run : exact_) run.state().anchors = anchors;
   }

@@ -11,8 +11,8 @@
 
 namespace mcdrop {
 
-/// Each pass is an exact Bernoulli draw under either. Orthogonal passes are chosen together, and so need fewer for the
-/// same precision; independent ones are the published scheme.
+/// How the passes' masks are drawn. Either way, each pass is an exact Bernoulli draw. Orthogonal masks are chosen
+/// together, and reach the same precision in fewer passes; independent ones are the published scheme.
 enum class Masks { orthogonal, independent };
 
 /// What turns logits into probabilities. Under `softmax` each position has one class, and a single channel stands for
@@ -30,7 +30,7 @@ struct PredictOptions {
   std::stop_token stop{};  ///< On request, from any thread, the prediction ends its pass and throws `Cancelled`.
   /// A rate for each dropout layer, in the order of their calls. These override `dropout` and the layers' own.
   std::vector<double> rates{};
-  /// Only the last so many dropout layers are on. What comes before them runs once for all passes.
+  /// Turns on only this many dropout layers, counted from the end. What comes before them runs once for all passes.
   std::optional<Index> last_layers{};
   Precision precision = Precision::automatic;  ///< The other choice is `fp32`.
   /// A size for each spatial axis. If it is given, the network sees sliding windows, whose outputs are blended.
@@ -47,7 +47,7 @@ struct PredictOptions {
   std::optional<double> until{};
   /// Without standard errors, orthogonal passes come in longer blocks, which give a more precise variance.
   bool standard_error = true;
-  bool share_masks = true;         ///< If not, each example has masks of its own, by its number among the inputs.
+  bool share_masks = true;         ///< If false, each example has its own masks, keyed by its number.
   Index first_example = 0;         ///< The number of the first input, for a data set that comes in batches.
   std::vector<double> overlaps{};  ///< One for each size of `window`, in place of `overlap`.
   /// A factor on the odds of each layer's own rate, and for `classify` a divisor of the logits. `calibrate` fits both.

@@ -55,8 +55,9 @@ struct Outcome {
   Index example, place;  ///< `place` is its number within its example.
   double error;          ///< The truth less the mean, or 1 for a wrong class and 0 for the right one.
   double uncertainty;    ///< The variance of the prediction, or its predictive entropy.
-  /// The rest is for classes: the probability of the true class and of the most probable one, the Brier score, the
-  /// probability of the classes that rank above the true one, and the true one's conformal score if it has one.
+  /// The remaining fields apply only to classes. They are the probabilities of the true class and of the most probable
+  /// one, the Brier score, the total probability of the classes that rank above the true one, and the true class's
+  /// conformal score if it has one.
   double of_truth = 0, of_choice = 0, brier = 0, ranked_above = 0;
   std::optional<double> conformal{};
 };
@@ -68,12 +69,13 @@ struct Outcomes {
   std::vector<std::vector<double>> volume_errors{};  ///< For each class and example, in units of the error's scale.
   Shape output{};                                    ///< The shape of the last prediction.
   Index axis = 1;
-  SharedCalibration calibration{};  ///< That of the predictions.
+  SharedCalibration calibration{};  ///< The calibration that the predictions used.
 };
 
 namespace detail {
 
-/// Up to `most` of an example's positions, spread evenly by the golden ratio so that no stride of an image shows.
+/// Up to `most` of an example's positions, spread evenly by the golden ratio so that they do not line up with an
+/// image's rows.
 inline std::vector<Index> some_positions(Index count, Index most) {
   std::vector<Index> places(std::min(count, most));
   for (Index i = 0; i < std::ssize(places); ++i) {

@@ -2,8 +2,8 @@
 
 // The mean and the variance of a group's passes, and the Monte Carlo error of that mean.
 //
-// Orthogonal passes are not independent, so their spread over the root of their number overstates that error about
-// twofold. But their blocks are independent, and the spread of the blocks' means gives it honestly.
+// Orthogonal passes are not independent, so SD / sqrt(passes) overstates that error about twofold. But their blocks are
+// independent, so the spread of the blocks' means estimates it without bias.
 
 #include <algorithm>
 #include <cmath>
@@ -20,31 +20,31 @@ namespace mcdrop {
 /// How a prediction's passes are arranged.
 struct PassDesign {
   Index passes;
-  Index block = 1;       ///< So many consecutive passes are chosen together. At 1 they are all independent.
-  double imbalance = 1;  ///< The degrees of freedom that the mean takes, if there are no blocks to measure that by.
+  Index block = 1;       ///< How many consecutive passes are chosen together. 1 means independent.
+  double imbalance = 1;  ///< See `OrthogonalMasks::imbalance`. Used only when there are no blocks.
   bool measures_error = true;
 
   bool has_blocks() const { return measures_error && block > 1; }
 
-  /// What turns the squared deviations of the whole blocks' means, each times its length, into the squared error of the
-  /// mean of so many passes.
+  /// The factor from the sum of (block length) * (block mean - overall mean)^2 to the squared standard error of the
+  /// mean of `so_far` passes.
   double error_factor(Index so_far) const {
     const auto all = static_cast<double>(so_far), rest = static_cast<double>(so_far > block ? so_far % block : 0),
                whole = all - rest;
     return (whole - rest) / (all * whole * static_cast<double>(std::max<Index>(so_far / block - 1, 1)));
   }
 
-  /// The weight that a last, shorter block has in that sum. Being less well balanced, it errs by more than its length
-  /// says.
+  /// The weight of a last, shorter block in that sum. Such a block is less well balanced, so its error is larger than
+  /// its length suggests.
   double weight_of_rest() const {
     return std::pow(static_cast<double>(passes % block) / static_cast<double>(passes), 2) / error_factor(passes);
   }
 };
 
-/// Some of the elements of every pass, summed up on the host.
+/// The moments over the passes for a range of elements, on the host.
 class PassSummary {
  public:
-  /// `squares` and `between` sum the squared deviations from the mean of the passes, and of their blocks.
+  /// `squares` sums the squared deviations of the passes from the mean, and `between` those of the blocks' means.
   PassSummary(const PassDesign& design, Index passes, std::span<const double> means, std::span<const double> squares,
               std::span<const double> between)
       : design_(design),
@@ -57,7 +57,8 @@ class PassSummary {
   Index passes() const { return passes_; }
   double mean(Index i) const { return means_[i]; }
 
-  /// The squared deviations fall short by just the error of the mean, so this is unbiased at any rates.
+  /// The mean squared deviation underestimates the variance by the squared error of the mean. Adding that back makes it
+  /// unbiased at any rates.
   double variance(Index i) const {
     const auto count = static_cast<double>(passes_);
     if (passes_ < 2) return squares_[i];
@@ -70,8 +71,8 @@ class PassSummary {
             between_.subspan(first, count)};
   }
 
-  /// take(i, the standard error of mean i), for each i for which `counts` holds. A few blocks give a noisy error, so
-  /// each is drawn towards what its variance suggests, by the mean ratio of the two (Smyth 2004).
+  /// Calls take(i, the standard error of mean i) for each i for which counts(i) holds. A few blocks give a noisy
+  /// estimate, so each is shrunk towards its element's variance times the mean ratio of error to variance (Smyth 2004).
   template <class Counts, class Take>
   void standard_errors(Counts counts, Take take) const {
     constexpr double pooled_freedom = 2;
@@ -79,7 +80,7 @@ class PassSummary {
     double ratios = 0, weights = 0;
     for (Index i = 0; design_.has_blocks() && i < size; ++i) {
       if (!counts(i) || !(squares_[i] > 0 && std::isfinite(squares_[i]))) continue;
-      const double weight = std::sqrt(squares_[i]);  // The many numbers that hardly vary are not to decide.
+      const double weight = std::sqrt(squares_[i]);  // Keeps near-constant elements from dominating.
       ratios += squared_error(i) / weight, weights += weight;
     }
     const double pooled = weights > 0 ? pooled_freedom / (pooled_freedom + freedom()) : 0,
@@ -101,7 +102,7 @@ class PassSummary {
   double error_factor_;
 };
 
-/// Each worker gathers moments for itself. Memory does not grow with the number of passes.
+/// Accumulates the moments of the passes, separately for each worker. Memory does not grow with the number of passes.
 template <class B>
 class PassMoments {
  public:

@@ -33,7 +33,7 @@ class PassRunner {
     choose_design();
     workers_ = static_cast<int>(std::min<Index>(B::threads(), round_));
     rounds_ = what_to_round(*single_, options);
-    // A convolution's rounding would magnify any trace that other examples left on its input, so it takes one at a
+    // Rounding would magnify last-bit differences that depend on the batch, so 8-bit convolutions take one example at a
     // time.
     if (rounds_ != Rounds::convolutions) choose_batch(examples);
     if (std::ssize(*workspaces_) <= workers_) workspaces_->resize(workers_ + 1);
@@ -47,8 +47,9 @@ class PassRunner {
 
   const PassDesign& design() const { return design_; }
 
-  /// Runs up to so many passes of the examples of one draw, whose `inputs` lie on the host, and gives their precision.
-  /// `goes_on`, if there is one, is asked at the end, and under `until` also whenever the passes so far could suffice.
+  /// Runs up to `passes` passes on one group, whose `inputs` lie on the host, and returns the precision that they ran
+  /// in. `goes_on`, if given, is called after the last pass, and under `until` also after each round; false stops the
+  /// run.
   Precision run(const std::vector<std::span<const T>>& inputs, Draws draws, Index passes, const Receive& receive,
                 const std::function<bool(Index passes)>& goes_on) {
     draws.orthogonal = orthogonal_ ? &*orthogonal_ : nullptr;
@@ -85,7 +86,7 @@ class PassRunner {
   }
 
  private:
-  /// Under `until`, passes run in rounds of at most so many. The first few are needed for any standard error at all.
+  /// Under `until`, passes run in rounds of at most `longest_round`. A standard error needs `least_rounds` of them.
   static constexpr Index longest_round = 12, least_rounds = 3;
 
   void run_passes(GroupRuns<T, B>& runs, Index begin, Index end, const RoundingVerdict<T>& verdict,
@@ -106,7 +107,8 @@ class PassRunner {
     });
   }
 
-  /// Anchors need every row of a pass to belong to one example, as it does where each has masks of its own.
+  /// Whether the plan applies masks example by example. Anchors need that too, since no row may then be shared by
+  /// examples.
   bool keeps_masks_apart() const { return !options_.share_masks || rounds_ == Rounds::deviations; }
 
   Call planned_for(Index examples, Index passes) const {
@@ -158,7 +160,7 @@ class PassRunner {
   Call single_;
   std::optional<OrthogonalMasks> orthogonal_;
   PassDesign design_{};
-  Index round_ = 1;  // So many passes run before it is asked whether more are needed.
+  Index round_ = 1;  // The passes between two checks of `until`.
   BatchSize batch_;
   int workers_ = 1;
   Rounds rounds_ = Rounds::nothing;

@@ -31,8 +31,8 @@ struct BatchSize {
 struct PlanRequest {
   Named<TensorType> inputs;  ///< For one example.
   Pass pass{};
-  std::string output{};        ///< The one to compute. An empty name stands for the first.
-  std::string log_variance{};  ///< If this names an output too, its exponential follows along the channels.
+  std::string output{};        ///< The output to compute. Empty means the first.
+  std::string log_variance{};  ///< If set, this output's exponential is appended along the channels.
   bool closed_form = false;    ///< The last dropout is to be taken in closed form, if it can be.
   BatchSize batch{};
 
@@ -42,10 +42,10 @@ struct PlanRequest {
 /// A network's call on one example, with only the output that was asked for.
 template <class T, class B>
 struct TracedCall {
-  std::shared_ptr<const Graph<T, B>> graph;  ///< It is lowered.
+  std::shared_ptr<const Graph<T, B>> graph;  ///< The lowered graph.
   bool closed_form = false;  ///< The output holds the mean and then the variance over the last dropout, as channels.
-  ClassScores classes;       ///< What the output would be as the scores of classes.
-  Shape own_shape;           ///< That of the output as the network gives it, with no variance among its channels.
+  ClassScores classes;       ///< How `classify` is to read the output.
+  Shape own_shape;           ///< The network's own output shape, without an appended variance.
 
   TracedCall(const auto& network, const PlanRequest& request, KeptWeights& kept) {
     Graph<T, B> whole;
@@ -95,7 +95,8 @@ struct PlannedCall : TracedCall<T, B> {
   }
 
  private:
-  /// Under one draw, a dropout of what the examples share, such as a weight, is shared too.
+  /// The graph for the batch. Under one draw, dropout on a tensor that the examples share, such as a weight, runs only
+  /// once.
   Graph<T, B> stacked() const {
     const auto [examples, passes, own_masks] = request.batch;
     return stack(stack(*this->graph, examples, {.inputs = true, .masks = passes > 1 || own_masks}), passes,

@@ -1,7 +1,7 @@
 #pragma once
 
-// The first passes of a group, which find out whether 8 bits will do for it. Convolutions round their whole input, and
-// linear layers only its deviation from the first pass.
+// The first passes of a group, which decide whether 8 bits are accurate enough for it. Convolutions round their whole
+// input, and linear layers only its deviation from the first pass.
 
 #include <algorithm>
 #include <atomic>
@@ -12,7 +12,8 @@
 
 namespace mcdrop {
 
-/// The outputs of the first passes, so that they need not run again. One that must is empty.
+/// The outputs of the trial's passes, kept so that they need not run again. An empty tensor marks a pass that must be
+/// rerun.
 template <class T>
 using FinishedPasses = std::vector<Tensor<T>>;
 
@@ -27,7 +28,7 @@ std::vector<const T*> arrays_of(std::span<const Tensor<T>> passes, Index first =
 
 }  // namespace detail
 
-/// For a group of one example.
+/// Tries 8-bit convolutions on a group of one example.
 template <class T, class B>
 RoundingVerdict<T> try_rounded_convolutions(GroupRuns<T, B>& runs, Index passes, FinishedPasses<T>& done) {
   const Shape& shape = runs.planned().output_shape();

@@ -16,7 +16,8 @@ using SampleObserver = std::function<void(Index example, Index pass, std::span<c
 
 namespace detail {
 
-/// The closed form of the last dropout, and a predicted noise level, each add a variance to an output's channels.
+/// `predict` without windows. With the last dropout in closed form, or with `log_variance`, the second half of each
+/// pass's channels holds a variance to add.
 template <class T, class B>
 Prediction<T> predict_whole(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options,
                             const WindowPlace& place, const SampleObserver<T>& observe) {

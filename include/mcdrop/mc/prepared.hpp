@@ -39,7 +39,7 @@ class PreparedNetwork {
   const SharedCalibration& calibration() const { return calibration_; }
   void set_calibration(SharedCalibration calibration) { calibration_ = std::move(calibration); }
 
-  /// One of the last few plans, or else a new one.
+  /// The plan for a request, from a cache of the eight most recently used.
   Call planned(const PlanRequest& request) const {
     const std::scoped_lock lock(state_->mutex);
     return kept_or_new(request);
@@ -78,7 +78,7 @@ class PreparedNetwork {
     } else {
       PlanRequest single = request;
       single.batch = {};
-      // Only the plan for one example traces the network. Those for batches are made of it.
+      // Only the plan for one example traces the network. Plans for batches reuse its graph.
       using Traced = TracedCall<T, B>;
       const Traced traced =
           request == single ? Traced(state_->function, request, state_->weights) : Traced(*kept_or_new(single));
@@ -112,7 +112,7 @@ PlanRequest request_for(const PreparedNetwork<T, B>& net, const Named<TensorType
 
 namespace detail {
 
-/// `holder` points to the network.
+/// Prepares the network that `holder`, a raw or shared pointer, points to.
 template <class Holder>
 auto prepare_held(const Holder& holder) {
   using V = VarOf<std::remove_cvref_t<decltype(*holder)>>;
@@ -126,7 +126,7 @@ auto prepare_held(const Holder& holder) {
   });
 }
 
-/// A prepared network as it is. Any other is prepared for as long as the result lives.
+/// Returns a prepared network unchanged. Any other is wrapped without a copy, and must outlive the result.
 template <Network Net>
 auto prepared(const Net& net) {
   using Prepared = PreparedNetwork<ScalarOf<Net>, BackendOf<Net>>;
@@ -139,7 +139,8 @@ auto prepared(const Net& net) {
 
 }  // namespace detail
 
-/// For an application that predicts again and again. It takes a network of its own, whose weights stay as they are.
+/// Keeps a network's plans and buffers, for an application that predicts many times. It holds its own copy of the
+/// network, which later training does not change.
 template <Network Net>
 PreparedNetwork<ScalarOf<Net>, BackendOf<Net>> prepare(Net net) {
   return detail::prepare_held(std::make_shared<const Net>(std::move(net)));

@@ -17,7 +17,7 @@ struct Prediction {
   Tensor<T> variance;                     ///< The variance of one pass, not that of the mean.
   Precision precision = Precision::fp32;  ///< What the passes ran in: `int8` if those of any example did.
   Tensor<T> standard_error{};             ///< The Monte Carlo error of `mean`: how far it would move with the seed.
-  std::vector<Index> passes{};            ///< How many ran for each example.
+  std::vector<Index> passes{};            ///< The number of passes that ran for each example.
   /// With `log_variance`, the two parts of `variance` (Kendall and Gal 2017): the passes' own, and the data's noise.
   Tensor<T> epistemic{}, aleatoric{};
   SharedCalibration calibration{};
@@ -43,16 +43,16 @@ struct Classification {
   Tensor<T> volumes{};
   Precision precision = Precision::fp32;
   Tensor<T> standard_error{};   ///< The Monte Carlo error of `probabilities`.
-  std::vector<Index> passes{};  ///< How many ran for each example. The volumes of any later ones are NaN.
+  std::vector<Index> passes{};  ///< The passes that ran for each example. The volumes of later ones are NaN.
   Tensor<T> votes{};  ///< The share of the passes that give each position to each class. Empty without spatial axes.
   Tensor<T> agreement{};  ///< (examples, classes): the Dice overlap of two passes. It is NaN if no pass has the class.
   Tensor<T> quality{};  ///< For each example, the mean agreement of the classes that occur, other than the background.
-  Index axis = 1;       ///< That of the classes.
+  Index axis = 1;       ///< The axis of the classes.
   Activation activation = Activation::softmax;
   SharedCalibration calibration{};
 
-  /// 1 for each class in a set that holds the true one with this probability, and 0 for the others.
-  /// This and the next throw unless the network is calibrated.
+  /// 1 for each class in a set that holds the true one with this probability, and 0 for the others. This and
+  /// `volume_interval` throw unless the network is calibrated.
   Tensor<T> sets(double level) const { return expect_calibration(calibration, true).sets(probabilities, level); }
   /// Bounds of shape (examples, classes) that hold each true volume with this probability.
   Interval<T> volume_interval(double level) const {
@@ -63,7 +63,7 @@ struct Classification {
                                             &Classification::expected_entropy, &Classification::mutual_information};
 };
 
-/// A result of which a structured binding takes only some members, so that it may gain others.
+/// A result whose structured binding takes only its `bound_members`, so that adding a member breaks no caller.
 template <class Result>
 concept PartlyBound = requires { std::remove_cvref_t<Result>::bound_members; };
 

@@ -17,14 +17,16 @@ namespace mcdrop {
 template <class T>
 struct RoundingVerdict {
   Precision precision;
-  /// For each convolution in 8 bits, the coarsest step between its input's levels that the check vouches for.
+  /// For each 8-bit convolution, the largest quantisation step of its input that the check still covers.
   std::vector<T> step_limits{};
 
-  /// A mask may keep an outlying channel that the checked pass dropped. Such a pass has to run again, in fp32.
+  /// Whether a later pass's steps are within the limits. Its mask may keep an outlying channel that the checked pass
+  /// dropped, and the pass must then run again in fp32.
   bool covers(std::span<const T> steps) const { return std::ranges::equal(steps, step_limits, std::less_equal()); }
 };
 
-/// The first passes are run in both precisions, which gives the error, and more in one, which give the spread.
+/// Compares the error of 8 bits with the spread of the passes. The error comes from the first passes, which run in both
+/// precisions, and the spread from further passes in one precision.
 template <class T>
 class RoundingCheck {
  public:
@@ -45,11 +47,11 @@ class RoundingCheck {
     return {{1, halves, size / width, width}, closed_form};
   }
 
-  /// Rounding deviations leaves little bias, so there one pass in both precisions is enough, whatever the output's
-  /// size.
+  /// How many 8-bit passes the check of deviations takes for the spread. Rounding deviations leaves little bias, so
+  /// only the first of them is compared with fp32.
   Index probes_of_deviations() const { return plane_ < 64 ? 7 : 4; }
 
-  /// `exact` is the first of the `rounded` passes in fp32.
+  /// Whether rounding deviations is accurate enough. `exact` is the fp32 output of the first of the `rounded` passes.
   bool hides_deviations(const T* exact, Passes rounded) const {
     const Places places = places_of({&exact, 1}, rounded, rounded, 0);
     return std::sqrt(squared_error(places)) < tolerance_of_deviations && !has_coarse_region(places);
@@ -62,13 +64,13 @@ class RoundingCheck {
 
   /// A small plane needs many passes to know its spread, and several in both precisions, since the error of one could
   /// be small by luck. Dropout of elements gives the total of a large plane so little spread that 8 bits most often
-  /// fail, so there the passes for the spread are in fp32, and are not lost.
+  /// fail, so there the passes for the spread run in fp32, which makes them usable either way.
   Trial trial(Index passes, bool drops_channels) const {
     if (plane_ < stretch) return {4, std::min(passes, std::clamp<Index>(stretch / plane_, 4, 32))};
     return drops_channels ? Trial{1, 4} : Trial{4, 1};
   }
 
-  /// `steps` are those of the first of the `rounded` passes.
+  /// Decides the precision of convolutions. `steps` are the quantisation steps in the first of the `rounded` passes.
   RoundingVerdict<T> verdict(Passes exact, Passes rounded, std::vector<T> steps) const {
     const Passes spread = exact.size() > rounded.size() ? exact : rounded;
     exact = exact.first(std::min(exact.size(), rounded.size()));
@@ -88,9 +90,9 @@ class RoundingCheck {
   }
 
  private:
-  // These are shares of the passes' SD.
+  // The tolerances are in units of the passes' SD.
   static constexpr double tolerance = 0.1, tolerance_of_a_channel = 0.4, tolerance_of_deviations = 0.15;
-  static constexpr double worst = 2;  // Caps each stretch's error, so that a few with no spread at all do not decide.
+  static constexpr double worst = 2;  // Caps each stretch's error at 2 SD, so that a few without spread do not decide.
   static constexpr Index stretch = 1024, tile = 8;
 
   using Plane = Eigen::Array<T, Eigen::Dynamic, 1>;
@@ -131,9 +133,8 @@ class RoundingCheck {
     return ratios / static_cast<double>(plane_);
   }
 
-  /// Whether the places' errors, each in units of its own SD and capped at 1, are large in one tile of the plane, or in
-  /// the whole of it wherever they lie. The limits on their mean squares allow for SDs that are known from only four
-  /// passes.
+  /// Whether the mean squared error is too large in any tile, or over the whole plane. Each place's error is in units
+  /// of its own SD, and capped at 1. The limits allow for SDs that are estimated from only four passes.
   bool has_coarse_region(const Places& places) const {
     constexpr double limit_of_plane = 0.045, limit_of_tile = 0.15;
     const Index rows = plane_ / width_, height = std::min(tile, rows), length = std::min(tile * tile / height, width_);

@@ -33,9 +33,9 @@ Samples<T> sample_whole(const PreparedNetwork<T, B>& net, const Inputs<T>& input
   return {std::move(result), sampler.precision()};
 }
 
-/// Where windows have noise of their own, blending would shrink it. So only their means are blended, and each position
-/// takes its deviations from one window. Independent masks stay as published: one mask for all windows, and all
-/// blended.
+/// `sample` in sliding windows. If each window drops its own elements, blending passes would shrink their noise. So
+/// only the means are blended, and each position takes its deviations from one window. With independent masks, all
+/// windows share one mask and whole passes are blended, as is usual in PyTorch.
 template <class T, class B>
 Samples<T> sample_in_windows(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs, const PredictOptions& options) {
   Windowed<T, B> windowed(net, inputs, options);

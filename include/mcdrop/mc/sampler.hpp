@@ -12,8 +12,8 @@ namespace mcdrop {
 
 /// Where in an image the inputs lie, if they are one of its windows.
 struct WindowPlace {
-  Index number = 0;               ///< Each number has dropout of elements of its own.
-  std::span<const char> owned{};  ///< For each position, whether it counts for this window. All do if this is empty.
+  Index number = 0;               ///< The window's number, which keys its masks of elements.
+  std::span<const char> owned{};  ///< For each position, whether it counts for this window. Empty means all.
 };
 
 /// Gives the output of every pass for every example, a group of examples at a time.
@@ -56,7 +56,7 @@ class Sampler {
     if (!wants_each_pass) design_ = {.passes = 1};
   }
 
-  /// visit(group) for each group in turn. It is to call `run` or `summarise`.
+  /// visit(group) for each group in turn. It must call `run` or `summarise`.
   template <class Visit>
   void for_each_group(Visit visit) {
     const Index examples = inputs_.examples();
@@ -83,9 +83,10 @@ class Sampler {
     if (used != Precision::fp32) precision_ = used;
   }
 
-  /// The moments of measure(worker, pass, outputs, add), which is to call add(`size` numbers for each example).
-  /// finish(example, summary) gets each example's after the last pass. With `until`, it gets them as soon as the
-  /// standard errors of the numbers for which `counts` holds are that small, whatever the rest of the group needs.
+  /// Runs the group's passes and accumulates their moments. measure(worker, pass, outputs, add) must call add with
+  /// `size` numbers for each example. finish(example, summary) gets an example's moments after the last pass. With
+  /// `until`, it gets them as soon as the standard errors that `counts` selects are small enough, even if the rest of
+  /// the group goes on.
   template <class Measure, class Counts, class Finish>
   void summarise(const Group& group, Index size, Measure measure, Counts counts, Finish finish) {
     PassMoments<B> moments(design_, runner_.workers(), group.count * size);

@@ -12,7 +12,7 @@
 
 namespace mcdrop {
 
-/// Each is a mean over positions. What does not apply to real targets is NaN.
+/// The scores are means over positions. Those that do not apply to real targets are NaN.
 struct Scores {
   double error = 0;     ///< The share of wrong classes, or the root of the mean squared error.
   double nll = 0;       ///< The negative log-likelihood in nats. For real targets it is a Gaussian's.
@@ -30,8 +30,8 @@ struct Scores {
 
 namespace detail {
 
-/// Without a calibration, the spread is taken at its word: as a Gaussian's SD, or as the most probable classes that
-/// together reach the level.
+/// How often the intervals or sets at `level` hold the truth. Without a calibration, an interval is a Gaussian's with
+/// the passes' SD, and a set holds the most probable classes whose probabilities add up to the level.
 inline double coverage_of(const Outcomes& outcomes, bool of_classes, double level) {
   const Calibration* calibration = outcomes.calibration.get();
   const double bound = calibration ? calibration->scores.bound(level) : 0;
@@ -109,8 +109,8 @@ inline void score_ranking(std::vector<Outcome> positions, bool of_classes, Score
 
 }  // namespace detail
 
-/// For a network or an ensemble. `level` is that of `Scores::coverage`. Of an example with more than 4,096 positions,
-/// so many are scored.
+/// Scores a network or an ensemble. `level` applies to `Scores::coverage`. At most 4,096 positions of each example are
+/// scored.
 template <class Nets>
 Scores score(const Nets& nets, const LabelledBatches<detail::ScalarOfAny<Nets>>& batches,
              const PredictOptions& options = {}, double level = 0.9, std::optional<Activation> activation = {}) {

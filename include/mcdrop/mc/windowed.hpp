@@ -44,12 +44,11 @@ class Windowed {
     }
   }
 
-  /// Whether the windows' noise is their own. Dropped channels are the same in all windows, and dropped elements are
-  /// not.
+  /// Whether the windows' noise is independent. Windows drop the same channels, but different elements.
   bool drops_elements() const { return drops_elements_; }
   bool gives_probabilities() const { return gives_probabilities_; }
 
-  /// visit(window) for each window of each example. It is to call `blend`.
+  /// visit(window) for each window of each example. It must call `blend`.
   template <class Visit>
   void for_each(Visit visit) {
     const Index examples = inputs_.examples(), count = windows_.count();
@@ -81,7 +80,8 @@ class Windowed {
     }
   }
 
-  /// After all windows, `normalise` makes their weighted mean of this.
+  /// Adds a window's results to `whole` with Gaussian weights. After the last window, `normalise` divides by the
+  /// weights' sum.
   void blend(const Window& window, const Tensor<T>& part, Tensor<T>& whole) const {
     add(window, part, whole,
         [weights = windows_.weights()](T value, Index position) { return weights[position] * value; });
@@ -93,7 +93,7 @@ class Windowed {
     }
   }
 
-  /// The same two for standard errors, which add as squares where the windows' noise is independent.
+  /// `blend` and `normalise` for standard errors, which add as squares where the windows' noise is independent.
   void blend_errors(const Window& window, const Tensor<T>& part, Tensor<T>& whole) const {
     if (!drops_elements_) return blend(window, part, whole);
     add(window, part, whole, [weights = windows_.weights()](T error, Index position) {

@@ -26,7 +26,7 @@ inline void validate(const ResNetOptions& options) {
 }
 
 /// A 1-D residual network (He et al. 2016) from (batch, inputs, length) to (batch, outputs), with dropout after every
-/// activation. The head is dense and not pooled, since where a feature lies in a signal is what it means.
+/// activation. The head is dense and not pooled, since a feature's position in a spectrum carries its meaning.
 template <std::floating_point T = float, class B = Cpu>
 class ResNet {
  public:

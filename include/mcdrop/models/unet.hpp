@@ -9,7 +9,7 @@
 
 namespace mcdrop {
 
-/// fastMRI has had two U-Nets, which are named here for how they go up.
+/// fastMRI has had two U-Nets, which are named here for how they upsample.
 enum class UNetKind {
   interpolating,  ///< Zbontar et al. 2018: ReLU, max pooling, linear interpolation.
   transposing,    ///< The later `Unet`: leaky ReLU, average pooling, a wider bottom, transposed convolutions.
@@ -113,7 +113,7 @@ inline std::string unet_level_key(Index level) { return text("down_sample_layers
 
 }  // namespace detail
 
-/// What stands before a U-Net's keys in an archive, such as Lightning's "unet.". Throws unless it holds one U-Net.
+/// The prefix of a U-Net's keys in an archive, such as Lightning's "unet.". Throws unless it holds one U-Net.
 inline std::string unet_prefix(const Archive& archive) {
   const std::string key = detail::unet_level_key(0);
   const auto found = prefixes_of(archive, key);

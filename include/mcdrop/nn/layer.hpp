@@ -111,7 +111,7 @@ void for_each_tensor(L& layer, Visit&& visit, const std::string& key = "") {
   }
 }
 
-/// The same for the tensors of one type. A network on a GPU may also list fixed tensors that stay on the host.
+/// `for_each_tensor` for the tensors of one type. A network on a GPU may also list fixed tensors that stay on the host.
 template <class Wanted, class L, class Visit>
 void for_each_tensor_of(L& layer, Visit visit) {
   for_each_tensor(layer, [&]<class Found>(const std::string& key, Found& tensor) {

@@ -68,7 +68,8 @@ struct LayerNorm {
   }
 };
 
-/// It never changes itself: in training it reports the batch's statistics, and the trainer blends them in.
+/// Batch norm. The layer never changes itself: in training it reports the batch's statistics, and the trainer blends
+/// them in.
 template <std::floating_point T = float, class B = Cpu>
 struct BatchNorm {
   TensorOn<T, B> weight, bias, running_mean, running_var;

@@ -53,7 +53,7 @@ struct Softmax {
   auto operator()(const Variable auto& x) const { return softmax(x, axis); }
 };
 
-/// It is on in every pass, in prediction too, unless the pass sets the rate to 0.
+/// Dropout. It is on in every pass, in prediction too, unless the pass sets the rate to 0.
 template <Units units>
 struct DropoutOf {
   double rate = 0.5;

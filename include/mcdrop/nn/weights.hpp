@@ -13,7 +13,7 @@
 
 namespace mcdrop {
 
-/// The numbers that a network holds, with batch norm's running statistics.
+/// How many numbers a network holds, including batch norm's running statistics.
 Index parameter_count(const auto& net) {
   Index count = 0;
   for_each_tensor(net, [&](const std::string&, const auto& tensor) { count += tensor.size(); });

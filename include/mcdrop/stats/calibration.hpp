@@ -33,7 +33,7 @@ inline double conformal_quantile(Eigen::ArrayXd scores, double level) {
   return scores[rank - 1];
 }
 
-/// By what to multiply stated SDs, so that estimate ± that holds the truth with the probability `level`.
+/// The factor k for which estimate ± k SD holds the truth with the probability `level`.
 inline double conformal_scale(const Eigen::ArrayXd& errors, const Eigen::ArrayXd& sds, double level) {
   if (errors.size() != sds.size()) {
     fail<ShapeError>("conformal scale: expected ", errors.size(), " SDs, one per error, got ", sds.size());
@@ -100,7 +100,7 @@ struct Agreement {
   double per_spectrum = 0, binned = 0;
 };
 
-/// Both have a row per example and a column per quantity. The bins are tenths of the uncertainty.
+/// Both matrices have a row per example and a column per quantity. The bins are tenths of the uncertainty.
 inline Agreement agreement(const Eigen::MatrixXd& uncertainties, const Eigen::MatrixXd& errors) {
   Agreement mean;
   for (Index k = 0; k < errors.cols(); ++k) {

@@ -30,7 +30,7 @@ T entropy_term(T p) {
   return p <= 0 ? T(0) : -p * std::log(p);
 }
 
-/// In nats.
+/// The entropy of the classes at each position, in nats.
 template <class T>
 Tensor<T> class_entropy(const Tensor<T>& probabilities) {
   return sum_channels(probabilities, [](T p) { return entropy_term(p); });

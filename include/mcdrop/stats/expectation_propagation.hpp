@@ -24,7 +24,8 @@ struct UniformMixture {
 
   /// The mass and the moments of this density times a normal one.
   Product times_normal(double mean, double sd) const {
-    // Far outside, the mass would underflow. The normal is brought nearer, and the cost of that is added back.
+    // Far outside the mixture, the mass would underflow. So the normal is moved nearer, and the log-mass is corrected
+    // for the move.
     constexpr double reach = 6;
     const double near = std::clamp(mean, std::ranges::min(components, {}, &Component::low).low - reach * sd,
                                    std::ranges::max(components, {}, &Component::high).high + reach * sd);

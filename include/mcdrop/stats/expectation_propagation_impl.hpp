@@ -11,7 +11,8 @@ MCDROP_DEFINITION Propagated propagate_expectations(const GaussianLikelihood& li
                                                     const std::vector<UniformMixture>& priors, int sweeps) {
   const Index size = likelihood.information.size();
   if (std::ssize(priors) != size) fail<ShapeError>("expected ", size, " priors, one per variable, got ", priors.size());
-  Eigen::VectorXd information = Eigen::VectorXd::Zero(size), precision = information;  // Those of the Gaussian factors.
+  // The Gaussian factors' parameters.
+  Eigen::VectorXd information = Eigen::VectorXd::Zero(size), precision = information;
   Gaussian q = likelihood.peak();
   const auto cavity = [&](Index k) {
     const double variance = 1 / (1 / q.covariance(k, k) - precision[k]);

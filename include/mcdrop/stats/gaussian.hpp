@@ -22,7 +22,7 @@ struct Gaussian {
     return {product(weights, mean), product(product(weights, covariance), weights.transpose())};
   }
 
-  /// To first order, the distribution of the variable over its element `k`.
+  /// To first order, the distribution of the variable divided by its element `k`.
   Gaussian over(Index k) const {
     Eigen::MatrixXd slopes = Eigen::MatrixXd::Identity(mean.size(), mean.size());
     slopes.col(k) -= mean / mean[k];

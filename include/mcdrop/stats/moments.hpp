@@ -20,8 +20,8 @@ class Moments {
     B::apply(mean_.size(), elementwise::Welford{1.0 / count_}, mean_.data(), squares_.data(), sample);
   }
 
-  /// Adds `count` samples as if each were their mean, given their sums. A `weight` replaces the one that
-  /// their squared distance from the mean so far would have.
+  /// Adds `count` samples as if each were their mean, given their sums. If `weight` is given, it replaces Chan's factor
+  /// on their mean's squared distance from the running mean.
   void add_mean_of(const double* sums, Index count, std::optional<double> weight = {}) {
     const double share = static_cast<double>(count) / static_cast<double>(count_ + count);
     B::apply(mean_.size(), elementwise::MergeMean{1.0 / count, share, weight.value_or(count_ * share)}, mean_.data(),

@@ -18,7 +18,8 @@ struct PrincipalComponents {
 /// The `rank` directions in which the columns of `draws` are largest. They are not centred first.
 PrincipalComponents principal_components(const Eigen::MatrixXd& draws, Index rank);
 
-/// Nearly the same, and much sooner, where the variances fall steeply: by subspace iteration from evenly spaced draws.
+/// A fast approximation of `principal_components`, for variances that fall steeply. It uses subspace iteration from
+/// evenly spaced draws.
 PrincipalComponents leading_components(const Eigen::MatrixXd& draws, Index rank);
 
 }  // namespace mcdrop

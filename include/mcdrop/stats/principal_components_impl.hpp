@@ -24,7 +24,7 @@ MCDROP_DEFINITION PrincipalComponents leading_components(const Eigen::MatrixXd& 
         return span.col(j).norm();
       };
       // Gram-Schmidt is exact to rounding when done twice, unless the column depends on the earlier ones. The second
-      // time then shrinks it too, and an axis takes its place.
+      // time then shrinks it too, and it is replaced by a coordinate axis.
       for (Index axis = 0; axis < span.rows(); ++axis) {
         if (const double once = remove_earlier(); remove_earlier() > 1e-4 * once) break;
         span.col(j) = Eigen::VectorXd::Unit(span.rows(), (j + axis) % span.rows());

@@ -20,7 +20,8 @@ class Adam {
  public:
   explicit Adam(const AdamOptions& options = {}) : options_(options) {}
 
-  /// Moves each tensor of the network that has a gradient. One that the network does not list would never learn.
+  /// Updates each tensor that has a gradient. It throws if the network's `visit` omits one, which would never be
+  /// trained.
   void step(auto& net, const Gradients<T>& gradients, double learning_rate) {
     Index listed = 0;
     for_each_tensor(net, [&](const std::string&, const auto& tensor) { listed += gradients.count(tensor.data()); });

@@ -20,7 +20,7 @@ struct CheckpointError : FileError {
   using FileError::FileError;
 };
 
-/// By name, what must be the same for a training to go on from a checkpoint.
+/// The named settings that must be unchanged for a training to resume from a checkpoint.
 using Settings = std::map<std::string, std::string>;
 
 /// What to do about a checkpoint that is there when the training starts.
@@ -32,8 +32,8 @@ struct Checkpoints {
   /// The time between checkpoints. One is also written after each epoch, and on a stop.
   std::chrono::duration<double> interval = std::chrono::minutes(3);
   Settings settings{};  ///< What else must be the same to resume, besides `TrainOptions`: a digest of the data, say.
-  std::function<void(const History&)> saved{};  ///< Called after each is written.
-  Settings later_settings{};  ///< Settings that older checkpoints lack. They are compared only where it has them.
+  std::function<void(const History&)> saved{};  ///< Called after each checkpoint is written.
+  Settings later_settings{};  ///< Settings that older checkpoints lack. They are compared only if it has them.
 };
 
 struct Checkpoint {

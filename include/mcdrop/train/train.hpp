@@ -69,7 +69,7 @@ std::optional<double> validation_loss(auto& trainer, const auto& validation, con
     const auto batch = validation.at(0, i);
     loss.add(trainer.score(batch), count_examples(batch.input));
   }
-  // A stop does not wait for the validation. The run that resumes makes up for it.
+  // A stop does not wait for the validation. The resumed run does it instead.
   if (asked_to_stop(options)) return {};
   return MeanLoss{team.total(loss.sum), team.total(loss.examples)}.value();
 }

@@ -15,7 +15,7 @@
 
 namespace mcdrop {
 
-/// What it takes to learn from one batch after another: the optimiser, the buffers and the position in the masks.
+/// Trains a network one batch at a time. It holds the optimiser, the buffers and the position in the sequence of masks.
 template <Trainable Net, class Loss>
 class Trainer {
   using T = ScalarOf<Net>;
@@ -62,7 +62,7 @@ class Trainer {
   /// The number of examples that the whole team has learnt from. It is also the number of the next draw.
   Index examples_seen() const { return seen_; }
 
-  /// All that the next step depends on. Throws unless it is finite.
+  /// The weights and the optimiser's state, for a checkpoint. Throws unless they are finite.
   Archive state() const {
     Archive archive = mcdrop::state(net_, "network.");
     archive.tensors.merge(mcdrop::state(adam_, "adam.").tensors);

@@ -1,1 +1,1 @@
-"""Records a run of a PyTorch module as a graph. The meaning of every op is in C++, in include/mcdrop/import."""
+"""Records a run of a PyTorch module as a graph, and checks it. The ops are computed in include/mcdrop/import."""

@@ -24,7 +24,7 @@ def _drops(node: Node) -> bool:
 
 
 def add_dropout(nodes: list[Node], rates: AddedRates) -> list[Node]:
-    """The nodes with dropout of elements before layers that read what another has made (Gal and Ghahramani 2016).
+    """The nodes with dropout of elements before layers that read hidden values (Gal and Ghahramani 2016).
 
     A site takes the name of its layer's module. A layer that already reads a dropout gets no second one. A single rate
     is for the last fifth of the layers, and at least three: a deep network does not survive noise in all of them.

@@ -14,7 +14,7 @@ from .sizes import flattened, plain
 
 TABLE = _core.operators()  # For each operator, its arguments and whether it takes complex tensors.
 
-# These give their input's numbers, perhaps in another type.
+# Ops that only copy their input, perhaps into another type.
 COPIES = {
     "alias",
     "clone",
@@ -29,7 +29,7 @@ COPIES = {
     "type_as",
 }
 
-# mcdrop computes with float32 in row-major order, and these arguments change no number otherwise.
+# Arguments that do not change the result, given that mcdrop computes in row-major float32.
 _IGNORED = {"dtype", "layout", "device", "pin_memory", "memory_format", "non_blocking", "implicit", "cudnn_enable"}
 _IGNORED |= {"cudnn_enabled", "momentum", "half_to_float", "train", "path", "has_biases", "sorted"}
 _IGNORED |= {"scale_grad_by_freq", "sparse", "sparse_grad"}
@@ -55,7 +55,7 @@ def _schema(op: Any) -> _Schema:
 
 
 class Call:
-    """The op's name is that of its form that is not in place, and its arguments are by name, with their defaults."""
+    """One call of an op. In-place ops get their plain name, and all arguments are by name, with defaults filled in."""
 
     def __init__(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.op, self.args, self.kwargs = op, args, kwargs
@@ -90,7 +90,7 @@ class Call:
         return self.arguments[self.rate_argument()] if is_on and self.arguments.get("num_layers") != 1 else 0.0
 
     def is_random(self) -> bool:
-        """Whether it draws random numbers in another way than dropout does."""
+        """Whether the op draws random numbers other than dropout masks."""
         seeded = torch.Tag.nondeterministic_seeded in self.op.tags and self.arguments.get("training", True)
         return seeded and not self.is_dropout() and not {"dropout", "dropout_p"} & set(self.arguments)
 
@@ -160,7 +160,7 @@ def _normal_form(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, A
 
 
 def _indexing(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """A mask picks as many elements as the data says, which the table allows only for filling them with one number."""
+    """Indexing by a mask has a size that depends on the data, so it is supported only for filling with one number."""
     x = arguments["input"]
     (axis, first), *rest = ((axis, index) for axis, index in enumerate(arguments["indices"]) if index is not None)
     if not any(index.dtype in (torch.bool, torch.uint8) for _, index in ((axis, first), *rest)):

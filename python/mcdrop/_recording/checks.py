@@ -21,7 +21,7 @@ MIXES = "mixes the examples of a batch"
 
 
 def _errors(actual: object, expected: object) -> NDArray[np.floating]:
-    """Each element's error, as a share of the largest output. Numbers that stand for infinity do not count as that."""
+    """Each element's error, as a share of the largest output. Huge stand-ins for infinity do not set that scale."""
     ours, theirs = (
         as_floats(as_numpy(y, "the output")).ravel().astype(float).clip(-1e30, 1e30) for y in (actual, expected)
     )
@@ -32,14 +32,14 @@ def _errors(actual: object, expected: object) -> NDArray[np.floating]:
 
 
 class Checks:
-    """`expected` is what the module gives for the example in eval mode, and `other` a second input."""
+    """The import's checks. `expected` is what the module gives for the example in eval mode, `other` a second input."""
 
     def __init__(
         self, copies: Copies, example: Example, expected: Tensors, other: Tensors, modes: Modes, tolerance: float
     ) -> None:
         self._copies, self._example, self._expected, self._other = copies, example, expected, other
         self._modes, self._tolerance = modes, tolerance
-        self._unstable: dict[str, float] = {}  # For each output, the share of its elements that may be further off.
+        self._unstable: dict[str, float] = {}  # For each output, the share of elements that may miss the tolerance.
 
     def faults(self, network: Network, sites: Mapping[Place, int], unpools: bool) -> dict[str, str]:
         """What is wrong with each output that fails a check."""
@@ -60,7 +60,7 @@ class Checks:
         return faults
 
     def _measure_instability(self) -> None:
-        """Rounding can move a maximum that is unpooled, in PyTorch too. Its own run on a nudged input shows how far."""
+        """Rounding can move an unpooled maximum, in PyTorch too. A run on a slightly perturbed input shows how many."""
         generator = torch.Generator().manual_seed(0)
         nudged = {
             name: x * (1 + 1e-4 * torch.randn(x.shape, generator=generator)) if x.is_floating_point() else x
@@ -73,7 +73,7 @@ class Checks:
         """mcdrop gives each example what it would get alone, so PyTorch must do so too."""
         pair = {name: torch.cat([self._other[name], x]) for name, x in self._example.tensors.items()}
         together: Tensors = {}
-        with suppress(Exception):  # It may be written for one example at a time.
+        with suppress(Exception):  # The module may take only one example at a time.
             together = Observer(self._copies).run(self._example, pair)
         faults = {}
         for name in together.keys() & set(network.outputs):
@@ -86,7 +86,7 @@ class Checks:
         return faults
 
     def _with_dropout(self, network: Network, sites: Mapping[Place, int]) -> dict[str, str]:
-        """The oracle is the module in training mode, if that differs from eval mode in nothing but its dropout."""
+        """Compares a pass under equal masks, with the module in training mode if only its dropout changes there."""
         modes, first = self._modes, network.outputs[0]
         trained = modes.outputs_in_training
         renamed = dict(zip(trained, self._expected, strict=False))  # An auxiliary head may change their names.

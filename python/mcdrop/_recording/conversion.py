@@ -63,7 +63,7 @@ class Conversion:
         if self._expected[self._first].isnan().any() and not any(x.isnan().any() for x in example.tensors.values()):
             raise _core.ArgumentError("from_torch: in PyTorch, the module gives NaN on the example")
         self._modes = Modes(copies, example, in_eval)
-        # The recorded run takes other numbers, so that the check fails if any of them have slipped into the graph.
+        # The recorded run gets another input than the check, so the check fails if input values leaked into the graph.
         self._other = next(filter(self._is_valid, example.others()))
         self._checks = Checks(copies, example, self._expected, self._other, self._modes, tolerance)
 
@@ -72,7 +72,8 @@ class Conversion:
         try:
             attempt = self._attempt(symbolic=True)
         except Exception as error:
-            # Not all code can compute with symbolic sizes. With fixed ones, any fault but this one shows again.
+            # Some code cannot compute with symbolic sizes, so retry with fixed ones. Those would hide a mixed batch,
+            # but any other fault shows again.
             if MIXES in str(error):
                 raise
         network, graph, outputs, left_out = attempt or self._attempt(symbolic=False)
@@ -107,7 +108,7 @@ class Conversion:
         return False
 
     def _attempt(self, symbolic: bool) -> tuple[Network, Graph, dict[str, Output], dict[str, str]]:
-        """The network, its graph and outputs, and why any others were left out. Without its first it is refused."""
+        """The network, its graph and outputs, and why any others were left out. A fault in the first one raises."""
         recorder = Recorder(self._copies, self._modes, symbolic)
         try:
             returned = recorder.run(self._example, self._other)
@@ -159,7 +160,7 @@ class Conversion:
             return self._blamed(recorder, outputs, str(error))
 
     def _blamed(self, recorder: Recorder, outputs: dict[str, Output], fault: str) -> dict[str, str]:
-        """The outputs that a fault of the whole network comes from: those that fail by themselves."""
+        """Finds the outputs that cause a fault of the whole network, by checking each one alone."""
         if len(outputs) == 1:
             return dict.fromkeys(outputs, fault)
         faults: dict[str, str] = {}
@@ -170,7 +171,7 @@ class Conversion:
 
 
 def _with_batch_axis(graph: Graph, output: Output) -> Output:
-    """Most often a last `squeeze()` has taken the axis of the one example away, which it would not do to a batch."""
+    """Gives an output its batch axis back. Usually a final `squeeze()` removed it, since the batch had size 1."""
     node, types = output.node, (output.node.types[output.index],)
     if node.op == "squeeze" and 0 in node.arguments["dim"]:
         axes = [axis for axis in node.arguments["dim"] if axis != 0]

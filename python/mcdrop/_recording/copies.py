@@ -11,7 +11,7 @@ from torch import nn
 
 
 def address_of(tensor: torch.Tensor) -> int:
-    """It is the same for a tensor and for its views."""
+    """The address of a tensor's storage, which its views share."""
     return tensor.untyped_storage().data_ptr()
 
 
@@ -20,7 +20,7 @@ class WritesWeights(BaseException):
 
 
 class Copies:
-    """They lie on the CPU in float32. With `share`, they all use the same parameters, which they must not write."""
+    """Makes copies on the CPU in float32. With `share`, all use the same parameters, and must not write to them."""
 
     def __init__(self, module: nn.Module, share: bool) -> None:
         self.module = module

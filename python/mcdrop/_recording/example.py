@@ -25,7 +25,7 @@ def _argument_names(module: nn.Module, count: int) -> list[str]:
 
 
 def _tensor(value: object, name: str) -> torch.Tensor:
-    """Floats have 32 bits, as in mcdrop. Every other type stays as it is."""
+    """The first two examples of an argument, as a tensor. Floats get 32 bits, and other types stay as they are."""
     array = as_numpy(value, name)
     native = {"f": "float32", "c": "complex64"}.get(array.dtype.kind, array.dtype.newbyteorder("="))
     return torch.tensor(array[:2].astype(native) if array.ndim > 0 else array.astype(native))
@@ -38,7 +38,7 @@ def _varied(x: torch.Tensor, integers_too: bool) -> torch.Tensor:
 
 
 class Example:
-    """`tensors` holds the first example of the batch that was given."""
+    """The example input. `tensors` holds only the first example of the batch that was given."""
 
     def __init__(self, module: nn.Module, given: Input, choice: OutputChoice) -> None:
         self._by_keyword, self._choice = isinstance(given, Mapping), choice
@@ -53,7 +53,7 @@ class Example:
         self.tensors = {name: x[:1] for name, x in self._batch.items()}
         for name, x in self.tensors.items():
             if x.is_floating_point() and (not x.isfinite().any() or x.numel() > 1 and x.min() == x.max() == 0):
-                # A placeholder would check little.
+                # An input of zeros or NaN would test little, so random numbers replace it.
                 self.tensors[name] = torch.rand(x.shape, generator=torch.Generator().manual_seed(0))
 
     def _check_shapes(self, shapes: dict[str, tuple[int, ...]]) -> None:
@@ -72,7 +72,7 @@ class Example:
                 )
 
     def take_as_floats(self) -> bool:
-        """For a module of real inputs that was given a scan of integers. It says whether that changed anything."""
+        """Casts the inputs to float, as for a scan of integers. Returns whether any type changed."""
         before = [x.dtype for x in self.tensors.values()]
         for tensors in (self._batch, self.tensors):
             tensors.update({name: x.float() for name, x in tensors.items() if not x.is_complex()})

@@ -39,7 +39,7 @@ class Node:
     module: str
     arguments: dict[str, Any]
     types: tuple[str, ...] = ("real",)  # One for each result.
-    from_data: bool = False  # It depends on the elements of the input, or on a mask, and not only on sizes.
+    from_data: bool = False  # The node depends on the input's values or on a mask, not only on sizes.
     problem: str = ""  # Why it cannot be imported. That matters only if an output depends on it.
     sized_by: str = ""  # The op that has made its size depend on the data, if any has.
 
@@ -80,9 +80,9 @@ def _cut(name: str) -> str:
 
 class Graph:
     def __init__(self) -> None:
-        self.module = ""  # The one that is running.
+        self.module = ""  # The module that is running.
         self.nodes: list[Node] = []
-        self.inputs: dict[str, tuple[Output, tuple[int, ...]]] = {}  # Each one's value and shape.
+        self.inputs: dict[str, tuple[Output, tuple[int, ...]]] = {}  # Each input's value and shape.
         self._numbers: dict[tuple[object, ...], Output] = {}
 
     def add_input(self, name: str, tensor: torch.Tensor) -> Output:
@@ -113,7 +113,7 @@ class Graph:
         return sum(node.dropout_sites() for node in self.nodes)
 
     def number(self, op: str, **arguments: object) -> Output:
-        """A node about sizes. Code asks the same of them again and again, so each is added only once."""
+        """Adds a node that computes with sizes. Code asks for the same sizes often, so equal nodes are shared."""
         key = (op, *arguments.values())
         if key not in self._numbers:
             self._numbers[key] = self.add(op, arguments)
@@ -133,7 +133,8 @@ class Graph:
         needed = self.ancestors([output.node for output in outputs])
         guarded = self.ancestors([*needed, *(node for node in self.nodes if node.op == "require")])
         if any(node.problem for node in guarded - needed):
-            # A requirement reads the size of something that cannot be imported. A fixed input meets them all.
+            # A requirement reads the size of a node that cannot be imported. Fixing the input's shape replaces all of
+            # them.
             self.nodes, self._numbers = [node for node in self.nodes if node.op != "require"], {}
             self.module = ""
             self.fix_input()
@@ -175,7 +176,7 @@ class Graph:
                 return {"infinity": 1 if value > 0 else -1}
             return {"nan": 1} if isinstance(value, float) and math.isnan(value) else value
 
-        # Keeping the state of every step of a recurrent layer is slow, so its last states go if they are unused.
+        # Keeping the state of every step of a recurrent layer is slow, so unused last states are dropped.
         later = {read.node for node in nodes for read in (*outputs.values(), *node.reads()) if read.index > 0}
 
         def entry(node: Node) -> dict[str, object]:

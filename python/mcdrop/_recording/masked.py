@@ -18,7 +18,7 @@ _SELU_DEPTH = 1.7580993408473766
 
 
 class Masked(Observer):
-    """`sites` has the first site of each call that was recorded. Any other call gets masks that no site has."""
+    """`sites` maps each recorded call to its first dropout site. An unrecorded call gets masks of an unused site."""
 
     def __init__(
         self,

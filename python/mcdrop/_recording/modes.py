@@ -28,7 +28,7 @@ class Modes:
             run, _ = self._working_run()
 
     def own_rate(self, call: Call, place: Place) -> float:
-        """The rate of a call in a run of all that can train. In a module that cannot, dropout counts as on."""
+        """A call's rate when every trainable module is in training mode. In the others, dropout counts as on."""
         return call.rate(as_if_training=place.module not in self.trainable)
 
     def rate(self, call: Call, place: Place) -> float:

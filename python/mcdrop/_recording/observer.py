@@ -21,7 +21,7 @@ from .example import Example, Tensors
 
 @dataclass(frozen=True)
 class Place:
-    """Tells one call that may drop out from all others, in the same way in every run of a module."""
+    """Identifies a call that may apply dropout, in the same way in every run of a module."""
 
     module: str
     line: int  # The innermost line of code that is neither PyTorch's nor ours, or 0 if there is none.
@@ -50,17 +50,17 @@ def _eagerly() -> AbstractContextManager[object]:
 
 
 class Step(NamedTuple):
-    modules: tuple[str, ...]  # Those that were running, from the outermost in.
-    signature: str  # It is empty for dropout.
-    is_noise: bool  # It is dropout, attention with dropout, or any other random op.
+    modules: tuple[str, ...]  # The modules that were running, from the outermost in.
+    signature: str  # The op and its settings. Empty for dropout.
+    is_noise: bool  # Whether the op is dropout, attention with dropout, or otherwise random.
 
 
 class Observer(TorchDispatchMode):
     def __init__(self, copies: Copies, training: Collection[str] = ()) -> None:
         super().__init__()
         self.module, self.shared_addresses = copies.make(training), copies.shared_addresses
-        self.rates: dict[Place, float] = {}  # Of each call that may drop out.
-        self.place = Place("", 0, 0, 0)  # That of the latest such call.
+        self.rates: dict[Place, float] = {}  # The rate of each call that may apply dropout.
+        self.place = Place("", 0, 0, 0)  # The place of the latest such call.
         self._calls: Counter[object] = Counter()
         self.stack: list[nn.Module] = []
         self.called: set[str] = set()
@@ -109,7 +109,7 @@ class Observer(TorchDispatchMode):
         return True
 
     def moved_to(self, module: str) -> None:
-        """Hears of each change of the innermost module that is running."""
+        """Called whenever the innermost running module changes."""
 
     def steps_by_module(self, among: Collection[str]) -> dict[str, list[Step]]:
         """Each step counts for the innermost of these modules that was running."""

@@ -51,7 +51,7 @@ def _unpooling(arguments: dict[str, Any]) -> dict[str, Any] | None:
 
 
 class Recorder(Observer):
-    """What does not depend on the input is just computed, and enters the graph as a constant."""
+    """Builds the graph. Whatever does not depend on the input is computed by PyTorch, and stored as a constant."""
 
     def __init__(self, copies: Copies, modes: Modes, symbolic: bool) -> None:
         super().__init__(copies, modes.training)
@@ -65,7 +65,7 @@ class Recorder(Observer):
         self._handling = False
 
     def run(self, example: Example, inputs: Tensors) -> Tensors:
-        """Libraries that hear of an export keep to ops. Hugging Face's then mask even a batch that has no padding."""
+        """Pretends to export, so that libraries keep to tensor ops. Hugging Face's then mask even an unpadded batch."""
         with patch.multiple(torch.compiler, is_compiling=lambda: True, is_exporting=lambda: True, create=True):
             return super().run(example, inputs)
 
@@ -179,7 +179,7 @@ class Recorder(Observer):
 
     def _dropout(self, call: Call, rate: float) -> torch.Tensor:
         x = self._argument(call.args[0])
-        if rate == 0 and not from_data(x):  # A fixed tensor stays one, so that PyTorch goes on computing with it.
+        if rate == 0 and not from_data(x):  # Keep a constant a constant, so that PyTorch can fold its readers.
             self.graph.add("unused_dropout", {})
             return call.run()
         return self._record(call, call.name, {"input": x, "p": rate}, copied=rate != 0)
@@ -194,7 +194,7 @@ class Recorder(Observer):
                 self.note_reading(call.name, call.tensors())
             return call.run()
         if not any(map(from_data, arguments.values())):
-            self.graph.fix_input()  # It follows from the sizes alone, so with those fixed it is a constant.
+            self.graph.fix_input()  # The result follows from sizes alone, so fixing them makes it a constant.
             return self._record(call, call.name, arguments, call.name, constant=True)
         if torch.Tag.dynamic_output_shape in call.op.tags:
             return self._sized_by_data(call, arguments)
@@ -202,7 +202,7 @@ class Recorder(Observer):
         if not composite and call.op not in decomposition_table:
             return self._record(call, call.name, arguments, call.name)
 
-        if torch.Tag.pointwise not in call.op.tags:  # Then the steps that it takes may depend on the sizes.
+        if torch.Tag.pointwise not in call.op.tags:  # Its decomposition may depend on the sizes.
             for tensor in call.tensors():
                 if self.values.slot(tensor).is_traced():
                     self.graph.fix_shape(self._argument(tensor), tuple(tensor.shape))
@@ -224,19 +224,19 @@ class Recorder(Observer):
             value = self.values.read(self.values.slot(output))
             assert isinstance(value, Output)
             value.node.sized_by = what
-            if output.numel() == 0:  # Ops pass over an empty tensor, and so would hide it.
+            if output.numel() == 0:  # Later ops skip an empty tensor, which would hide the problem.
                 self._note_size_from_data(what)
         return result
 
     def _settle(self, tensors: list[torch.Tensor]) -> None:
-        """Requires the sizes that any of these tensors is made of, so that it is an ordinary constant."""
+        """Fixes the symbolic sizes that these tensors were built from, which makes them ordinary constants."""
         for tensor in tensors:
             for slot in self.values.slot(tensor).chain():
                 if slot.sizes is not None:
                     plain(slot.sizes.tolist(), required=True)
 
     def _fold(self, call: Call) -> Any:
-        """Computes a constant. Views are noted all the same, since something traced may be written into them."""
+        """Computes a constant. Its views are still tracked, since a traced value may later be written into them."""
         first, restated = call.first(), ("", {}) if call.name in COPIES else call.restated()
         base = None if first is None else self.values.slot(first)
         of_sizes = any(size_tensors.sizes_in(self.values, tensor) is not None for tensor in call.tensors())

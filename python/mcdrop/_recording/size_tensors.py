@@ -36,7 +36,7 @@ def sizes_in(values: Values, tensor: torch.Tensor) -> Sizes | None:
 
 
 def follow(values: Values, call: Call, result: Any) -> bool:
-    """Gives the result of a call on constants its symbolic sizes. It returns False if this op is beyond that."""
+    """Gives the result of a call on constants its symbolic sizes. Returns False if it cannot."""
     if call.written and not call.changes_only_shape or not isinstance(result, torch.Tensor):
         return False
 
@@ -51,7 +51,7 @@ def follow(values: Values, call: Call, result: Any) -> bool:
     elif call.name in _ARITHMETIC and not call.kwargs and not any(x.is_floating_point() for x in call.tensors()):
         sizes = np.frompyfunc(_ARITHMETIC[call.name], len(call.args), 1)(*map(elements, call.args))
     elif call.name in _MOVES and not call.written:
-        # The op moves the elements' numbers as it would move the elements.
+        # Run the op on the elements' indices, to see where each one goes.
         pool: list[Any] = []
 
         def numbered(x: torch.Tensor) -> torch.Tensor:

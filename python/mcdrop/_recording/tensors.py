@@ -16,7 +16,7 @@ from .values import Values
 
 
 class Listener(Protocol):
-    """The recorder, as far as it hears of these calls."""
+    """The part of the recorder that these calls use."""
 
     graph: Graph
     values: Values

@@ -19,7 +19,7 @@ class View:
     """How a tensor is made of the one whose memory it shares."""
 
     base: Slot
-    op: str  # It is empty if the two are alike.
+    op: str  # The op that makes the view. Empty if the two tensors are equal.
     arguments: dict[str, Any]
     index: int = 0
     types: tuple[str, ...] = ("real",)
@@ -90,7 +90,7 @@ class Values:
         return slot.value
 
     def write(self, slot: Slot, value: Value | None) -> None:
-        """Notes an op in place. None stands for one among constants. Every slot of the chain has been read before."""
+        """Records an in-place write, with None if only constants took part. The slot's chain must be read first."""
         whole = value
         for link in slot.chain():
             if link.view and whole:

@@ -26,7 +26,7 @@ struct Cpu {
   static Precision precision() { return Precision::fp32; }
   static Index filling_elements() { return 0; }
 
-  /// A batch is kept small enough to stay in cache. With channels skipped it is larger, so that more examples share
+  /// A batch is kept small enough to stay in cache. When channels are skipped it is larger, so that more examples share
   /// the work of gathering each pass's weights.
   static Index batch_elements(bool skipping) { return Index{1} << (skipping ? 21 : 17); }
 

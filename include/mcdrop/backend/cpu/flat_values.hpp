@@ -19,12 +19,12 @@ inline bool applies(const Shape& shape) { return shape.rank() == 2; }
 /// Adds a source to rows of `channels` floats.
 inline void add_source(const Source<float>& source, Index examples, Index channels, float* to) {
   struct Stretch {
-    Index first, count;  // Live channels that are neighbours in the source and in the result.
+    Index first, count;  // A run of live channels that are adjacent in both the source and the result.
   };
   const auto& live = source.live;
   const Index count = std::ssize(live), pitch = count + max_width;
   std::vector<Stretch> runs;
-  std::vector<float> steps(4 * pitch);  // The scales, then the shifts, the slopes, and the floors under those.
+  std::vector<float> steps(4 * pitch);  // Four rows: scales, shifts, slopes and floor_under(slope).
   for (Index i = 0; i < count; ++i) {
     if (i == 0 || live[i].channel != live[i - 1].channel + 1) runs.push_back({i, 0});
     ++runs.back().count;

@@ -80,13 +80,13 @@ struct Functions {
     }
   }
 
-  /// 2^n exp(r), for the whole number n that leaves the smallest r. What would be subnormal is 0.
+  /// exp(x) = 2^n exp(r), with the integer n that makes |r| smallest. Subnormal results become 0.
   MCDROP_INLINE static F exp(const F& x) {
     const F bounded = between(x, -86.5F, 89), rounded = mul_add(bounded, std::numbers::log2e_v<float>, rounding_offset);
     const F n = rounded - rounding_offset, r = mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, bounded));
     const F half_power(
         reinterpret_cast<typename F::Native>((reinterpret_cast<typename F::Words>(rounded.v) + 126U) << 23));
-    // The odd and the even powers are summed side by side, which halves the wait.
+    // The odd and the even powers are summed separately, which halves the chain of dependent operations.
     const F square = r * r, odd = polynomial(square, 2.0F / 5040, 2.0 / 120, 2.0 / 6, 2);
     const F twice = mul_add(odd, r, polynomial(square, 2.0F / 720, 2.0 / 24, 1, 2));
     return if_greater(-86.5F, x, 0.0F, twice * half_power);
@@ -115,7 +115,7 @@ struct Functions {
     return s * polynomial(s * s, 2.0F / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2);
   }
 
-  /// x is 2^e m, with m between the roots of 1/2 and of 2.
+  /// log(x) = e log(2) + log(m), where x = 2^e m and m lies between sqrt(1/2) and sqrt(2).
   MCDROP_INLINE static F log(const F& x) {
     constexpr float least_normal = std::numeric_limits<float>::min();
     constexpr std::uint32_t root_of_half = 0x3f3504f3, one = 0x3f800000, two_to_23 = 0x4b000000;
@@ -131,7 +131,7 @@ struct Functions {
 
   MCDROP_INLINE static F softplus(const F& x) { return max(x, 0.0F) + log1p(exp(F() - abs(x))); }
 
-  /// Near 0 the quotient would cancel, and the Taylor series takes over.
+  /// 1 - 2 / (exp(2x) + 1) loses precision near 0, so the Taylor series is used there.
   MCDROP_INLINE static F tanh(const F& x) {
     const F series = x * polynomial(x * x, 62.0F / 2835, -17.0 / 315, 2.0 / 15, -1.0 / 3, 1);
     return if_greater(0.25F, abs(x), series, F(1.0F) - F(2.0F) / (exp(x + x) + 1.0F));
@@ -152,7 +152,7 @@ inline void evaluate(elementwise::Unary f, const float* from, Index count, float
   });
 }
 
-/// The same for an array of any length, on as many threads as pay.
+/// `evaluate` for an array of any length, in parallel if the array is large enough.
 inline void activate_array(const elementwise::Unary& f, const float* from, Index count, float* to) {
   const Index stretches = divide_up(count, stretch);
   run_parts(parts_for(stretches, 4 * stretch), stretches, [&](int, Index begin, Index end) {
@@ -173,9 +173,9 @@ inline void activate(const Value<float>& x, const elementwise::Unary& f, const O
 
 inline void combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, const Output<float>& y) {
   struct Axis {
-    Index size, a, b;  // Its length, and the two strides along it.
+    Index size, a, b;  // The axis's length, and the strides of a and b along it.
   };
-  // The axes from the last to the first, with neighbours merged wherever both arrays run straight on.
+  // The axes from the last to the first, with neighbours merged wherever both arrays are contiguous across them.
   std::vector<Axis> axes;
   for (Index i = y.shape.rank() - 1; i >= 0; --i) {
     if (y.shape[i] == 1) continue;

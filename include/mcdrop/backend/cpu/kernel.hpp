@@ -12,12 +12,12 @@ namespace mcdrop::cpu {
 
 using Planes = host::Planes<float>;
 
-/// All the channels of `shape`, in an array that lives on elsewhere.
+/// An output for all channels of `shape`, in an array that it does not own.
 inline Output<float> borrowed_output(const Shape& shape, const float* data) {
   return {shape, all_channels(shape), borrowed(data)};
 }
 
-/// A negative number is raised to this before it meets its slope, since minus infinity times 0 would be NaN.
+/// A lower bound for x before it is multiplied by the slope. It keeps minus infinity times 0 from giving NaN.
 inline float floor_under(float slope) { return slope == 0 ? 0 : -std::numeric_limits<float>::infinity(); }
 
 /// Reads vectors from a plane. It applies the pending norm, activation and gain.
@@ -41,8 +41,8 @@ class Reader {
   Floats<W> scale_, shift_, slope_, floor_;
 };
 
-/// kernel<W>(example, index) for `count` planes of every example, each of about `cost` floats, on as many threads as
-/// pay.
+/// Calls kernel<W>(example, index) for `count` planes of every example. `cost`, the floats that one call handles,
+/// decides how many threads are worth waking.
 template <class Kernel>
 void for_each_plane(Index examples, Index count, Index cost, Kernel kernel) {
   if (count == 0) return;

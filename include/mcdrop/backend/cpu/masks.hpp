@@ -52,7 +52,7 @@ struct MaskedPlane {
   const Mask* mask = nullptr;
   Index first_unit = 0;
 
-  /// visit(i, vector, lanes) for the `count` elements from `begin` on, with i counted from there.
+  /// Calls visit(i, vector, lanes) for the `count` elements from `begin` on. i is relative to `begin`.
   template <int W, class Visit>
   MCDROP_INLINE void read(Index begin, Index count, Visit visit) const {
     const Reader<W> in({plane.data + begin, plane.pending});
@@ -66,7 +66,8 @@ struct MaskedPlane {
     read<W>(begin, count, [to](Index i, const Floats<W>& x, Index lanes) MCDROP_INLINE { x.store(to + i, lanes); });
   }
 
-  /// The plane for a kernel that knows no masks. A masked one is written out, and lasts until this thread's next.
+  /// This plane, for a kernel that cannot apply masks. A pending mask is applied into scratch memory, which stays valid
+  /// until this thread's next call.
   host::Plane<float> unmasked(Index size) const {
     if (!mask) return plane;
     float* written = scratch<MaskedPlane>(size);
@@ -107,8 +108,9 @@ class MaskedPlanes : public Planes {
   std::vector<Mask> masks_;     // One for each masked source and example.
 };
 
-/// visit(i, four vectors) for `count` elements from `begin` on, of the live channels from `first` on, each times
-/// `factor`. Where fewer than four are left, the last is repeated. Four streams at once keep the memory busy.
+/// Calls visit(i, four vectors) on four live channels, from `first` on, for `count` elements from `begin` on. Each is
+/// multiplied by `factor`. If fewer than four channels are left, the last is repeated. Reading four streams at once
+/// uses more of the memory's bandwidth.
 template <int W, class Visit>
 MCDROP_INLINE inline void read_four(const MaskedPlanes& x, Index example, Index first, Index begin, Index count,
                                     float factor, Visit visit) {
@@ -135,7 +137,7 @@ MCDROP_INLINE inline void read_four(const MaskedPlanes& x, Index example, Index 
   run([&](Index j, const Floats<W>& some) MCDROP_INLINE { return cursors[j](some, W); });
 }
 
-/// The same value with no mask pending. Its masked sources are written out, and last until this thread's next call.
+/// x with its pending masks applied. The result uses scratch memory, which stays valid until this thread's next call.
 inline Value<float> unmasked(Value<float> x) {
   const auto masked = [](const Source<float>& source) { return source.mask.has_value(); };
   if (std::ranges::none_of(x.sources, masked)) return x;

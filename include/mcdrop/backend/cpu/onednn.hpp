@@ -27,7 +27,7 @@ inline const dnnl::engine& engine() {
   return cpu;
 }
 
-/// A primitive gets its scratchpad from us, so that it belongs to no thread.
+/// We supply each primitive's scratchpad. oneDNN's own would tie the primitive to the thread that made it.
 inline dnnl::primitive_attr attributes() {
   dnnl::primitive_attr result;
   result.set_scratchpad_mode(dnnl::scratchpad_mode::user);
@@ -53,7 +53,7 @@ inline memory::desc row_major(const memory::dims& dims) {
   return {dims, memory::data_type::f32, strides};
 }
 
-/// One primitive in the layouts that it likes best, with the reorders from and to ours.
+/// A oneDNN primitive for a filter's gradient in its preferred layouts, with reorders from and to row-major arrays.
 class FilterGradient {
  public:
   explicit FilterGradient(const DenseConvolution& problem) {
@@ -156,7 +156,8 @@ inline void filter_gradient(const Value<float>& x, const Value<float>& dy, const
   fail<Error>("oneDNN: ", error.what(), ", for a convolution from shape ", x.shape, " to ", dy.shape);
 }
 
-/// Each result is cut into blocks along its longer side. They are the same for any number of threads.
+/// Each product is cut into blocks along its longer side. The blocks do not depend on the number of threads, so neither
+/// does the result.
 inline void multiply(const MatrixProducts& p, const float* left, const float* right, float* result) {
   constexpr Index block = 256;
   const bool by_rows = p.rows >= p.columns;

@@ -32,7 +32,7 @@ inline Value<float> with_long_planes(const Value<float>& x) {
   return flat::applies(x.shape) ? flat::columns_of<Cpu>(x) : x;
 }
 
-/// x itself if it is plain, and otherwise a plain copy that lasts until this thread's next.
+/// x itself if it is plain, and otherwise a plain copy that stays valid until this thread's next call.
 inline Value<float> plain(const Value<float>& x) {
   if (x.is_plain()) return x;
   const auto copy = borrowed_output(x.shape, scratch<struct PlainCopy>(x.shape.size()));
@@ -40,10 +40,10 @@ inline Value<float> plain(const Value<float>& x) {
   return copy.value();
 }
 
-/// What a kernel has noted about its output as it wrote it.
+/// Which summaries of its output a kernel computed while writing it.
 enum class Noted { nothing, statistics, each_plane };
 
-/// Fills in what y asks for and its kernel has not noted.
+/// Computes the statistics and ranges that y requests, unless the kernel already has.
 inline void complete_summary(const Output<float>& y, Noted noted) {
   const bool has_statistics =
       noted == Noted::statistics || (noted == Noted::each_plane && Summary::has_own_statistics(y));
@@ -72,7 +72,8 @@ inline void multiply_features(const Value<float>& x, const Filter<const float>& 
 inline Noted convolve(const Value<float>& x, const Filter<const float>& filter, bool transposed,
                       const Output<float>& y) {
   const Window& window = filter.window;
-  const Shape &input = transposed ? y.shape : x.shape, &output = transposed ? x.shape : y.shape;  // Of the forward one.
+  // Of the untransposed convolution.
+  const Shape &input = transposed ? y.shape : x.shape, &output = transposed ? x.shape : y.shape;
   const Polyphase line(window, input, output);
   if (filter.rounded) {
     // Only the direct kernel has an 8-bit form.
@@ -211,7 +212,8 @@ MCDROP_OPERATION void Cpu::normalise_rows(const Shape& rows, float epsilon, cons
 
 MCDROP_OPERATION void Cpu::multiply_rows(const RowProduct<float>& product) { cpu::multiply_rows(product); }
 
-/// Rounding a row costs about as much as a hundred of its outputs, and the sums have 32 bits.
+/// Rounding an input row costs about as much as computing 100 outputs. The limit on inputs keeps the sums within 32
+/// bits.
 MCDROP_OPERATION bool Cpu::rounds_rows(Index inputs, Index outputs) {
   return cpu::multiplies_bytes() && inputs >= 64 && inputs <= 1 << 16 && outputs >= 96;
 }

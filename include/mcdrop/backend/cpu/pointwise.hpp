@@ -25,7 +25,7 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   for_each_plane(y.shape.batch(), y.planes(), size, [&, size]<int W>(Index n, Index channel) MCDROP_INLINE {
     using F = Floats<W>;
     write_plane(y, n, channel, size, [&](Index begin, Index count, float* out) MCDROP_INLINE {
-      // Each term is added to `so_far`. An unmasked first term need not be written for that, only read.
+      // `so_far` is the running sum. An unmasked first term is read in place, which saves copying it to the output.
       host::Plane<float> so_far{nullptr, {}};
       for (const Term& term : terms) {
         if (term.index_of[channel] < 0) continue;
@@ -57,7 +57,7 @@ inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& dr
   std::vector<Mask> masks;
   for (Index n = 0; n < x.shape.batch(); n += examples_per_mask) masks.push_back(draws.mask(site, n));
 
-  // Short planes go several at a time, so that each can take the cursor where the last left it.
+  // Short planes are processed in groups, so that one mask cursor can run on from each plane to the next.
   const Index group = divide_up(stretch, size), groups = divide_up(planes.count(), group);
   for_each_plane(x.shape.batch(), groups, group * size, [&, size, gain]<int W>(Index n, Index g) MCDROP_INLINE {
     const Mask& mask = masks[n / examples_per_mask];

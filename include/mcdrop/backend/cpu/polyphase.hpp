@@ -117,7 +117,7 @@ class Polyphase {
   Shape x_, y_;
   bool basic_;
   Index kernel_, stride_, padding_;
-  Index phases_ = kernel_ == 1 ? 1 : stride_;  // Those that a tap reads.
+  Index phases_ = kernel_ == 1 ? 1 : stride_;  // A kernel of one tap reads only phase 0.
   Index before_ = divide_up(padding_, stride_), after_ = (kernel_ - 1 - padding_) / stride_;
 };
 

@@ -106,7 +106,7 @@ inline void pool(const Value<float>& x, const Pooling& pooling, const Output<flo
   });
 }
 
-/// Whether no input lies under two windows, and those along a row are one or two wide.
+/// Whether the vector kernel for the gradient applies: the windows do not overlap, and are one or two columns wide.
 inline bool has_pool_gradient(const Window& window) {
   return window.kernel == window.stride && window.padding == Extent{} && window.kernel[2] <= 2;
 }

@@ -12,8 +12,8 @@ namespace mcdrop::cpu {
 template <int W>
 inline constexpr int tile_rows = W == 16 ? 8 : 4;
 
-/// The sums over `steps` steps of weight(row, step) times the vectors at data(step). store(row, vector, sum) takes
-/// them. With `Bytes`, each float stands for four bytes, and the sums are integers.
+/// Sums weight(row, step) times the vectors at data(step) over `steps` steps, and passes each sum to store(row, vector,
+/// sum). With `Bytes`, each float holds four bytes, and the sums are integers.
 template <int W, int Rows, int Vectors, bool Bytes, class Data, class Weight, class Store>
 MCDROP_INLINE inline void product_tile(Index steps, Data data, Weight weight, Store store) {
   Floats<W> sums[Rows][Vectors];

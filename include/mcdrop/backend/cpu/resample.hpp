@@ -12,7 +12,7 @@
 
 namespace mcdrop::cpu {
 
-/// A map along the rows, with the parts of it that vectors can do.
+/// An AxisMap along the rows, with vector code for two cases: doubling the length, and a stretch that is only copied.
 class RowMap {
  public:
   explicit RowMap(const AxisMap& map)
@@ -26,7 +26,7 @@ class RowMap {
     }
   }
 
-  /// Maps the row at the start of `row`. It may write 2W floats past the end of `to`, and holds the row in `spare`.
+  /// Resamples the first row of `row` into `to`, and may write 2W floats past its end. `spare` is scratch for one row.
   template <int W>
   MCDROP_INLINE void apply(const host::Plane<float>& row, float* spare, float* to) const {
     const Reader<W> in(row);
@@ -57,14 +57,15 @@ class RowMap {
 
  private:
   const AxisMap& map_;
-  bool doubles_;                         // It is linear interpolation to twice the length.
+  bool doubles_;                         // The map is linear interpolation to twice the length.
   Index first_copied_ = 0, copied_ = 0;  // The longest stretch of outputs that is a copy of the input, as in padding.
 };
 
-/// The parts, rows or slices, that are held at a time while mixing them.
+/// How many input rows, or slices, `mix_parts` keeps at a time.
 inline constexpr Index held_parts = 4;
 
-/// Maps between parts of `size` floats. make(i, to) writes input part i into one of `held`, which are `pitch` apart.
+/// Applies `map` across parts (rows or slices) of `size` floats. make(i, to) writes input part i into one of the slots
+/// of `held`, which are `pitch` floats apart.
 template <int W, class Make>
 MCDROP_INLINE inline void mix_parts(const AxisMap& map, Index size, float* held, Index pitch, Make make, float* out) {
   using F = Floats<W>;
@@ -72,8 +73,8 @@ MCDROP_INLINE inline void mix_parts(const AxisMap& map, Index size, float* held,
   for (Index i = 0; i < map.outputs(); ++i, out += size) {
     const auto terms = map[i];
     if (terms.empty()) std::fill_n(out, size, 0.0F);
-    // Terms go in pairs of neighbours. If the next output wants the part after them, that is made a turn early, so
-    // that its stores have landed before it is read.
+    // Adjacent input parts are mixed in pairs. If the next output needs the following part, that part is made now, so
+    // that its stores have completed before it is read.
     for (std::size_t t = 0; t < terms.size(); ++t) {
       const bool adds = t > 0, pair = t + 1 < terms.size() && terms[t + 1].input == terms[t].input + 1;
       const auto &low = terms[t], &high = terms[pair ? ++t : t];

@@ -63,7 +63,7 @@ struct Floats {
     v = sums;
   }
 
-  /// The values of lanes that hold such integers.
+  /// Reads the lanes as 32-bit integers, and converts them to floats.
   MCDROP_INLINE Floats from_integers() const {
     return Floats(__builtin_convertvector(reinterpret_cast<decltype(v < v)>(v), Native));
   }
@@ -85,7 +85,7 @@ struct Floats {
     return count >= W ? *this : masked(ones_then_zeros.data() + W - count);
   }
 
-  /// Joins all lanes by a function of two vectors, halving their number each time.
+  /// Reduces the lanes to one number with join(a, b), halving the width at each step.
   template <class Join>
   MCDROP_INLINE float fold(Join join) const {
     if constexpr (W == 4) {

@@ -57,7 +57,7 @@ inline const float* unfold(const Value<float>& x, const Window& window, Index pi
 inline void convolve_small(const Value<float>& x, const Filter<const float>& filter, const Output<float>& y) {
   const Index examples = y.shape.batch(), size = y.shape.plane_size(), taps = volume(filter.window.kernel);
   const Index pitch = round_up(examples * size, vector_width()), outputs = y.planes();
-  std::vector<Index> columns;  // Of the weight, for each row of the unfolded input.
+  std::vector<Index> columns;  // The weight's column for each row of the unfolded input.
   for (const Index channel : x.live()) {
     for (Index tap = 0; tap < taps; ++tap) columns.push_back(channel * taps + tap);
   }

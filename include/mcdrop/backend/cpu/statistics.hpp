@@ -29,7 +29,8 @@ struct Totals {
   }
 };
 
-/// Sums over one stretch, of the distances from one of its elements, so that a large mean costs no precision.
+/// The sums of x - shift and of its square over one stretch. The shift is one of the elements, so a large mean costs no
+/// precision.
 template <int W>
 class ShiftedSums {
  public:
@@ -41,7 +42,7 @@ class ShiftedSums {
     squares_ = mul_add(distance, distance, squares_);
   }
 
-  /// Takes in other sums with the same shift.
+  /// Adds sums that have the same shift.
   MCDROP_INLINE void add(const ShiftedSums& other) {
     sum_ = sum_ + other.sum_;
     squares_ = squares_ + other.squares_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a writer notes about a plane while it is still in cache: its statistics for a norm, and its range for rounding.
+// Summaries that a kernel computes while its output is still in cache: statistics for a norm, and the range for 8 bits.
 
 #include <algorithm>
 #include <limits>
@@ -19,7 +19,7 @@ struct Summary {
     high = std::max(high, other.high);
   }
 
-  /// Takes in more of the plane: its sums, its range, or both.
+  /// Adds `size` more elements of the plane to the sums, the range, or both.
   void add(const float* x, Index size, bool sums, bool range) {
     if (size <= 0 || !(sums || range)) return;
     vectorised([=, this]<int W>() MCDROP_INLINE {
@@ -31,12 +31,12 @@ struct Summary {
     });
   }
 
-  /// Takes in more of one of y's planes, as far as y asks for a summary.
+  /// Adds `size` more elements of one of y's planes to the summaries that y requests.
   void add(const float* x, Index size, const Output<float>& y) {
     add(x, size, has_own_statistics(y), y.ranges != nullptr);
   }
 
-  /// Stores what y asks for of a whole plane. Statistics over the batch are left to the caller.
+  /// Stores the summaries of a finished plane in y. Statistics over the batch are left to the caller.
   void write(const Output<float>& y, Index example, Index index) const {
     if (has_own_statistics(y))
       totals.write(*y.statistics, y.statistics->index(example, y.channels[index]), y.shape.plane_size());
@@ -89,7 +89,8 @@ inline void summarise_plane(const Output<float>& y, Index example, Index index) 
   summary.write(y, example, index);
 }
 
-/// write(begin, count, to) for stretches of one of y's planes, each of which is summarised at once.
+/// Calls write(begin, count, to) for each stretch of one of y's planes, and summarises the stretch while it is in
+/// cache.
 template <class Write>
 MCDROP_INLINE inline void write_plane(const Output<float>& y, Index example, Index index, Index size, Write write) {
   float* plane = y.data() + (example * y.planes() + index) * size;

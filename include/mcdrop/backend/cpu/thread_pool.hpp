@@ -70,7 +70,7 @@ class ThreadPool {
       changed.notify_all();
     }
 
-    /// Takes the job that is on offer, unless the other side has.
+    /// Claims the offered job. The caller and the helper both try, and only one succeeds.
     bool claim(State next) {
       State expected = State::offered;
       return state.compare_exchange_strong(expected, next);

@@ -37,7 +37,7 @@ class ThreadLimit {
   int previous_ = omp_get_max_threads();
 };
 
-/// A lone worker keeps the caller's threads for its operations.
+/// Runs job(0), ..., job(workers - 1) in parallel, each limited to one thread. A single worker may use all threads.
 inline void run_workers(int workers, const std::function<void(int)>& job) {
   if (workers == 1) return job(0);
   std::vector<std::exception_ptr> errors(workers);
@@ -65,7 +65,7 @@ inline void run_parts(int parts, Index count, const std::function<void(int, Inde
   run_workers(parts, [&](int part) { job(part, count * part / parts, count * (part + 1) / parts); });
 }
 
-/// The calling thread's own floats for one use, which `Tag` names. They start as zeros, and keep what was left there.
+/// A thread-local buffer of at least `count` floats, one for each `Tag`. It is zeroed only when it grows.
 template <class Tag>
 float* scratch(Index count) {
   thread_local std::shared_ptr<float> buffer;

@@ -7,8 +7,8 @@
 
 namespace mcdrop::cpu {
 
-/// Columns first, ..., first + 3 of the rows at row(0), ..., row(rows - 1) become those rows of `to`, as far as they
-/// are among the `columns`.
+/// Transposes four columns, from `first` on, of the rows row(0), ..., row(rows - 1) into the same-numbered rows of
+/// `to`. Columns from `columns` on are skipped.
 template <int W, class Row>
 MCDROP_INLINE inline void transpose_four(Row row, Index rows, Index first, Index columns, Pitched<float> to) {
   for_each_vector<W>(rows, [&](Index begin, Index lanes) MCDROP_INLINE {

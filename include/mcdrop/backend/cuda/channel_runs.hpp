@@ -10,7 +10,7 @@
 
 MCDROP_PORTABLE(
     cuda_channel_runs, namespace mcdrop::cuda {
-      /// A stretch of a list of numbers: consecutive ones, however many, or else up to `capacity` of any kind.
+      /// Part of a list of numbers: either any count of consecutive ones, or up to `capacity` arbitrary ones.
       struct List {
         static constexpr int capacity = 256;
 
@@ -92,7 +92,7 @@ inline bool is_consecutive(const Channels& numbers) {
   return numbers.back() - numbers.front() + 1 == std::ssize(numbers);
 }
 
-/// The stretches of a list that is not empty, and that `blanks` follow.
+/// Splits a non-empty list into `List`s, and appends `blanks` blank entries to the last.
 inline std::vector<List> stretches(const Channels& numbers, bool consecutive, Index blanks = 0) {
   const Index total = std::ssize(numbers), most = consecutive ? total : List::capacity;
   std::vector<List> lists;

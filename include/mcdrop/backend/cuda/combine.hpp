@@ -37,7 +37,7 @@ MCDROP_PORTABLE(
 
 namespace mcdrop::cuda {
 
-/// Neighbouring axes along which both arrays run on without a jump become one, so that the rows are long.
+/// Adjacent axes across which both arrays are contiguous are merged, so that the rows are long.
 inline void combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y) {
   static_assert(Combine::capacity == Shape::max_rank);
   if (y.shape.size() == 0) return;

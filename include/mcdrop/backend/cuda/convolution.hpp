@@ -14,7 +14,8 @@
 
 MCDROP_PORTABLE(
     cuda_convolution, namespace mcdrop::cuda {
-      /// Between arrays (rows, columns, taps). Its grid has a plane for each row, and blanks become zeros.
+      /// Copies the listed rows and columns of a weight (rows, columns, taps). Its grid has a plane for each row, and
+      /// blank entries become zeros.
       struct GatherWeights {
         Dense<const float> from;
         List rows, columns;
@@ -76,7 +77,7 @@ inline void solve(const DenseConvolution& problem, const Operands& arrays) {
   problem.is_linear_layer() ? lasting<Cublas>().solve(problem, arrays) : lasting<Cudnn>().solve(problem, arrays);
 }
 
-/// Makes y, and its statistics, of the products in its channels. Those may lie in y's own array.
+/// Adds the bias to a convolution's result, and writes y and its statistics. The result may already lie in y's array.
 inline void finish(Value<float> biased, const float* bias, Out y) {
   biased.sources.front().norm = Norm<float>{.statistics = {}, .bias = borrowed(bias)};
   const bool writes = bias || biased.array() != y.buffer;
@@ -87,7 +88,7 @@ inline void finish(Value<float> biased, const float* bias, Out y) {
   }
 }
 
-/// From one dense array to another, without the bias.
+/// Convolves one dense array into another, without the bias.
 inline void solve(In x, const Filter<const float>& filter, bool transposed, In y) {
   if (transposed) {
     solve({Direction::backward_data, y.shape, x.shape, filter.window}, {filter.weight, x.data(), y.array().get()});

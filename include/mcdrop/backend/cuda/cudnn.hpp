@@ -123,13 +123,13 @@ class Cudnn {
   struct Algorithm {
     int number;
     cudnnMathType_t math;
-    bool fallback;  ///< It may take a workspace of any size.
+    bool fallback;  ///< A fallback is exempt from the limit on the workspace.
   };
 
   struct Choice {
     Descriptors descriptors;
     std::deque<Algorithm> algorithms;        ///< The first is in use.
-    std::optional<std::size_t> workspace{};  ///< Its bytes, once it has run.
+    std::optional<std::size_t> workspace{};  ///< The workspace's bytes, once the algorithm has run.
   };
 
   using Key = std::pair<DenseConvolution, Precision>;
@@ -209,7 +209,7 @@ class Cudnn {
     return true;
   }
 
-  cudnnStatus_t refusal_ = CUDNN_STATUS_NOT_SUPPORTED;  // The latest.
+  cudnnStatus_t refusal_ = CUDNN_STATUS_NOT_SUPPORTED;  // The status of the latest refusal.
   std::size_t workspace_limit_ = 0;
   Owned<cudnnHandle_t> handle_;
   std::mutex mutex_;

@@ -43,7 +43,7 @@ class Device {
   std::atomic<Precision> precision = Precision::fp32;
   std::atomic<Index> filling_elements = 0;
 
-  /// While this lives, the GPU is the calling thread's current one. After that the caller's own is again.
+  /// A scope guard that makes our GPU the thread's current one, and then restores the caller's.
   class Selection {
    public:
     explicit Selection(const Device& device) {
@@ -107,7 +107,7 @@ class Device {
   cudaStream_t stream() const { return stream_.get(); }
   void wait() const { api::cudaStreamSynchronize(stream()); }
 
-  /// Its last owner may let go while kernels that use it are still queued.
+  /// Stream-ordered memory: its last owner may release it while kernels that use it are still queued.
   std::shared_ptr<void> allocate(std::size_t bytes) const {
     void* memory = nullptr;
     const cudaError_t status = api::cudaMallocFromPoolAsync.unchecked(&memory, bytes, pool_.get(), stream());
@@ -166,7 +166,7 @@ class Device {
     return context_state_(gpu, &flags, &active) == 0 && active != 0;
   }
 
-  int (*context_state_)(int gpu, unsigned* flags, int* active) = nullptr;  // The driver's; the runtime has none.
+  int (*context_state_)(int gpu, unsigned* flags, int* active) = nullptr;  // Only the driver API has this.
   int number_ = 0, architecture_ = 0;
   Owned<cudaStream_t> stream_;
   Owned<cudaMemPool_t> pool_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What declaration.hpp declares.
+// The definitions of the operations in declaration.hpp.
 
 #include <algorithm>
 #include <array>

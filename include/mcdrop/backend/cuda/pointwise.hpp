@@ -111,7 +111,7 @@ inline void gather(In x, const Dense<float>& y, Index blanks = 0) {
   }
 }
 
-/// A plain term is added by the launch that writes another.
+/// If one term is plain, the launch for another term adds it too, which saves a launch.
 inline void sum(std::span<const Value<float>> terms, Out y) {
   const auto plain = terms.size() > 1 ? std::ranges::find_if(terms, &Value<float>::is_plain) : terms.end();
   const float* so_far = plain == terms.end() ? nullptr : plain->data();
@@ -135,7 +135,7 @@ inline void activate(In x, const elementwise::Unary& f, Out y) {
   }
 }
 
-/// The host's tables of steps last as long as the process, so an address names one.
+/// The GPU's copy of a table of steps. The host's tables are never freed, so their addresses serve as keys.
 inline Table<std::uint32_t> table_of(const Steps& steps) {
   return lasting<Tables<const std::uint32_t*, Table<std::uint32_t>>>().get(steps.table,
                                                                            std::span(steps.table, steps.period));

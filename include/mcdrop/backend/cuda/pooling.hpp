@@ -121,7 +121,7 @@ inline void pool_windows(In x, const Pooling& pooling, const Shape& pooled, cons
   }
 }
 
-/// One thread takes a whole window, which would be slow for the mean of a whole plane.
+/// `pool_windows` gives each window to one thread, which is slow for a global average, so that case is a reduction.
 inline void pool(In x, const Pooling& pooling, Out y) {
   const bool global = pooling.window.kernel == x.shape.extent() && pooling.window.padding == Extent{};
   if (global && pooling.reduction == Reduction::average && y.planes() == y.shape.channels()) {

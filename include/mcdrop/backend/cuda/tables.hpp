@@ -26,14 +26,14 @@ struct Table {
   std::size_t bytes() const { return size * sizeof(Element); }
 };
 
-/// Tables by their keys. A program may ask for new ones without end, as when it picks other indices at each step. So
-/// all are let go when they pass a limit, and a caller holds its copy until its kernel is launched.
+/// A cache of tables. A program may keep asking for new ones, for example by picking other indices at each step, so the
+/// cache is emptied at a size limit. A caller must hold its copy until its kernel is launched.
 template <class Key, class Kept>
 class Tables {
  public:
   static constexpr std::size_t most_bytes = std::size_t{64} << 20, most_tables = 4096;
 
-  /// The table is made of `contents`, unless the key is known.
+  /// The cached table for `key`, which is made from `contents` on a miss.
   template <class Contents>
   Kept get(const Key& key, const Contents& contents) {
     const std::lock_guard lock(mutex_);

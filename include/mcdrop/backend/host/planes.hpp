@@ -33,7 +33,7 @@ Pointwise<T> pending_steps(const Source<T>& source, Index example, Index channel
     const T factor = steps.scale * inverse_deviation(*norm, index) * (norm->weight ? norm->weight.get()[channel] : 1);
     steps.scale = factor * norm->input_gain;
     steps.shift = source.gain * (norm->bias ? norm->bias.get()[channel] : 0);
-    // A blank channel is its own mean, and no statistics were taken of it.
+    // A blank channel is all zeros, so it equals its mean. Its statistics were never computed.
     if (blank && norm->statistics.scope == Scope::example) return {0, steps.shift, steps.slope};
     steps.shift -= factor * norm->statistics.mean.get()[index];
   }

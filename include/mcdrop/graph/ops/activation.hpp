@@ -76,7 +76,7 @@ struct Prelu {
   }
 };
 
-/// Any of the functions of one number in backend/functions.hpp. One that keeps 0 at 0 leaves dropped channels out.
+/// Any of the functions of one number in backend/functions.hpp. If f(0) = 0, dropped channels are skipped.
 struct Activate {
   static constexpr auto name = "activate";
   elementwise::Unary f;

@@ -53,7 +53,7 @@ Value<T> summed_to(const Forward<T, B>& step, Value<T> x, const Shape& to) {
   return x;
 }
 
-/// The sum of inputs of one shape. Of one input, it is how the planner makes a view plain.
+/// The sum of inputs of one shape. The planner uses it with a single input to make a view plain.
 struct Sum {
   static constexpr auto name = "sum";
 

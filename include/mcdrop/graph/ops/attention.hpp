@@ -11,7 +11,7 @@
 namespace mcdrop {
 namespace ops {
 
-/// Its inputs are the queries, keys and values, and a bias on the scores if there is one.
+/// Scaled dot-product attention. Its inputs are the queries, keys and values, and an optional bias on the scores.
 struct Attention {
   static constexpr auto name = "attention";
   double scale;
@@ -39,7 +39,7 @@ template <Variable V>
 struct AttentionOptions {
   double dropout = 0;             ///< The rate at which attention weights are dropped. At 0 there is no dropout site.
   std::optional<double> scale{};  ///< The factor on the scores: by default 1 / sqrt(features).
-  std::optional<V> bias{};        ///< It is added to the scores. A query whose scores are all minus infinity gives 0.
+  std::optional<V> bias{};        ///< Added to the scores. A query whose scores are all minus infinity gives 0.
 };
 
 /// Scaled dot-product attention (Vaswani et al. 2017) on tensors of shape (..., tokens, features).

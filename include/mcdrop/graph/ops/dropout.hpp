@@ -9,7 +9,7 @@
 namespace mcdrop {
 namespace ops {
 
-/// Each row along the first axis is one example.
+/// Applies the masks of a site. It takes each index of the first axis as one example.
 struct Dropout {
   static constexpr auto name = "dropout";
   DropoutSite site;
@@ -36,8 +36,8 @@ struct Dropout {
 
 enum class Units { elements, channels };
 
-/// The graph's next site, at the rate that the pass gives it. It is empty at rate 0, but still takes its number, so
-/// that no rate changes another site's masks.
+/// Numbers the graph's next dropout site, and gives it the rate that the pass asks for. At rate 0 the result is empty,
+/// but the number is still used up, so that no rate changes another site's masks.
 template <class T, class B>
 std::optional<DropoutSite> next_site(Graph<T, B>& graph, double own_rate, const Pass& pass,
                                      Units units = Units::elements) {

@@ -63,10 +63,11 @@ struct Retype {
   static void backward(const auto& step) { step.pass_back(0, step.gradient); }
 };
 
-/// Indices (groups, picks) take rows of a table (rows, width), or each group of a table of its own,
-/// (groups, rows, width). With `adds`, it does the reverse: it adds rows (groups, picks, width) to tables of zeros.
+/// Picks rows by indices of shape (groups, picks), from a `shared` table (rows, width) or from one table for each
+/// group, (groups, rows, width). With `adds` it does the reverse: it adds rows (groups, picks, width) into tables of
+/// zeros.
 struct Pick {
-  IntegerRange range;  ///< It ends at the last row. A negative index counts from the end.
+  IntegerRange range;  ///< The valid indices, up to the last row. A negative one counts from the end.
   bool shared, adds = false;
 
   const char* name() const { return adds ? "add_at" : "pick"; }

@@ -8,7 +8,7 @@
 namespace mcdrop {
 namespace ops {
 
-/// Over the last axis. Its inputs are x, and the weight and the bias if it has them.
+/// Layer norm over the last axis. Its inputs are x, and the weight and the bias if it has them.
 struct LayerNorm {
   static constexpr auto name = "layer_norm";
   double epsilon;

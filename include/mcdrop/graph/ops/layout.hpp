@@ -134,7 +134,7 @@ V reshape(const V& x, const Shape& shape) {
   return shape == x.shape() ? x : record(ops::Reshape{shape}, x);
 }
 
-/// What x is a reshaping of, or else x itself.
+/// The node behind any chain of reshapes that ends in x.
 template <Variable V>
 V before_reshaping(V x) {
   while (x.graph()[x.node()].template as<ops::Reshape>()) x = V(x.graph(), x.graph()[x.node()].inputs[0]);
@@ -171,7 +171,8 @@ V flatten(const V& x) {
   return reshape(x, {x.shape().batch(), x.shape().example_size()});
 }
 
-/// Joins two tensors along an axis, by default the channels. That one is free: its reader takes both as they lie.
+/// Joins two tensors along an axis, by default the channels. Along the channels it copies nothing: the result is a
+/// view.
 template <Variable V>
 V concatenate(const V& a, const V& b, Index axis = 1) {
   if (axis != 1) axis = a.shape().axis(axis);
@@ -185,7 +186,7 @@ V concatenate(const V& a, const V& b, Index axis = 1) {
                  a.shape().with(axis, a.shape()[axis] + b.shape()[axis]));
 }
 
-/// Any number of tensors. It joins halves, so that along an axis where joining copies, no part is copied often.
+/// Joins any number of tensors. It recurses on halves, so that no part is copied more than log2(n) times.
 template <Variable V>
 V concatenate(std::span<const V> parts, Index axis) {
   if (parts.size() == 1) return parts.front();

@@ -19,7 +19,7 @@ struct Linear {
     return x.with(last, outputs);
   }
 
-  /// It is a convolution with no spatial axes.
+  /// A linear layer is lowered to a convolution with no spatial axes.
   template <Variable V>
   V lower(std::span<const V> inputs) const {
     const Shape shape = inputs[0].shape();

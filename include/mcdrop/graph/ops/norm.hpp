@@ -11,15 +11,16 @@ namespace ops {
 /// Inputs: x; then weight and bias, if it has them; then the running mean and variance, if it has those.
 struct Normalise {
   static constexpr auto name = "normalise";
-  std::optional<Scope> scope;  ///< What it takes its statistics over. If this is not set, it uses the running ones.
+  std::optional<Scope> scope;  ///< What the statistics are taken over. Unset means the running statistics.
   double epsilon;
   double momentum = 0;
-  Index group_size = 1;      ///< So many neighbouring channels share their statistics.
-  bool reads_views = false;  ///< Its gradient cannot, so this is only for prediction.
-  bool fills = false;        ///< Its input may lack channels, which become blank ones.
+  Index group_size = 1;      ///< How many adjacent channels share their statistics.
+  bool reads_views = false;  ///< Accepts views. The gradient does not, so this is only for prediction.
+  bool fills = false;        ///< Accepts an input that lacks dropped channels, and makes those blank.
 
-  /// With running statistics it can take several sources side by side, as in a DenseNet. Unless channels share their
-  /// statistics, it can also take what a dropout of channels leaves, as in nnU-Net.
+  /// The same norm for prediction, where it may read views. With running statistics it accepts concatenated sources, as
+  /// in a DenseNet. Unless channels share their statistics, it also accepts the result of channel dropout, as in
+  /// nnU-Net.
   Normalise reading_views(bool with_blanks) const {
     return {scope, epsilon, momentum, group_size, true, with_blanks && group_size == 1 && scope != Scope::batch};
   }
@@ -58,7 +59,7 @@ struct Normalise {
       for (auto* array : {&own.statistics.mean, &own.statistics.variance, &own.weight, &own.bias}) {
         *array = from_element(*array, source.offset);
       }
-      // A gain cancels against the input's own statistics, but for its effect on epsilon.
+      // A norm by the input's own statistics cancels a gain, except that epsilon must be divided by gain^2.
       const T gain = std::exchange(source.gain, 1);
       scope ? own.epsilon /= gain* gain : own.input_gain = gain;
     }

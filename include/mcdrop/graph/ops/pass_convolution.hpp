@@ -12,9 +12,9 @@ namespace mcdrop::ops {
 struct PassConvolution {
   Window window;
   bool transposed;
-  std::optional<DropoutSite> wanted_by{};  ///< It computes only the channels that this site keeps.
-  std::shared_ptr<Memo> rounded{};         ///< It runs in 8 bits, and keeps its rounded weights here.
-  std::optional<DropoutSite> dropout{};    ///< In 8 bits, it applies this dropout of elements as it writes.
+  std::optional<DropoutSite> wanted_by{};  ///< If set, only the channels that this site keeps are computed.
+  std::shared_ptr<Memo> rounded{};         ///< If set, the op runs in 8 bits and caches its rounded weights here.
+  std::optional<DropoutSite> dropout{};    ///< In 8 bits, a dropout of elements to apply while writing.
 
   /// The node's op in this form, if it is a convolution that a mask reaches.
   template <class T, class B>

@@ -13,7 +13,7 @@ struct PoolOptions {
   PerAxis kernel = 2;
   std::optional<PerAxis> stride{};  ///< The stride is the kernel unless it is given.
   PerAxis padding = 0, dilation = 1;
-  bool ceil_mode = false;     ///< A remainder that fills no window gets one too.
+  bool ceil_mode = false;     ///< Rounds the output's size up, so that a partial window counts too.
   bool count_padding = true;  ///< An average counts the padding as zeros.
 };
 
@@ -54,8 +54,8 @@ struct PooledSamples {
   Index first, count, step, divisor;
 };
 
-/// Pools over windows that need not be alike, which window(axis, output) gives. Their averages are a linear map. For
-/// their maxima, they are first laid side by side, each filled up to one length with its last sample.
+/// Pools over irregular windows, which window(axis, output) describes. An average is then a linear map. For a maximum,
+/// the windows are first copied side by side, each padded to a common length with its last sample.
 template <Variable V, class WindowAt>
 V pool_any(const V& x, Reduction reduction, const Extent& outputs, WindowAt window) {
   if (reduction != Reduction::maximum) {

@@ -13,9 +13,9 @@ namespace mcdrop {
 
 namespace ops {
 
-/// Its inputs are the input's share of the gates, (batch, steps, gates); the first state, (batch, state); the weight
-/// and the bias of the state's share; and an LSTM's projection if it has one. A state is the hidden vector, and after
-/// it an LSTM's cell. The result is the hidden vector at each step, or with `whole_states` the state.
+/// The inputs are: the input's term of the gates, W_ih x + b_ih, of shape (batch, steps, gates); the first state,
+/// (batch, state); W_hh and b_hh; and an LSTM's projection if it has one. A state is the hidden vector, followed by an
+/// LSTM's cell. The result is the hidden vector at each step, or with `whole_states` the whole state.
 struct Recurrent {
   static constexpr auto name = "recurrent";
   Cell cell;

@@ -10,7 +10,7 @@
 
 namespace mcdrop::ops {
 
-/// Per-channel numbers, on their way between the back end and the team.
+/// Moves per-channel numbers between the back end's memory and the team.
 template <class T, class B>
 struct ChannelNumbers {
   const Forward<T, B>& step;
@@ -32,8 +32,8 @@ struct ChannelNumbers {
     return array;
   }
 
-  /// From the sums over this member's elements, sums(c) = {first, second}, the means over everyone's: all the firsts,
-  /// then all the seconds, and last the number of elements.
+  /// Turns this member's sums, sums(c) = {first, second}, into means over the whole team. The result holds all the
+  /// firsts, then all the seconds, and last the team's number of elements.
   template <class Sums>
   std::vector<double> team_means(Sums sums) const {
     std::vector<double> means(2 * channels + 1, own_count);

@@ -9,7 +9,7 @@
 namespace mcdrop {
 namespace ops {
 
-/// Along any axis but the first.
+/// Softmax along any axis but the first.
 struct Softmax {
   Index axis;
   SoftmaxForm form;
@@ -45,7 +45,7 @@ struct Softmax {
 
 }  // namespace ops
 
-/// Along an axis, by default the channels.
+/// Softmax along an axis, by default the channels.
 template <Variable V>
 V softmax(const V& x, Index axis = 1, SoftmaxForm form = SoftmaxForm::probabilities) {
   const Shape shape = x.shape();

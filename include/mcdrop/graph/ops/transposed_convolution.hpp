@@ -11,7 +11,7 @@ namespace ops {
 struct TransposedConvolution {
   static constexpr auto name = "convolve_transposed";
   Window window;
-  Extent output_padding{};  ///< Picks among the sizes that a strided convolution takes to the same one.
+  Extent output_padding{};  ///< Extra output size, since a strided convolution maps several sizes to one.
 
   static Traits traits() { return {.view_inputs = 1}; }
 

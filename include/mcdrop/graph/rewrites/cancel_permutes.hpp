@@ -1,7 +1,7 @@
 #pragma once
 
-// A permutation copies. One that leaves every element where it lies, or that undoes the one before, is only a
-// reshaping.
+// Permuting axes copies the tensor. A permutation that moves no element, or that undoes the previous one, is replaced
+// by a reshape.
 
 #include <algorithm>
 #include <utility>
@@ -13,8 +13,8 @@
 namespace mcdrop {
 namespace detail {
 
-/// The size and the stride of each loop that reads a tensor in this order. Loops that run straight on are one, so two
-/// permutations move the elements alike just if their loops are equal.
+/// The size and stride of each loop that reads a tensor in this order of axes. Contiguous loops are merged, so two
+/// permutations move the elements in the same way exactly when their loops are equal.
 inline std::vector<std::pair<Index, Index>> loops_of(const Shape& from, const std::vector<Index>& order) {
   std::vector<std::pair<Index, Index>> loops;
   for (const Index axis : order) {

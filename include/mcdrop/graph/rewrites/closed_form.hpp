@@ -41,8 +41,8 @@ namespace detail {
 
 /// Follows the mean and the noise of a dropout's output through the ops after it.
 ///
-/// At first each unit's noise is its `amplitude` times a number of its own with mean 0. A convolution mixes the units.
-/// From then on only the variance is known, and not how elements vary together, so only pointwise ops may follow.
+/// At first each unit's noise is its `amplitude` times an independent random number with mean 0. A convolution mixes
+/// the units. After that only each element's variance is known, not the covariances, so only pointwise ops may follow.
 template <Variable V>
 class DropoutNoise {
   using T = typename V::Scalar;
@@ -51,8 +51,8 @@ class DropoutNoise {
  public:
   DropoutNoise(const V& input, const DropoutSite& site) : site_(site), mean_(input), amplitude_(input) {}
 
-  /// Moves on through a node that reads the noisy value as its input number `place`. False if that is beyond this
-  /// class.
+  /// Propagates the noise through a node that reads the noisy value as its input number `place`. Returns false if the
+  /// node has no closed form here.
   bool follow(const Node<T, B>& node, Index place) {
     const auto of = [&](const V& x) {
       Node<T, B> copy = node;
@@ -90,7 +90,7 @@ class DropoutNoise {
     return known;
   }
 
-  /// The mean, and after it along the channels the variance.
+  /// The mean and the variance, concatenated along the channels.
   V moments() {
     const double odds = site_.rate / (1 - site_.rate);
     if constexpr (MixingMoments<B>) {
@@ -121,7 +121,7 @@ class DropoutNoise {
   bool convolve_noise(const Window& window, const V& weight) {
     if (variance_ || window.groups != 1 || (mixing_ && window != Window{})) return false;
     mixing_ = mixing_ ? Mixing{mixing_->window, mix_outputs(mixing_->weight, weight)} : Mixing{window, weight};
-    constexpr Index most_pairs = 256;  // Each pair of channels costs a plane, where the taps of a channel share a unit.
+    constexpr Index most_pairs = 256;  // Under channel dropout, each (output, input) pair costs a plane.
     const Shape shape = mixing_->weight.shape();
     return !site_.whole_channels || shape.plane_size() == 1 || shape[0] * shape[1] <= most_pairs;
   }
@@ -134,7 +134,7 @@ class DropoutNoise {
     }
     amplitude_ = reshape(amplitude_, to);
     if (!site_.whole_channels || (to[0] == from[0] && to[1] == from[1])) return true;
-    // The elements of a channel share a unit, and can no longer be told from others. Only their variance is left.
+    // The reshape hides which elements shared a channel's mask, so only their variance is kept.
     if (from.plane_size() > 1)
       variance_ = variance();
     else
@@ -179,15 +179,15 @@ class DropoutNoise {
 
   DropoutSite site_;
   V mean_, amplitude_;
-  std::optional<Mixing> mixing_;  // The convolution that mixes the amplitudes, as long as more may be merged into it.
+  std::optional<Mixing> mixing_;  // The convolution applied to the amplitudes, while later ones may merge into it.
   std::optional<V> variance_;
-  Index mixed_mean_ = -1;  // The node of the mean, as long as that is `mixing_` applied to `amplitude_`.
+  Index mixed_mean_ = -1;  // The mean's node, while the mean equals `mixing_` applied to `amplitude_`.
 };
 
 }  // namespace detail
 
-/// If only a linear map follows the last dropout, a graph whose output is the mean and then the variance, along the
-/// channels, of the one output of `sampled` over that dropout's masks.
+/// A graph that computes the mean and the variance of `sampled`'s output over the masks of its last dropout,
+/// concatenated along the channels. It is empty unless only a linear map follows that dropout.
 template <class T, class B>
 std::optional<Graph<T, B>> last_dropout_in_closed_form(const Graph<T, B>& sampled) {
   using V = Var<T, B>;

@@ -37,7 +37,7 @@ struct PendingDropout {
 
 }  // namespace ops
 
-/// It expects views to be plain already wherever they must be, and adds no copy.
+/// Run this after `make_views_plain`. It adds no copy.
 template <class T, Rounding B>
 Graph<T, B> fuse_dropout(const Graph<T, B>& graph) {
   const std::vector<Index> readers = count_readers(graph);

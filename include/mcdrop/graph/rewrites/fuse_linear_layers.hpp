@@ -1,7 +1,7 @@
 #pragma once
 
 // Linear layers with fixed weights get the row kernel, which also applies the activation after them. The dropout, the
-// residual sum and the layer norm after one become a single sweep. The graph is lowered.
+// residual sum and the layer norm after one become a single sweep. The graph must already be lowered.
 
 #include <cmath>
 #include <optional>
@@ -86,7 +86,7 @@ class LinearFusion {
     return step.node.inputs.size() == 1 ? record(op, x, other) : record(op, x, other, step.input(1), step.input(2));
   }
 
-  /// Whether nothing else reads input i, in any shape.
+  /// Whether this node is the only reader of input i, looking through reshapes.
   bool is_only_reader(const Rewriting<T, B>& step, Index i) const {
     Index input = graph_[step.original].inputs[i];
     while (readers_[input] == 1 && graph_[input].template as<ops::Reshape>()) input = graph_[input].inputs[0];

@@ -10,7 +10,8 @@
 namespace mcdrop {
 namespace detail {
 
-/// All the leading axes count as heads. The permutations that this adds most often cancel the network's own.
+/// Records attention as ops::Heads, taking all leading axes as heads. The permutations that this adds usually cancel
+/// against the network's own.
 template <class T, class B>
 Var<T, B> as_heads(const Rewriting<T, B>& step, const ops::Attention& attention) {
   using V = Var<T, B>;
@@ -35,7 +36,8 @@ Var<T, B> as_heads(const Rewriting<T, B>& step, const ops::Attention& attention)
   return reshape(transpose(record(op, query, key, value, bias), 1, 2), result);
 }
 
-/// The input's weight joins the state's where both fit in cache. A GRU needs their products apart.
+/// Records a recurrent layer as ops::Sweep. W_ih and W_hh are joined into one weight if they fit in cache, except in a
+/// GRU, which needs the two products separately.
 template <class T, class B>
 Var<T, B> as_sweep(const Rewriting<T, B>& step, const ops::Recurrent& layer, KeptWeights& kept) {
   using V = Var<T, B>;

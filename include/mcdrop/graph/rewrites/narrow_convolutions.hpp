@@ -11,10 +11,11 @@
 
 namespace mcdrop {
 
-/// It expects views to be plain already wherever they must be, since a plain copy reads every channel.
+/// Run this after `make_views_plain`, since the copies that it adds read every channel.
 template <class T, class B>
 Graph<T, B> narrow_convolutions(const Graph<T, B>& graph) {
-  // For each node, the site whose kept channels are all that its readers look at. Readers come first.
+  // For each node, the dropout site whose kept channels are all that the node's readers use. It is filled from the
+  // outputs backwards.
   std::vector<std::optional<DropoutSite>> wanted_by(graph.size());
   std::vector<bool> read(graph.size());
   for (const auto& [name, output] : graph.outputs()) read[output] = true;

@@ -19,7 +19,7 @@ Graph<T, B> request_summaries(const Graph<T, B>& graph) {
     if (traits.statistics) first.statistics = traits.statistics;
     first.ranges |= traits.ranges;
     if (!traits.returns_view) continue;
-    // A view stores nothing, so the requests go on to those who do. Statistics survive only a dropout of channels.
+    // A view stores nothing, so its requests pass to its inputs. Statistics stay valid only through channel dropout.
     for (const Index input : graph[reader].inputs) wanted[input].ranges |= wanted[reader].ranges;
     const bool keeps_statistics = (traits.adds & ~(View::sparse | View::scaled)) == 0;
     if (keeps_statistics && wanted[reader].statistics) first.statistics = wanted[reader].statistics;

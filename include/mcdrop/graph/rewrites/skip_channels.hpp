@@ -37,7 +37,8 @@ struct SkipChannels {
 
 }  // namespace ops
 
-/// Norms also learn to read views here, which their gradients could not.
+/// Turns channel dropout into ops::SkipChannels. It also lets norms read views, which is possible only without
+/// gradients.
 template <class T, class B>
 Graph<T, B> skip_channels(const Graph<T, B>& graph) {
   std::vector<unsigned> kinds;

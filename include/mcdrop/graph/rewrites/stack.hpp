@@ -14,7 +14,8 @@
 
 namespace mcdrop {
 
-/// What differs between the members of a stack. All that follows from neither is computed once.
+/// Whether the members of a stack differ in their inputs, their masks or both. Nodes that depend on no such difference
+/// are computed once.
 struct Differing {
   bool inputs = false, masks = false;
 };

@@ -9,7 +9,7 @@
 
 namespace mcdrop::imported {
 
-/// The parts of a tensor whose last axis holds them.
+/// Splits a tensor whose last axis holds (real, imaginary) pairs.
 template <Variable V>
 Complex<V> from_pairs(const V& x) {
   const Index last = x.shape().axis(-1);
@@ -93,7 +93,7 @@ void add_complex_operators(Table<V>& table) {
     const Complex<V> z = call.complex("input");
     return combine(elementwise::Binary::atan2, z.imaginary, z.real);
   });
-  // These take the parts that they need themselves, or need only the shape.
+  // These ops read the imaginary parts themselves, or need only the shape.
   table.add_complex(
       "real imag view_as_real conj _conj conj_physical angle size zeros_like ones_like empty_like full_like "
       "new_zeros new_ones new_empty new_full",

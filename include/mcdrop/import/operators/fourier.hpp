@@ -12,7 +12,7 @@
 
 namespace mcdrop::imported {
 
-/// A transform of one line, whose real parts come before its imaginary ones. So do the result's.
+/// The transform of one line. The line and the result each hold all real parts, and then all imaginary parts.
 template <std::floating_point Real>
 struct FourierLine {
   Index length;  ///< The line is first cut to this length, or filled up with zeros.
@@ -35,7 +35,8 @@ struct FourierLine {
   }
 };
 
-/// The op's name says the direction, and whether the signal is real, so that its last axis has half a spectrum.
+/// The op's name gives the direction, and says whether the signal is real, in which case the last axis holds only half
+/// a spectrum.
 template <Variable V>
 Complex<V> fourier_transform(const Call<V>& call) {
   const bool inverse = call.op().starts_with("fft_i"), real = call.op().find("rfft") != std::string::npos;
@@ -47,7 +48,7 @@ Complex<V> fourier_transform(const Call<V>& call) {
     axes.erase(axes.begin(), axes.end() - std::ssize(lengths));
   if (!lengths.empty() && lengths.size() != axes.size()) fail<ArgumentError>("expected a length for each axis");
   for (Index turn = 0, last = std::ssize(axes) - 1; turn <= last; ++turn) {
-    // The axis with half a spectrum comes first on the way there, and last on the way back.
+    // The axis with half a spectrum is transformed first in a forward transform, and last in an inverse one.
     const Index i = inverse ? turn : last - turn, axis = axes[i], size = z.real.shape()[axis];
     const bool halved = real && i == last;
     const Index length = !lengths.empty() && lengths[i] != -1 ? lengths[i] : halved && inverse ? 2 * (size - 1) : size;

@@ -14,7 +14,7 @@
 
 namespace mcdrop::imported {
 
-/// What indices into an axis of `size` elements may be.
+/// The valid range of indices into an axis of `size` elements.
 template <Variable V>
 IntegerRange index_range(const Call<V>& call, const V& indices, Index size, bool from_the_end) {
   const Index most = largest_integer<typename V::Scalar>;
@@ -29,7 +29,7 @@ V written_rows(const Call<V>& call, const V& tables, const V& indices, const V& 
   const Index rows = tables.shape()[1], picks = indices.shape()[1];
   const IntegerRange range = index_range(call, indices, rows, false);
   if (adds) return tables + record(ops::Pick{range, false, true}, indices, values);
-  // Each row is picked from the values, or from the old rows that are laid after them.
+  // Writing is done by picking: each row of the result comes from the concatenation of the new values and the old rows.
   const auto find_sources = [=](std::span<const double> written, std::span<double> sources) {
     std::iota(sources.begin(), sources.end(), static_cast<double>(picks));
     for (Index pick = 0; pick < picks; ++pick) sources[range.checked(written[pick])] = static_cast<double>(pick);
@@ -88,7 +88,8 @@ class AdvancedIndex {
   /// The axes of the indices, and then those that are not indexed.
   Shape picked_shape() const { return with_axes(rows_.shape(), rows_.shape().rank(), rows_.shape().rank(), row_dims_); }
 
-  /// Exchanges the axes of the indices with the `place_` axes beside them. `first` counts those that now come first.
+  /// Swaps the block of index axes with the `place_` axes beside it. `first` is the length of the block that is now in
+  /// front.
   V rotated(const V& y, Index first) const {
     std::vector<Index> order(y.shape().rank());
     std::iota(order.begin(), order.end(), 0);
@@ -169,7 +170,7 @@ V sorting_indices(const V& x, Index axis, Index count, bool descending) {
   return along_lines(x, axis, {"argsort", sort, count});
 }
 
-/// Bags of equal length, as PyTorch makes them of ids with two axes.
+/// PyTorch's `embedding_bag`, for the bags of equal length that ids with two axes give.
 template <Variable V>
 V bags(const Call<V>& call) {
   const V offsets = call.tensor("offsets"), all = call.tensor("indices");

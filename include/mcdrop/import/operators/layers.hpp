@@ -131,7 +131,7 @@ void add_layer_operators(Table<V>& table) {
             [](In call) -> Out { return dropout(call.input(), dropout_site(call, call.number("p"))); });
   table.add("alpha_dropout feature_alpha_dropout", "input p",
             [](In call) -> Out { return alpha_dropout(call.input(), dropout_site(call, call.number("p"))); });
-  // A dropout that the output does not depend on. It takes its number, so that the others keep theirs.
+  // A dropout that the output does not depend on. It still uses up a site number, so that the other sites keep theirs.
   table.add("unused_dropout", "", [](In call) -> Out {
     call.tracing().graph.next_dropout_site();
     return call.site_rate(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Comparisons, truths and choices. Truth is the number 1, and falsehood 0. Any comparison with NaN but `ne` is false.
+// Comparisons, logic and selection. True is the number 1, and false 0. Any comparison with NaN but `ne` is false.
 
 #include <limits>
 

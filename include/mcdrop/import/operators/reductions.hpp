@@ -12,7 +12,7 @@
 
 namespace mcdrop::imported {
 
-/// Reduces each run of neighbours among the sorted axes at once. The axes stay, with size 1.
+/// Reduces along the sorted axes, with one op for each run of adjacent ones. The axes stay, with size 1.
 template <Variable V>
 V reduce_axes(V x, Reduction reduction, const std::vector<Index>& axes) {
   for (Index last = std::ssize(axes) - 1; last >= 0;) {
@@ -137,7 +137,7 @@ void add_reduction_operators(Table<V>& table) {
   table.add("logsumexp", "input dim keepdim", [](In call) -> Out {
     const Reducer<V> over(call);
     const double most = std::numeric_limits<float>::max();
-    const V peak = clamp(over.max(over.x), -most, most);  // An infinite one would leave NaN.
+    const V peak = clamp(over.max(over.x), -most, most);  // An infinite peak would give NaN.
     return over.result(log(over.sum(exp(over.x - peak))) + peak);
   });
   table.add("softmax _softmax log_softmax _log_softmax", "input dim", [](In call) -> Out {

@@ -26,8 +26,9 @@ V pooled(const Call<V>& call, Pool pool) {
   return reshape(y, without_axes(y.shape(), {1}));
 }
 
-/// Puts each element of x where the first maximum of its window lies in `pooled`, among zeros. The windows lie side by
-/// side. Each place in a window has a coarse grid of its own, so all comparisons are of whole grids.
+/// PyTorch's max unpooling, for windows that do not overlap: each element of x goes where the first maximum of its
+/// window lies in `pooled`, and the rest is zero. `pooled` is split into one coarse grid for each position within a
+/// window, so that whole grids can be compared.
 template <Variable V>
 V unpooled(const V& x, const V& pooled, const Extent& kernel) {
   constexpr Index most_places = 64;

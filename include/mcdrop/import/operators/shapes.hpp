@@ -134,7 +134,7 @@ void add_shape_operators(Table<V>& table) {
     const V x = call.input();
     return repeated(x, x.shape().axis(call.integer("dim")), call.integer("repeats"), true);
   });
-  // These two are what writing into a tensor leaves there.
+  // `copy` and `fill` give the contents of a tensor after it has been written in place.
   table.add("copy fill", "input src value", [](In call) -> Out {
     return expand(call.tensor(call.has("src") ? "src" : "value"), call.input().shape());
   });

@@ -63,7 +63,8 @@ void add_size_operators(Table<V>& table) {
   table.add("compute", "function a b", [](In call) -> Out {
     return size_arithmetic(call.word("function"), call.size_number("a"), call.has("b") ? call.size_number("b") : 0);
   });
-  // The recorded run branched on this value, or took it as a plain number, so the graph holds for no other.
+  // The recorded run branched on this value, or took it as a plain number, so the graph is valid only where it is the
+  // same.
   table.add("require", "value equals", [](In call) -> Out {
     const double value = call.size_number("value");
     if (value != call.size_number("equals")) {

@@ -22,10 +22,10 @@ struct DicomSeries {
   Index number() const { return slices[0].image->series_number; }
   const std::string& description() const { return slices[0].image->description; }
 
-  /// Tells the series from others of its number. It names the patient, so it is not for results.
+  /// Distinguishes series with the same number. It contains the patient's ID, so it must not reach any result.
   const std::string& uid() const { return slices[0].image->series; }
 
-  /// Tells these images from all others, those of their own series too. Like `uid`, it names the patient.
+  /// Identifies these images, also within their series. Like `uid`, it contains the patient's ID.
   std::string identity() const {
     const detail::DicomSlice& any = slices[0];
     const Eigen::Vector3d normal = any.pose ? any.pose->normal : Eigen::Vector3d::Zero();

@@ -13,7 +13,8 @@
 
 namespace mcdrop::mri::detail {
 
-/// Leaves in `image` only some of its frames, if each is one fragment. Gives the first frame that it then holds.
+/// Cuts `image` down to the wanted frames, if each frame is one fragment. Returns the number of the first frame that is
+/// left.
 inline Index narrow(gdcm::Pixmap& image, Index first, Index count, Index frames) {
   const gdcm::SequenceOfFragments* all = image.GetDataElement().GetSequenceOfFragments();
   if (all == nullptr || count == frames || std::cmp_not_equal(all->GetNumberOfFragments(), frames)) return 0;
@@ -38,7 +39,7 @@ inline bool ends_early(const gdcm::Fragment& fragment) {
 MCDROP_DEFINITION std::string decompress_frames(const std::filesystem::path& path,
                                                 const IsolatedTask::Arguments& arguments) {
   const auto [first, count, frames, rows, columns, frame_bytes] = arguments;
-  gdcm::Trace::WarningOff();  // It would print about sound files too.
+  gdcm::Trace::WarningOff();  // GDCM would warn about valid files too.
   gdcm::PixmapReader reader;
   reader.SetFileName(path.c_str());
   if (!reader.Read()) return {};

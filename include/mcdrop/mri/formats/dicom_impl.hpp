@@ -22,7 +22,8 @@ inline auto copy_key(const DicomSlice& slice) {
 }
 using CopyKey = decltype(copy_key({}));
 
-/// One series may go on in another folder. But where slices repeat, each folder holds a copy or a version of its own.
+/// Joins a series that is spread over several folders. If slices repeat between folders, each folder is kept apart, as
+/// a copy or another version.
 inline std::vector<DicomSlices> join_folders(const DicomFolders& folders) {
   std::vector<DicomSlices> apart;
   DicomSlices joined;

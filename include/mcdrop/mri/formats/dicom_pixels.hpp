@@ -54,7 +54,7 @@ class DicomPixels {
     const auto size = static_cast<Index>(file_size(path_));
     const Index promised = frames_ * frame_bytes();
     const Index held = std::min(stored_.length, deflated_ ? size * best_deflate_ratio : size - stored_.offset);
-    // Some writers pad the pixels. What could be a whole further frame is no padding, unless it is blank.
+    // Some writers pad the pixels. A surplus of a whole frame or more counts as padding only if it is all zeros.
     const bool surplus =
         held - promised >= frame_bytes() &&
         (deflated_ ||
@@ -125,7 +125,7 @@ class DicomPixels {
     return bytes;
   }
 
-  /// The bits round those that are stored may hold an overlay, and need not repeat the sign.
+  /// Keeps only the stored bits of each pixel. The others may hold an overlay, and need not extend the sign.
   void drop_unused_bits(std::vector<float>& values, Index lowest_bit) const {
     const std::int64_t range = std::int64_t{1} << bits_stored_;
     for (float& value : values) {

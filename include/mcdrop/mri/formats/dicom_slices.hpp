@@ -41,8 +41,8 @@ struct DicomImage {
 struct Pose {
   Eigen::Vector3d corner;        ///< The centre of the top left pixel.
   Eigen::Vector3d across, down;  ///< Unit vectors along a row and down a column.
-  Eigen::Vector3d normal;        ///< The way in which slices are counted.
-  bool guessed = false;          ///< Whether they might lie the other way.
+  Eigen::Vector3d normal;        ///< The direction in which slice numbers grow.
+  bool guessed = false;          ///< Whether the normal's sign is a guess.
 };
 
 struct DicomSlice {
@@ -148,8 +148,8 @@ inline std::optional<Pose> pose_of(const FrameFields& fields) {
   return Pose{Eigen::Vector3d(position.data()), across.normalized(), down.normalized(), normal.normalized()};
 }
 
-/// What says to which volume a slice belongs, the most telling field first. Philips numbers its images and frames in
-/// any order, so the fields that state the volume outright come before the instance number.
+/// The key that sorts the slices at one position into volumes, with the most reliable field first. Philips numbers its
+/// images and frames in any order, so the fields that state the volume come before the instance number.
 inline std::vector<double> time_of(const FrameFields& fields) {
   const auto lenient = [](std::string_view word) { return std::fmax(parse_decimal(word).value_or(0), 0); };
   const auto philips = [&](DicomTag field) { return fields.private_string(field, "Philips MR Imaging DD 005"); };
@@ -207,8 +207,8 @@ inline std::vector<DicomSlice> uih_tiles(const DicomFile& file, const DicomSlice
   return tiles;
 }
 
-/// A Siemens mosaic's tiles fill a square row by row. Its position is that of one large slice with the first tile's
-/// centre.
+/// A Siemens mosaic's tiles fill a square row by row. The stated position is the corner of one mosaic-sized slice that
+/// is centred on the first tile.
 inline std::vector<DicomSlice> siemens_tiles(const DicomFile& file, const DicomSlice& mosaic) {
   const CsaHeader csa(file.bytes(file.private_tag(tag::siemens_csa, "SIEMENS CSA HEADER")));
   const auto stated = file.array<std::uint16_t>(file.private_tag(tag::siemens_tiles, "SIEMENS MR HEADER"));

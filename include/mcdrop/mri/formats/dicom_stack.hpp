@@ -16,7 +16,7 @@
 
 namespace mcdrop::mri::detail {
 
-/// The voxels run as in dcm2niix's conversion: i along a row, j up a column and k along the normal.
+/// A stack of slices whose voxels run as in dcm2niix's conversion: i along a row, j up a column and k along the normal.
 class DicomStack {
  public:
   /// Throws a FileError that begins with `label` unless the slices fill an even grid.
@@ -112,7 +112,7 @@ class DicomStack {
              std::ranges::is_permutation(place, places[0], {}, &DicomSlice::weighting, &DicomSlice::weighting);
     });
     for (Index k = 0; k < std::ssize(places); ++k) {
-      if (mixed) std::ranges::stable_sort(places[k], {}, &DicomSlice::weighting);  // The files' numbers have misled.
+      if (mixed) std::ranges::stable_sort(places[k], {}, &DicomSlice::weighting);  // The numbering mixed the contrasts.
       for (Index volume = 0; volume < volumes_; ++volume) planes_[volume * std::ssize(places) + k] = places[k][volume];
     }
     require_even_grid();
@@ -132,8 +132,7 @@ class DicomStack {
   }
 
   void cut_out(const DicomSlice& slice, const float* frame, float* plane) const {
-    const bool upwards =
-        slice.pose || !slice.image->is_3d;  // dcm2niix leaves a 3-D scan as it is if it cannot turn it.
+    const bool upwards = slice.pose || !slice.image->is_3d;  // dcm2niix does not flip a 3-D scan without a position.
     for (Index j = 0; j < slice.height; ++j, plane += slice.width) {
       const Index row = upwards ? slice.height - 1 - j : j;
       const float* from = frame + (slice.top + row) * slice.image->pixels.columns() + slice.left;

@@ -21,8 +21,8 @@ inline RegionFigures region_figures(std::span<const float> sd, const JointHistog
   return {std::ssize(sd), mean_sd, information(histogram)};
 }
 
-/// A map's values on the tissue in one plane. A few extreme ones would squeeze all others into one bin, so the top and
-/// bottom hundredth count as lying at the ends of the rest.
+/// A map's values on the tissue in one plane. They are clamped to their 1st and 99th percentile, since a few extreme
+/// ones would squeeze all others into one bin.
 inline std::vector<float> winsorised(const Scan& map, const TissueMask& tissue, Index plane) {
   std::vector<float> values = tissue.select(map, plane);
   const IntensityRange range = robust_range(std::vector(values), 0.01);
@@ -33,7 +33,7 @@ inline std::vector<float> winsorised(const Scan& map, const TissueMask& tissue, 
 /// The paper's figures for a whole slice, most of which is often air, and the same for its tissue.
 struct SliceFigures {
   RegionFigures whole, tissue;
-  /// The tissue's mean SD over the SD of its own voxels. That of the whole slice would follow the amount of air.
+  /// The tissue's mean SD over the SD of its own voxels. The whole slice's SD would depend on how much air there is.
   double tissue_mean_sd_z = 0;
   Residuals residuals{};
 };

@@ -21,7 +21,7 @@ struct MapOptions {
   PredictOptions sampling{.passes = 128, .dropout = 0.5};  ///< Its progress counts the passes of all slices.
   std::optional<SliceRange> slices{};
   Index bins = 32;
-  std::optional<Scan> mask{};  ///< It is not 0 on the tissue. Without it, tissue is told from air by its brightness.
+  std::optional<Scan> mask{};  ///< Non-zero on tissue. Without it, tissue is told from air by its brightness.
   const Team* team = &alone;   ///< Each member brings the same scan, samples some of its slices, and gets all the maps.
 };
 
@@ -53,7 +53,7 @@ void for_each_batch(const Scan& scan, const Framing& framing, const std::vector<
 /// Options whose progress is that of all `total` slices while slices first, ..., first + count - 1 are sampled.
 inline PredictOptions part_of(const PredictOptions& whole, Index first, Index count, Index total) {
   PredictOptions part = whole;
-  part.standard_error = false;  // The maps have no use for it, and their SD is more precise without.
+  part.standard_error = false;  // The maps need none, and their SD is more precise without.
   if (!whole.progress) return part;
   part.progress = [=, &whole](Index done, Index steps) {
     whole.progress(first * whole.passes + count * whole.passes * done / steps, total * whole.passes);
@@ -113,7 +113,7 @@ Maps map_scan(const std::vector<Net>& members, Index depth, Scan scan, const Map
   maps.mean = maps.image;
   maps.sd = blank_like(maps.image);
 
-  // The reconstruction lies where the mean will, so that it takes no memory of its own.
+  // The reconstruction borrows the mean map's memory, which the passes fill later.
   detail::reconstruct_planes(members, depth, maps.image, framing, planes, team, options.sampling.threads, maps.mean);
   std::vector<Residuals> residuals(maps.image.planes());
   for (Index n = 0; n < maps.image.planes(); ++n)

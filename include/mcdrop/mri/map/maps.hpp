@@ -9,7 +9,7 @@
 
 namespace mcdrop::mri {
 
-/// The result of mapping. The three scans lie on one another, and are in the input's units.
+/// The result of mapping. The three scans share one grid, and are in the input's units.
 struct Maps {
   Scan image, mean, sd;
   TissueMask tissue;

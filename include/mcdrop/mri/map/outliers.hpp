@@ -10,10 +10,10 @@
 
 namespace mcdrop::mri {
 
-/// Fewer scans say too little of what is usual.
+/// With fewer scans than this, no outlier is marked, since the median would mean little.
 inline constexpr std::size_t least_scans_for_outliers = 4;
 
-/// For each scan, the names of the figures in which it lies far from the others, between spaces.
+/// For each scan, the names of the figures in which it lies far from the others, separated by spaces.
 ///
 /// A figure is far if the `robust_scores` of its logarithm, with a spread of at least 0.15, lie beyond 3.
 inline std::vector<std::string> outlying_figures(std::span<const Summary> scans) {

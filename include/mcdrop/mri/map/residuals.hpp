@@ -14,7 +14,7 @@ namespace mcdrop::mri {
 /// Sums over one plane, in the scan's units.
 struct Residuals {
   double squared_error = 0, squared_image = 0;  ///< Over all voxels.
-  double tissue = 0, air = 0;                   ///< Of the image's magnitude. The border counts as neither.
+  double tissue = 0, air = 0;                   ///< Sums of the image's magnitude. The border is in neither.
   Index air_voxels = 0;
   double stripes = 0;  ///< The residual's `spectral_peak`, or 0 for a plane with little tissue.
 };

@@ -19,8 +19,8 @@ struct Model {
 
   Index depth() const { return members.at(0).options().depth; }
 
-  /// The members' outputs as channels. Trained on the mean of their losses, each learns as it would alone, since Adam
-  /// does not depend on the scale of a gradient.
+  /// The members' outputs as channels. When they are trained on the mean of their losses, each learns as it would
+  /// alone, since Adam does not depend on the scale of a gradient.
   Var<float, B> operator()(const Var<float, B>& input, const Pass& pass) const {
     Var<float, B> outputs = members.at(0)(input, pass);
     for (std::size_t i = 1; i < members.size(); ++i) outputs = concatenate(outputs, members[i](input, pass));

@@ -14,7 +14,7 @@ namespace mcdrop::mri {
 
 struct ModelFile {
   Archive weights;
-  std::string prefix;  ///< What stands before each of the network's keys.
+  std::string prefix;  ///< The prefix of the network's keys.
   UNetOptions options;
   Index members = 1;
   std::optional<TrainingRecord> training;

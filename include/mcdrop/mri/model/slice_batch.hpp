@@ -25,7 +25,7 @@ inline Shape padded_shape(const Shape& scan, Index depth) {
   return {1, 1, std::max(scan[2], least), std::max(scan[3], least)};
 }
 
-/// Some planes of a scan as a U-Net sees them, and the way back for what it makes of them.
+/// Some planes of a scan as a U-Net sees them, with the inverse transform for its outputs.
 class SliceBatch {
  public:
   /// Frames and normalises each plane. One that is too small is padded by repeating its last row and column.

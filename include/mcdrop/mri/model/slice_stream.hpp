@@ -33,7 +33,7 @@ inline ScanSlices streamed(ScanFile file) {
   return {std::move(file), std::move(planes)};
 }
 
-/// The planes that are not constant of a scan in memory. `file` says where it came from.
+/// The non-constant planes of a scan that is in memory. `file` says where it came from.
 inline ScanSlices in_memory(const std::shared_ptr<const Scan>& scan, ScanFile file = {}) {
   validate(*scan);
   file.shape = scan->voxels.shape();
@@ -77,8 +77,8 @@ class SliceStream {
     return padded_shape({1, 1, height, width}, depth_);
   }
 
-  /// Slice i as the network sees it. One that is constant or damaged gives way to one of its size from another scan, or
-  /// else to any other, cut to that size. The seed and i alone choose it, and not what was read before.
+  /// Slice i as the network sees it. A constant or damaged slice is replaced by one of the same size from another scan,
+  /// or failing that by any other, cut to size. The replacement depends only on the seed and i.
   Tensor<float> operator()(Index i) {
     const Slice own = slices_[i];
     const std::vector<Index>& alike = alike_.at(size_of(own.scan));
@@ -116,7 +116,8 @@ class SliceStream {
     return {states_[scan].box.height(), states_[scan].box.width()};
   }
 
-  /// Most scans show by their first plane that they have no border. Damage is left for the training to meet.
+  /// Finds the box inside a scan's constant border. Most scans have no border, which their first plane shows. Read
+  /// errors are ignored here, and reported when the training meets them.
   static Box find_box(const ScanFile& file, const PlaneReader& read) try {
     BorderFinder finder(file.shape);
     const Index most = divide_up(Index{1} << 22, file.shape.example_size());

@@ -24,7 +24,7 @@ inline UNetOptions network_options(const Hyperparameters& settings) {
   return {.channels = settings.channels, .depth = settings.depth, .dropout = settings.dropout};
 }
 
-/// `options`, with what the settings decide.
+/// `options` with the epochs, learning rate and seed of `settings`.
 inline TrainOptions train_options(const Hyperparameters& settings, TrainOptions options = {}) {
   options.epochs = settings.epochs;
   options.learning_rate = settings.learning_rate;
@@ -41,9 +41,8 @@ inline void validate(const Hyperparameters& settings) {
   if (settings.batch < 1) fail<ArgumentError>("training: expected a batch of at least 1 slice, got ", settings.batch);
 }
 
-/// Which scans to hold out, given whose they are: all those of a tenth of the patients, and of at least one. A scan
-/// whose patient is empty counts as one of its own, and so does each if all are of one patient.
-/// A single scan is never held out.
+/// Chooses the validation scans: all scans of a tenth of the patients, and of at least one. A scan without a patient
+/// counts as its own patient, as does every scan if they all share one. A single scan is never held out.
 inline std::vector<bool> held_out(std::span<const std::string> patients, std::uint64_t seed) {
   const bool only_one = std::ranges::adjacent_find(patients, std::not_equal_to{}) == patients.end();
   std::map<std::string, Index> known;
@@ -66,12 +65,12 @@ inline std::vector<bool> held_out(std::span<const std::string> patients, std::ui
 /// nearly the same as its neighbours.
 struct TrainingSet {
   std::vector<ScanSlices> training, validation{};
-  /// Hears of damage that reading finds, perhaps on another thread. Without it, damage ends the training.
+  /// Called, perhaps on another thread, when reading finds damage. Without it, damage ends the training.
   std::function<void(const ReadProblem&)> report{};
 };
 
-/// Every slice once in each epoch, shuffled across the scans, and its own target. A batch holds slices of one size, and
-/// depends on the seed, the epoch and the step alone.
+/// Every slice once in each epoch, shuffled across the scans, with itself as the target. A batch holds slices of one
+/// size, and depends on the seed, the epoch and the step alone.
 inline Batches<float> slice_batches(const std::vector<ScanSlices>& scans, const Hyperparameters& settings,
                                     const std::function<void(const ReadProblem&)>& report = {},
                                     bool cut_borders = true) {

@@ -9,8 +9,8 @@
 
 namespace mcdrop::mri {
 
-/// The voxels of a scan of `extents`, where voxel (i, j, k, volume) lies at its dot product with `strides` from
-/// `first`.
+/// Copies a strided array into a scan of `extents`. Voxel (i, j, k, volume) is read at `first` plus the dot product of
+/// those indices with `strides`.
 inline Tensor<float> gather(const float* first, const Extents& extents, const Extents& strides) {
   Tensor<float> voxels({extents[2] * extents[3], 1, extents[1], extents[0]});
   float* to = voxels.data();

@@ -19,7 +19,7 @@ struct Box {
 
 inline Box whole_plane(const Shape& scan) { return {0, scan[3], 0, scan[2]}; }
 
-/// Finds the least box that holds all but the border of every plane that it is shown.
+/// Finds the smallest box that holds everything inside the constant border, over all the planes that are added.
 class BorderFinder {
  public:
   explicit BorderFinder(const Shape& scan) : whole_(whole_plane(scan)), held_{scan[3], 0, scan[2], 0} {}
@@ -36,7 +36,7 @@ class BorderFinder {
   /// Whether there is no border, so that further planes can change nothing.
   bool is_settled() const { return held_ == whole_; }
 
-  /// The whole plane, if next to nothing lies inside the border.
+  /// The box, or the whole plane if the box would be under `least_side` voxels wide or high.
   Box box() const { return std::min(held_.width(), held_.height()) < least_side ? whole_ : held_; }
 
  private:

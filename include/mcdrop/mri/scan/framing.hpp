@@ -1,7 +1,7 @@
 #pragma once
 
-// What of a scan the network gets to see. A slice is z-scored as a whole, and so is every channel inside the network,
-// so a blank border or one wild voxel would change the maps everywhere.
+// Which part of a scan the network sees. A slice is z-scored as a whole, and so is every channel inside the network, so
+// a blank border or one wild voxel would change the maps everywhere.
 
 #include <algorithm>
 #include <cmath>
@@ -48,7 +48,7 @@ inline bool is_extreme(double value, const IntensityRange& bulk) {
 
 struct Framing {
   Box box;
-  std::optional<IntensityRange> bulk{};  ///< Of the whole scan. Without it, no voxel counts as extreme.
+  std::optional<IntensityRange> bulk{};  ///< The whole scan's `bulk_of`. Without it, no voxel is extreme.
   double tissue_threshold = 0;
 
   /// The voxels of a plane within the box, row by row. Those that are extreme both for the scan and for this plane are

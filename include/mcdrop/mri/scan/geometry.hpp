@@ -46,7 +46,7 @@ inline std::optional<std::string> axis_codes(const Geometry& geometry) {
   Eigen::Matrix3d cosines = geometry.placement().matrix.topLeftCorner<3, 3>().colwise().normalized();
   if (!cosines.allFinite()) return std::nullopt;
   std::string codes = "???";
-  for (int step = 0; step < 3; ++step) {  // The axis closest to a direction chooses first.
+  for (int step = 0; step < 3; ++step) {  // The best-aligned axis gets its direction first.
     Index direction = 0, axis = 0;
     if (cosines.cwiseAbs().maxCoeff(&direction, &axis) == 0) return std::nullopt;
     codes[axis] = (cosines(direction, axis) > 0 ? "RAS" : "LPI")[direction];

@@ -10,7 +10,7 @@ namespace detail {
 
 using VoxelMap = Eigen::Matrix<Index, 3, 4>;
 
-/// From the voxel indices of `scan` to those of `mask`. Throws unless the voxels of one are those of the other.
+/// From the voxel indices of `scan` to those of `mask`. Throws unless both lie on the same grid.
 inline VoxelMap voxel_map(const Scan& scan, const Scan& mask) {
   const Placement &from = scan.geometry.placement(), &to = mask.geometry.placement();
   Eigen::Matrix4d exact = Eigen::Matrix4d::Identity();
@@ -33,8 +33,8 @@ inline VoxelMap voxel_map(const Scan& scan, const Scan& mask) {
 
 }  // namespace detail
 
-/// The mask, voxel for voxel on `scan`, though its axes may be stored in another order or direction. It has one volume,
-/// or as many as the scan.
+/// The mask in the axis order and directions of `scan`, which may differ from its own. It has one volume, or as many as
+/// the scan.
 inline Scan mask_on(const Scan& scan, const Scan& mask) {
   validate(mask);
   const detail::VoxelMap map = detail::voxel_map(scan, mask);

@@ -17,7 +17,7 @@ namespace mcdrop::mri {
 /// The most voxels along one axis, which is what NIfTI-1 can hold, in one slice, and in one scan.
 inline constexpr Index max_extent = 32767, max_slice_voxels = 4096 * 4096, max_voxels = Index{1} << 31;
 
-/// A sound file of a format that can hold scans, which holds something else.
+/// The file is valid and its format can hold scans, but it holds something else.
 struct NotAScan : FileError {
   using FileError::FileError;
 };
@@ -34,7 +34,8 @@ struct ScanFile {
   std::string patient{};             ///< Empty if the file does not say. It serves only to split off validation data.
   std::vector<std::string> notes{};  ///< What was assumed, for the user to know.
 
-  /// A reader of a gzipped file may keep so many bookmarks, at 40 kB each, to reach a plane sooner.
+  /// Makes a reader. For a gzipped file it keeps up to `bookmarks` restart points, of 40 kB each, to reach a plane
+  /// sooner.
   std::function<PlaneReader(Index bookmarks)> reader{};
 
   Index planes() const { return shape.batch(); }

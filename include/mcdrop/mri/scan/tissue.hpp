@@ -11,7 +11,7 @@ namespace mcdrop::mri {
 /// Which voxels of a scan are tissue.
 struct TissueMask {
   std::vector<bool> inside;
-  std::optional<double> threshold{};  ///< None if a mask decided.
+  std::optional<double> threshold{};  ///< The brightness threshold, or none if a mask was given.
 
   /// The values on tissue in one plane of the scan, or of a map that lies on it.
   std::vector<float> select(const Scan& map, Index plane) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Attention, a head at a time. A tile of queries goes from its scores to its results in the first cache.
+// Attention, one head at a time. A tile of queries stays in the L1 cache from its scores to its results.
 
 #include <algorithm>
 #include <array>
@@ -29,8 +29,8 @@ MCDROP_INLINE inline void multiply_few_rows(const Factors& factors, Pitched<floa
 /// The tokens of one example that take part.
 struct AttendedTokens {
   std::vector<Index> queries;
-  /// The token to read for each key up to the last that counts. One that may not be read has a stand-in, whose weight
-  /// is 0.
+  /// The token to read for each key, up to the last readable one. An unreadable key, such as padding, is replaced by a
+  /// readable one and gets weight 0.
   std::vector<Index> keys;
 
   AttendedTokens(const RowAttention<float>& all, Index example) {
@@ -71,7 +71,7 @@ MCDROP_INLINE inline void attend_head(const RowAttention<float>& all, const Atte
     multiply_few_rows<W>(queries, keys, all.features, count, [&](int row, Index j, const F& sum) MCDROP_INLINE {
       (sum * all.scale).store(scores[row] + j);
     });
-    // The softmax takes one sweep over all rows at a time, so that no row waits for its own maximum or sum.
+    // Each stage of the softmax runs over all rows before the next, which hides the latency of a row's maximum and sum.
     std::array<float, height> peaks, factors;
     for (Index row = 0; row < rows; ++row) {
       const float* bias =

@@ -31,10 +31,11 @@ MCDROP_INLINE inline Floats<W> as_bytes(const Registers<W, 4>& four) {
   return both(both(bits(0), bits(1)), both(bits(2), bits(3)));
 }
 
-/// A weight in panels of bytes, which are unsigned and so are 128 too large. Each input's weights are first divided by
-/// their norm, and its deviations multiplied by it, so that an input takes up the range only as far as it counts.
+/// A weight rounded to unsigned bytes (the signed value plus 128), in panels. Each input's weights are divided by their
+/// norm, and its deviations multiplied by it, so that an input's share of the 8-bit range matches its effect on the
+/// output.
 struct RoundedPanels {
-  Index words;  ///< Those of one row or one output.
+  Index words;  ///< The 32-bit words in one input row, and in one output's weights.
   Tensor<float> norms, scales, panels;
 
   explicit RoundedPanels(const LinearMap<float>& map)
@@ -85,7 +86,7 @@ struct RoundedPanels {
 
 /// What turns a row's sums of bytes into its outputs.
 struct RoundedRow {
-  float step, excess;  ///< `excess` is what the weights' 128 adds to each sum.
+  float step, excess;  ///< `excess` is what the weights' offset of 128 adds to each sum.
   const float* y0;
 };
 

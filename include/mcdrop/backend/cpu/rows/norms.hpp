@@ -1,7 +1,7 @@
 #pragma once
 
-// Softmax, residual sums and layer norm along the last axis. A row stays in the first cache while it is swept two or
-// three times.
+// Softmax, residual sums and layer norm along the last axis. A row stays in the L1 cache while it is swept two or three
+// times.
 
 #include <cmath>
 #include <limits>
@@ -56,7 +56,7 @@ MCDROP_INLINE inline void normalise_row(float epsilon, const float* x, Index len
   });
 }
 
-/// The masks of a dropout that may be missing, for each example of a stack.
+/// The masks of an optional dropout, for each example of a batch.
 class RowMasks {
  public:
   RowMasks(const std::optional<RowDropout>& dropout, Index examples) {
@@ -65,7 +65,7 @@ class RowMasks {
     for (Index n = 0; n < examples; n += examples_per_mask_) masks_.push_back(dropout->draws.mask(dropout->site, n));
   }
 
-  /// use(drop), where drop(x) applies an example's mask to one vector after another, from this unit on.
+  /// Calls use(drop), where drop(x) applies the example's mask to consecutive vectors, starting at `unit`.
   template <int W, class Use>
   MCDROP_INLINE void with_mask(Index example, Index unit, Use use) const {
     if (masks_.empty()) return use([](const Floats<W>& x) MCDROP_INLINE { return x; });

@@ -35,8 +35,8 @@ inline void pack_panel(const LinearMap<float>& map, Index panel, float* to) {
   });
 }
 
-/// A tile's sums over so many steps. It fetches `stride` floats further on at each. As a function of its own, it has
-/// all the registers to itself.
+/// Computes one tile's sums over `steps` steps, and prefetches from `fetched`, `stride` floats further at each step. It
+/// is not inlined, so that it has all the registers.
 template <int W, int Vectors, bool Bytes>
 [[gnu::noinline]] void multiply_panel_tile(const std::array<const float*, tile_rows<W>>& rows, const float* weights,
                                            Index steps, const float* fetched, Index stride, float* sums) {
@@ -56,11 +56,11 @@ template <int W, int Vectors, bool Bytes>
 struct PanelWork {
   Index panel, steps;
   const float* weights;  ///< (steps, panel_width)
-  const float* next;     ///< The weights that the next panel comes from, which are fetched meanwhile.
+  const float* next;     ///< The weights that the next panel comes from, to be prefetched.
   Index begin, end;      ///< The range among the product's listed rows.
 };
 
-/// use(f), where f applies an activation that may be missing. The usual ones are known at compile time.
+/// Calls use(f), where f applies the optional activation. GELU and ReLU get code of their own.
 template <int W, class Use>
 MCDROP_INLINE inline void with_function(const std::optional<elementwise::Unary>& activation, Use use) {
   using F = Floats<W>;
@@ -73,8 +73,8 @@ MCDROP_INLINE inline void with_function(const std::optional<elementwise::Unary>&
   use([f = *activation](const F& x) MCDROP_INLINE { return Functions<W>::of(f, x); });
 }
 
-/// row(i) gives the `steps` words of the i-th listed row. finish(i)(column, sums) gives its outputs from that column
-/// on, before their activation, and ahead(i, column) may fetch what that will read.
+/// Multiplies rows by one panel. row(i) gives the `steps` words of the i-th listed row. finish(i)(column, sums) turns
+/// sums into that row's outputs before the activation, and ahead(i, column) may prefetch what `finish` will read.
 template <int W, bool Bytes, class Row, class Ahead, class Finish>
 MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const PanelWork& work, Row row, Ahead ahead,
                                          Finish finish) {
@@ -87,7 +87,7 @@ MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const
   for (Index top = work.begin; top < work.end; top += height) {
     const Index rows = std::min<Index>(height, work.end - top);
     const auto factors = unrolled<height>([&](Index i) MCDROP_INLINE { return row(top + std::min(i, rows - 1)); });
-    // What the next tile reads and writes is fetched during this one. After the last comes the next panel's first.
+    // Prefetch what the next tile reads and writes. The last tile is followed by the first tile of the next panel.
     const bool is_last = top + height >= work.end;
     const Index next = is_last ? work.begin : top + height,
                 left = is_last && first + count < product.map.outputs ? first + count : first;
@@ -119,7 +119,8 @@ MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const
   }
 }
 
-/// job(panel, begin, end) for every panel and block of rows, on as many threads as pay. A block stays in cache.
+/// Calls job(panel, begin, end) in parallel for every panel and block of rows. A block is small enough to stay in
+/// cache.
 template <class Job>
 void for_each_panel(const RowProduct<float>& product, Index steps, Job job) {
   const Index rows = std::ssize(product.rows), panels = panels_of(product.map), blocks = divide_up(rows, 512);

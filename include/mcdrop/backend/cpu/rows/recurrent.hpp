@@ -5,8 +5,8 @@
 
 namespace mcdrop::cpu {
 
-/// The gates of one step. ops::Recurrent states the same in simple ops. Each loop over a row holds one exponential at a
-/// time, so that many are under way together.
+/// The gates of one step. ops::Recurrent has the same maths in simple ops. Each loop evaluates only one exponential, so
+/// that the processor can overlap many iterations.
 inline void recur(const RowStep<float>& step) {
   for_each_plane(1, step.rows, 4 * step.width, [step]<int W>(Index, Index row) MCDROP_INLINE {
     using F = Floats<W>;

@@ -98,7 +98,7 @@ class Convolution {
     });
   }
 
-  /// For W kept outputs from `first` on, into matrices (inputs, W). No transformed copy of the whole weight is held.
+  /// Transforms the kernels of W kept outputs, from `first` on, into matrices of shape (inputs, W).
   void transform_kernels(Index first, Matrices matrices) const {
     vectorised([=, this, scheme = scheme_]<int W>() MCDROP_INLINE {
       const bool transposed = kernels_.transposed;
@@ -130,7 +130,7 @@ class Convolution {
     return v;
   }
 
-  /// From the transformed kernels u of a range of outputs, and the transformed inputs v.
+  /// Computes and writes a range of outputs from their transformed kernels u and the transformed inputs v.
   void write_outputs(Matrices u, Matrices v, const Block& block, Range range, PrefetchList& lines, int part) {
     const Index outputs = range.end - range.begin, tiles = block.tiles;
     const Matrices m = scratch_matrices<PerOutput>(scheme_.points(), outputs * tiles);

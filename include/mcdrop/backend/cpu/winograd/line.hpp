@@ -124,7 +124,7 @@ class LineScheme {
     const auto moves = line_input_moves(source.block, vector_width());
     vectorised([&, strip, moves, visit]<int W>() MCDROP_INLINE {
       const auto line = [&](Index channel) { return strip + channel % 2 * strip_pitch; };
-      // Each channel is copied one turn early, so that its stores have landed before it is read.
+      // Each channel is copied one iteration early, so that its stores have completed before it is read.
       for (Index c = source.begin; c <= source.end; ++c) {
         if (c < source.end) {
           const auto channel = source.planes.channel(c);

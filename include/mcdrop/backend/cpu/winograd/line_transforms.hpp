@@ -2,8 +2,9 @@
 
 // Toom and Cook's F(4, r) for kernels of r taps: four outputs are A' [ (G g) .* (B' d) ], from n = r + 3 products.
 //
-// G and A evaluate polynomials at n points, and B' interpolates. The points are spread evenly over the projective
-// line, as (cos t, sin t) for t = pi j / n, which keeps the error of 7 taps near 1e-6. Small whole numbers do not.
+// G and A evaluate polynomials at n points, and B' interpolates. The points are spread evenly over the projective line,
+// as (cos t, sin t) for t = pi j / n, which keeps the error of 7 taps near 1e-6. The usual small integer points are
+// less accurate.
 
 #include <array>
 #include <cmath>
@@ -15,7 +16,7 @@ namespace mcdrop::cpu::winograd {
 
 inline constexpr Index max_line_taps = 7, max_line_points = max_line_taps + 3;
 
-/// Each has a row for each point.
+/// The three matrices of F(4, r), each with a row for each point.
 struct LineTransforms {
   using Matrix = std::array<std::array<float, max_line_points>, max_line_points>;
 

@@ -53,8 +53,8 @@ class OutputMoves {
   std::vector<std::size_t>& ends_ = reused<std::size_t>();
 };
 
-/// The moves of a block of lines, with the neighbours of its first and last tiles. A later one may overwrite an
-/// earlier.
+/// The moves of a block of lines, with the neighbours of its first and last tiles. A later move may overwrite an
+/// earlier one.
 inline std::span<const Move> line_input_moves(const Block& block, Index width) {
   thread_local std::vector<Move> moves;
   moves.clear();

@@ -8,8 +8,8 @@
 
 namespace mcdrop::cpu::winograd {
 
-/// Cache lines for the products to fetch, one in each step of their inner loop. The transforms wait for memory and
-/// the products do not use it, so this is where fetching is free. In bursts it would stall them.
+/// Cache lines that the matrix products prefetch, one in each step of their inner loop. The products are compute-bound
+/// and the transforms memory-bound, so prefetching costs nothing there. A burst of prefetches would stall.
 class PrefetchList {
  public:
   /// Lists a block's cache lines, if the planes outgrow the cache. Only the block's first example is listed.
@@ -36,7 +36,7 @@ class PrefetchList {
     }
   }
 
-  /// The lines, after which `spare` more may be read. The list is then empty again.
+  /// Returns the listed lines and empties the list. `spare` valid addresses follow the end of the span.
   std::span<const float* const> take(Index spare) {
     const Index count = size_;
     std::fill_n(extend(spare), spare, reinterpret_cast<const float*>(this));

@@ -33,7 +33,7 @@ inline constexpr Index max_block_tiles = 128, max_taps = 9;
 /// `transpose_quads` deals the consecutive tiles of a vector out to its groups of four lanes, one to each in turn.
 constexpr Index lane_of(Index tile, Index width) { return tile % (width / 4) * 4 + tile / (width / 4); }
 
-/// Each tile gets x of the tile `Step` further on. That is `outside` for the tile at the vector's end.
+/// Gives each tile the value of x at the tile `Step` further on, or `outside` if that tile is not in the vector.
 template <int Step, int W>
 MCDROP_INLINE inline Floats<W> from_neighbour(const Floats<W>& x, const Floats<W>& outside) {
   return shuffle(x, outside, [](int lane) {
@@ -42,14 +42,14 @@ MCDROP_INLINE inline Floats<W> from_neighbour(const Floats<W>& x, const Floats<W
   });
 }
 
-/// A block's pixels pass through a strip, where its tiles lie side by side. Margins take what vectors overrun.
+/// A strip is a scratch buffer in which a block's tiles lie side by side. Its margins absorb vectors that overrun.
 inline constexpr Index strip_margin = 2 * max_width, strip_pitch = 4 * max_block_tiles + 3 * max_width;
 
 inline float* scratch_strip() { return scratch<struct Strip>(6 * strip_pitch) + strip_margin; }
 
 /// Consecutive tiles.
 struct Block {
-  /// Those of them that lie in one row of tiles.
+  /// The block's tiles that lie in one row of tiles.
   struct Span {
     Index example, slice, top;  ///< `top` is the first row of pixels.
     Index begin, end;           ///< Columns of pixels, multiples of 4. The end may lie past the image's.
@@ -110,7 +110,7 @@ struct PerKernel;
 struct PerInput;
 struct PerOutput;
 
-/// The pitch is an odd number of cache lines, so that the matrices do not compete for the same sets.
+/// The pitch is an odd number of cache lines, so that the matrices do not compete for the same cache sets.
 template <class Tag>
 Matrices scratch_matrices(Index points, Index floats) {
   const Index pitch = round_up(floats, 2 * max_width) + max_width;

@@ -13,15 +13,15 @@
 
 namespace mcdrop {
 
-/// Where the back end keeps a weight in its own forms.
+/// Caches for the back end's packed and rounded copies of one weight.
 struct WeightForms {
   Memo packed, rounded;
 };
 
-/// The forms of a network's weights, which all its plans share.
+/// The cached copies of a network's weights, which all its plans share.
 class KeptWeights {
  public:
-  /// Only a borrowed array is known by its address, since any other may be freed with its plan.
+  /// Only borrowed weights are shared, by address. Any other array may be freed with its plan, and its address reused.
   template <class T, class B>
   std::shared_ptr<WeightForms> of(const Node<T, B>& weight, bool inputs_first) {
     if (!weight.data || weight.data.use_count() > 0) return std::make_shared<WeightForms>();
@@ -41,7 +41,8 @@ class AnchoredProducts {
   AnchoredProducts(const Forward<T, B>& step, const LinearMap<T>& map, WeightForms& forms, std::shared_ptr<T> x,
                    Index steps, Index rows, std::vector<Index> wanted)
       : map_(map), forms_(forms), x_(std::move(x)), rows_(rows), exact_(std::move(wanted)) {
-    // A recurrent weight meets few rows at a time, and a small one costs little memory.
+    // The packed copy is cached for a recurrent weight, which multiplies only a few rows at a time, and for a small
+    // one, which costs little memory.
     keeps_packed_ = steps > 1 || map.inputs * map.outputs <= 1 << 16;
     Anchors<T>* anchors = step.run.anchors;
     if (!anchors || !B::rounds_rows(map.inputs, map.outputs)) return;
@@ -84,7 +85,7 @@ class AnchoredProducts {
 
 namespace ops {
 
-/// Its inputs are x (rows, inputs), the weight, and the bias if there is one.
+/// A linear layer on the row kernel. Its inputs are x (rows, inputs), the weight, and the bias if there is one.
 struct Dense {
   static constexpr auto name = "dense";
   bool inputs_first;

@@ -10,8 +10,8 @@ namespace mcdrop::ops {
 
 /// A recurrent layer without a projection, as two kernels for each step. It has no gradient.
 ///
-/// If the weight is wider than the hidden vector, its first columns are the input's. The first input is then the
-/// layer's own input, in place of its share of the gates, and that share is never stored.
+/// If the weight is wider than the hidden vector, it is [W_ih W_hh]. The op's first input is then the layer's own input
+/// x, in place of W_ih x + b_ih, which is never stored.
 struct Sweep {
   static constexpr auto name = "sweep";
   Recurrent layer;
@@ -29,7 +29,8 @@ struct Sweep {
     const Index gates = step.input(2).shape[0], width = gates / layer.gates(), length = step.input(2).shape[1],
                 features = length - width;
     auto& workspace = *step.run.workspace;
-    // What the weight reads at each step and would after the last, the cells of an LSTM, and the gates.
+    // `read` holds the weight's input at each step, and one more slot for the last hidden state. `memory` holds an
+    // LSTM's cells, and `sums` the gates.
     const auto read = workspace.take((steps + 1) * rows * length), memory = workspace.take(rows * width),
                sums = workspace.take(rows * gates);
     for (Index row = 0; row < rows; ++row) {
