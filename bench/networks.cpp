@@ -35,7 +35,7 @@ ResNet<> resnet() {
                                       .dropout = 0.05});
 }
 
-/// The peers are timed on a model that they have compiled and run before, and so is this one.
+/// Times a prepared network, since the peers too are timed on a model that they have compiled and run before.
 void time_passes(benchmark::State& state, const auto& unprepared, const Shape& shape, Index passes) {
   const auto net = prepare(unprepared);
   const auto inputs = noise(shape);

@@ -1,5 +1,5 @@
-// mcdrop-bench-streaming FOLDER STEPS: the start of the paper's training on a folder's files, and what reading costs
-// it.
+// mcdrop-bench-streaming FOLDER STEPS runs the first steps of the paper's training on a folder's files, and measures
+// how much of a step reading takes.
 
 #include <sys/resource.h>
 
@@ -16,7 +16,7 @@ using namespace mcdrop;
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-/// So that its slices come from the disk.
+/// Evicts a file from the page cache, so that its slices come from the disk.
 void drop_from_page_cache(const std::filesystem::path& path) {
   const int file = open(path.c_str(), O_RDONLY);
   posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);

@@ -14,7 +14,7 @@ simulated=(--spectra 256 --validation-spectra 64 --quiet)
 
 steps_done() { awk -F, '{ steps = $1 } END { print steps + 0 }' "$1.loss.csv" 2>/dev/null || echo 0; }
 
-# interrupt SIGNAL NAME COMMAND...: once the training has come further than it was.
+# interrupt SIGNAL NAME COMMAND...: runs a training, and sends it the signal once its checkpoint has advanced.
 interrupt() {
   local before
   before=$(steps_done "$2")

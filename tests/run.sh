@@ -4,5 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cmake/setup.sh "${MCDROP_SETUP:-tests}" "$@"
-# Two tests run at a time, so a thread that waits is not to spin.
+# Two tests run at a time, so waiting threads must not spin.
 OMP_WAIT_POLICY=passive ctest --test-dir build --parallel 2 --verbose --no-tests=error

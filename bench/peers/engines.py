@@ -23,7 +23,7 @@ class Work:
     mask_shapes: list[tuple[int, ...]]
     rate: float
     rows: int
-    batches: tuple[int, ...] = (1,)  # Of rows. The peers try each.
+    batches: tuple[int, ...] = (1,)  # The batch sizes, in rows, that the peers try.
 
     def arguments(self, batch: int) -> tuple[Tensor, ...]:
         """The input stays one example, so that what precedes the first dropout runs once for the batch."""
@@ -36,11 +36,11 @@ class Setting:
     engine: str
     detail: str
     call: Callable[[], object]
-    calls: float  # That do the whole work.
-    extra: float = 0  # Seconds.
+    calls: float  # How many calls do the whole work.
+    extra: float = 0  # Seconds that are added, for drawing the masks.
 
     def seconds(self, at_least: float) -> float:
-        """For the whole work, from the mean of as many calls as take `at_least` seconds."""
+        """The seconds for the whole work, from the mean of as many calls as take `at_least` seconds."""
         start, count = time.perf_counter(), 0
         while count == 0 or time.perf_counter() - start < at_least:
             self.call()
@@ -126,7 +126,7 @@ def open_vino(
 
 
 def pass_settings(work: Work, threads: int, compiled: bool, only: str = "") -> Iterator[Setting]:
-    """Those of the engines whose names start with `only`, each checked against PyTorch. They are spared the moments."""
+    """The settings of the engines whose names start with `only`, each checked against PyTorch's output."""
     drawing = drawing_seconds(work, threads)
     for batch in work.batches:
         arguments = work.arguments(batch)

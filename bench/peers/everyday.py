@@ -80,7 +80,7 @@ def calls() -> None:
 
 
 def quantised(title: str, work: Work, threads: int) -> None:
-    """NNCF calibrates on 8 passes of the very input that is then timed, and its error is that of another."""
+    """NNCF calibrates on 8 passes of the input that is then timed. The error is measured on a ninth pass."""
     work.net.eval()
     draws = [work.arguments(1) for _ in range(9)]
     model = openvino.Core().read_model(exported(work.net, draws[0]))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 
 class Masked(nn.Module):
-    """The place of a dropout layer."""
+    """Marks where a dropout layer is. Its mask comes as an argument."""
 
 
 def run(layers: nn.Sequential, x: Tensor, masks: Iterator[Tensor]) -> Tensor:

@@ -104,7 +104,7 @@ ENTRIES = [
 
 
 class GivenMasks(TorchFunctionMode):
-    """Each dropout of elements takes the next mask. Without masks, it notes its shape and its rate."""
+    """Gives each dropout of elements the next mask. Without masks, it records each one's shape and rate."""
 
     def __init__(self, masks: Iterator[Tensor] | None) -> None:
         super().__init__()

@@ -42,7 +42,7 @@ TEST_CASE("the direct convolution is exact on whole numbers, for any window and 
     const Shape to = transposed ? ops::TransposedConvolution{window}.shape(from, weights)
                                 : ops::Convolution{window}.shape(from, weights);
 
-    // Each example's range, and each output's peak, are those that make the steps exactly 1.
+    // The inputs' range and the weights' peak are chosen so that both quantisation steps are exactly 1.
     Tensor<float> x = whole_numbers(from, -54, 200, random), weight = whole_numbers(weights, -20, 20, random);
     const Tensor<float> bias = whole_numbers({outputs}, -9, 9, random);
     for (Index n = 0; n < from.batch(); ++n) x.example(n)[0] = -54, x.example(n)[1] = 200;

@@ -100,7 +100,8 @@ TEST_CASE("several threads predict at once" * needs_device()) {
   for (std::size_t seed = 0; seed < means.size(); ++seed) CHECK(relative_error(means[seed].get(), mean(seed)) == 0);
 }
 
-/// The first bound fails if TF32 never engages, since other algorithms in fp32 would differ by less.
+/// Checks that TF32 changes the result, but not by much. The lower bound fails if TF32 is never used, since two fp32
+/// algorithms would differ by less.
 void check_tf32(const char* name, const auto& compute) {
   const Tensor<float> exact = compute();
   {

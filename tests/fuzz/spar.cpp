@@ -2,7 +2,7 @@
 
 #include "target.hpp"
 
-/// The .SPAR file, a null, then the .SDAT file.
+/// The bytes are the .SPAR file, a null, then the .SDAT file.
 void parse(std::string_view bytes) {
   using namespace mcdrop::mrs::formats;
   const auto null = bytes.find('\0');

@@ -6,7 +6,7 @@
 
 #include "mcdrop/core/error.hpp"
 
-/// What a target defines. It may refuse the bytes with an `Error`; any other end but returning is a finding.
+/// Each fuzz target defines this. It may refuse the bytes with an `Error`; a crash or any other exception is a finding.
 void parse(std::string_view bytes);
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each target is one file.

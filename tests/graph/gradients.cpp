@@ -9,7 +9,7 @@ TEST_CASE("every op's gradient agrees with finite differences, as written and fu
   for (const Shape& shape : {Shape{4, 3}, Shape{2, 3, 7}, Shape{2, 2, 5, 4}, Shape{1, 2, 2, 3, 2}}) {
     for (const auto& op : op_cases<Var<double, Reference>>(shape, 3)) {
       if (op.inputs.back().size() > 400 || op.inputs[op.inputs.size() / 2].size() > 400)
-        continue;  // Slow, and met at a lower rank.
+        continue;  // Slow, and covered at a lower rank.
       INFO(op.name, " on shape ", shape);
       CHECK(gradient_error(op.f, noise_for<double>(op.inputs), false) < 1e-6);
       CHECK(gradient_error(op.f, noise_for<double>(op.inputs), true) < 1e-6);

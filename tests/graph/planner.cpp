@@ -80,7 +80,7 @@ TEST_CASE("the plan of a U-Net copies nothing, merges the head, and computes onl
     measuring += node.summaries.statistics.has_value();
   }
   CHECK(copies == 0);
-  CHECK(per_pass == 9 + 1);  // Of ten in the blocks, the first is hoisted; the head's three are one.
+  CHECK(per_pass == 9 + 1);  // The first of the blocks' ten is hoisted, and the head's three are merged.
   CHECK(narrowed == 9);
   CHECK(measuring == 9);
 }
@@ -112,7 +112,7 @@ TEST_CASE("a pending norm keeps a weight that was computed") {
   const auto net = []<class B>(const Var<float, B>& x) {
     const auto weight = x.constant(noise({3}));
     const auto normalised = instance_norm(x, 1e-5, {{exp(weight), square(weight)}});
-    return normalised + reshape(tanh(weight) * sigmoid(weight), {3, 1});  // These two would take the weight's buffers.
+    return normalised + reshape(tanh(weight) * sigmoid(weight), {3, 1});  // These two would reuse the weight's buffers.
   };
   const auto x = noise({1, 3, 40});
   CHECK(relative_error(evaluate([&](const Var<>& v) { return net(v); }, x),

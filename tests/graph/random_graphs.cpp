@@ -1,4 +1,4 @@
-// The planner on graphs that nobody designed. The oracle is the reference back end, running each as written.
+// The planner on random graphs. The oracle is the reference back end, running each as written.
 
 #include <doctest/doctest.h>
 
@@ -68,7 +68,7 @@ TEST_CASE("planned random graphs give the passes of the reference") {
   }
 }
 
-/// The root of the squared differences' sum, over that of the squares of `expected`.
+/// The Euclidean norm of the difference, relative to that of `expected`.
 double relative_rms(const Tensor<float>& actual, const Tensor<float>& expected) {
   return (as_matrix(actual) - as_matrix(expected)).norm() / std::max(as_matrix(expected).norm(), 1e-30F);
 }

@@ -1,4 +1,5 @@
-// An example's result is its own, wherever a network puts the examples and however often it is called.
+// An example's result does not depend on its batch, wherever a network puts the examples and however often it is
+// called.
 
 #include <doctest/doctest.h>
 

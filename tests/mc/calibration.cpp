@@ -21,7 +21,7 @@ inline std::pair<Tensor<float>, Tensor<int>> drawn_classes(const Shape& shape, R
   for (float& logit : x.values()) logit = static_cast<float>(2 * random.normal());
   for (Index i = 0, size = shape.plane_size(); i < classes.size(); ++i) {
     double best = -HUGE_VAL;
-    for (int c = 0; c < shape.channels(); ++c) {  // The largest logit under Gumbel noise is such a draw.
+    for (int c = 0; c < shape.channels(); ++c) {  // The Gumbel-max trick draws from the softmax.
       const double score = x.example(i / size)[c * size + i % size] - std::log(-std::log(random.uniform()));
       if (score > best) best = score, classes[i] = c;
     }

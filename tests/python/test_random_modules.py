@@ -1,4 +1,4 @@
-"""Modules that nobody designed, against PyTorch: at the example's size and another, with dropout off and on."""
+"""Random modules against PyTorch: at the example's size and another, with dropout off and on."""
 
 import random
 

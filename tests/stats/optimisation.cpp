@@ -34,7 +34,8 @@ TEST_CASE("30 trials find the minimum of Branin's function, though some of them 
   };
   const std::vector<Trial> trials = minimise(branin, 2, {.trials = 30});
   CHECK(trials.size() == 30);
-  CHECK(std::ranges::min(trials, {}, &Trial::value).value < 0.6);  // The least is 0.398; 0.4 % of the square is so low.
+  // The minimum is 0.398, and only 0.4 % of the square is below 0.6.
+  CHECK(std::ranges::min(trials, {}, &Trial::value).value < 0.6);
   CHECK(minimise(branin, 2, {.trials = 6}).back().point == trials[5].point);
 }
 

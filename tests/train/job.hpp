@@ -30,7 +30,7 @@ struct Job {
 
   std::vector<EpochLoss> run() { return train(net, squared_loss, data(24, 1), data(10, 3), options); }
 
-  /// Has the training ask for its own stop after so many steps.
+  /// Makes the training request its own stop after `steps` steps.
   void stop_after(Index steps) {
     const std::stop_source source;
     options.stop = source.get_token();

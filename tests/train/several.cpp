@@ -1,4 +1,4 @@
-// A network with an embedding, several inputs and several outputs. The oracle is the law that made its data.
+// A network with an embedding, several inputs and several outputs. The oracle is the formula that generated its data.
 
 #include <doctest/doctest.h>
 

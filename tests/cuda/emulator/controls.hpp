@@ -12,18 +12,18 @@
 namespace mcdrop::emulator {
 
 struct Controls {
-  std::size_t capacity = std::size_t{2} << 30;  ///< Of the GPU's memory, in bytes.
+  std::size_t capacity = std::size_t{2} << 30;  ///< The GPU's memory, in bytes.
   std::size_t used = 0;
   int gpu = -1;                    ///< Which of its two GPUs the program took.
   std::array<bool, 2> contexts{};  ///< Which of them have been selected, and so have a context.
-  int major = 9;                   ///< Of the compute capability.
+  int major = 9;                   ///< The major compute capability.
   bool memory_pools = true;
   bool refuses_all = false;  ///< Whether cuDNN calls every algorithm a bad parameter.
 
-  long launches = 0;  ///< Of kernels, convolutions and matrix products.
-  long waits = 0;     ///< For the stream.
-  long rankings = 0;  ///< Of cuDNN's algorithms.
-  long products = 0;  ///< In convolutions.
+  long launches = 0;  ///< Launches of kernels, convolutions and matrix products.
+  long waits = 0;     ///< Times that the host waited for the stream.
+  long rankings = 0;  ///< Requests for a ranking of cuDNN's algorithms.
+  long products = 0;  ///< Multiplications in convolutions.
 };
 
 /// Null without the emulator.

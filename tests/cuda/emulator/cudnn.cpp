@@ -9,10 +9,10 @@ struct cudnnContext {
 namespace mcdrop::emulator {
 namespace {
 
-/// What each algorithm number stands for here, whatever the unknown. The back end falls back on 0 and 1.
+/// How each algorithm number behaves in the emulator, in all three directions. The back end falls back on 0 and 1.
 enum Algorithm { plain_forward, plain_backward, good, not_deterministic, refuses_late, refuses, greedy, objects };
 
-/// Of x, w and y.
+/// The three arrays of a convolution.
 enum Array { x_array, w_array, y_array };
 
 std::size_t workspace_of(int algorithm) { return algorithm == greedy ? std::size_t{1} << 40 : algorithm * 1001; }
@@ -20,7 +20,8 @@ std::size_t workspace_of(int algorithm) { return algorithm == greedy ? std::size
 /// For volumes and dilated kernels, no ranked algorithm is both deterministic and usable.
 bool is_hard(const Convolution& problem) { return problem.x.rank == 5 || problem.dilation != std::array{1, 1, 1}; }
 
-/// The good algorithm comes first with a math type that is too coarse, and then with another than the descriptor's.
+/// The good algorithm is ranked twice: first with a math type that is too coarse, and then with one that differs from
+/// the descriptor's.
 template <class Candidate>
 cudnnStatus_t rank(const Convolution& problem, int requested, int* count, Candidate* candidates) {
   std::vector<std::pair<Algorithm, cudnnMathType_t>> order{{good, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION}};

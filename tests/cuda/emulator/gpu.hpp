@@ -37,8 +37,8 @@ struct Allocation {
 
 struct Gpu {
   std::mutex mutex;
-  std::map<const char*, Allocation> allocations;  ///< By their ends.
-  std::vector<std::function<void()>> downloads;   ///< They arrive when the host waits.
+  std::map<const char*, Allocation> allocations;  ///< Keyed by their end addresses.
+  std::vector<std::function<void()>> downloads;   ///< Copies that complete when the host waits.
   static inline thread_local int current = 0;
 
   cudaStream_t stream() { return reinterpret_cast<cudaStream_t>(this); }

@@ -47,7 +47,7 @@ static void __syncthreads() {
 constexpr std::string_view host_launcher = R"(
 static void run_threads() {
   while (unstarted > 0) {
-    threadIdx.x = --unstarted * 77 % mcdrop::cuda::block_size;  // In no useful order.
+    threadIdx.x = --unstarted * 77 % mcdrop::cuda::block_size;  // A scrambled order.
     ENTRY(*static_cast<mcdrop::cuda::Grid*>(arguments[0]), *static_cast<Body*>(arguments[1]));
   }
 }
@@ -105,7 +105,8 @@ void check_for_sm_80(std::vector<const char*> options) {
   expect(log.empty() || (has_sine && only_its_frame), "a kernel that compiles cleanly for sm_80, got ", log);
 }
 
-/// Opens what the body points to. A pointer to the host's memory would work here, but not on a GPU.
+/// Makes the allocations that a kernel's body points to accessible. A host pointer is refused: it would work here, but
+/// not on a GPU.
 void open_pointers(const HostKernel& kernel, const void* body, Work& work) {
   std::array<char*, 512> words{};
   kernel.copy_body(static_cast<void*>(words.data()), body);

@@ -10,7 +10,7 @@ mcdrop::emulator::Controls mcdrop_emulator_controls;
 
 namespace mcdrop::emulator {
 
-/// So that a script can tell that a program did use the GPU.
+/// Prints the number of launches at exit, so that a script can tell that a program used the GPU.
 [[gnu::destructor]] static void report_launches() {
   if (mcdrop_emulator_controls.gpu >= 0)
     std::fprintf(stderr, "emulated GPU: %ld launches\n", mcdrop_emulator_controls.launches);

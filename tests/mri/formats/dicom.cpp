@@ -28,7 +28,8 @@ std::vector<DicomSeries> series_in(const std::filesystem::path& folder) {
 
 Scan read_folder(const std::filesystem::path& folder) { return read_scan(folder); }
 
-/// The field map's file states 1000 Hz in 4095 steps from -500. dcm2niix's slope is that to only five digits.
+/// The field map's file states 1000 Hz in 4095 steps from -500. dcm2niix keeps only five digits of that slope, so this
+/// rounds ours likewise.
 void round_as_dcm2niix(Scan& field_map, const nlohmann::json& expected) {
   double largest = 0;
   for (float& hz : field_map.voxels.values()) {
