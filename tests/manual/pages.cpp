@@ -1,4 +1,4 @@
-// The code in docs/library.md and docs/training.md. tests/manual/quoted.sh checks that they show just this.
+// The C++ code in docs/library/. tests/manual/quoted.sh checks that the pages show just this.
 
 #include <doctest/doctest.h>
 

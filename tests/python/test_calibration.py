@@ -84,9 +84,8 @@ def test_the_guide_goes_from_a_pretrained_model_to_a_plot(tmp_path, monkeypatch)
     ]
     (texts, labels), (new_texts, new_labels) = (map(list, zip(*pairs[half::2], strict=True)) for half in (0, 1))
     names = {"texts": texts, "labels": labels, "new_texts": new_texts, "new_labels": new_labels}
-    code = re.search("```python\n(.*?)```", (Path(__file__).parents[2] / "docs/uncertainty.md").read_text(), re.DOTALL)[
-        1
-    ]
+    page = Path(__file__).parents[2] / "docs/library/uncertainty.md"
+    code = re.search("```python\n(.*?)```", page.read_text(), re.DOTALL)[1]
     monkeypatch.chdir(tmp_path)
     exec(code, names)
     assert names["sets"][np.arange(30), new_labels].mean() == pytest.approx(names["scores"].coverage)

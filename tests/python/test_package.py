@@ -167,7 +167,7 @@ def test_added_dropout_comes_before_each_hidden_layer():
     assert mcdrop.from_torch(deep, x, add_dropout=0.1).dropout_sites == ["17", "18", "19", "20"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library/README.md", "docs/library/python.md"])
 def test_the_manual_runs(page, tmp_path, monkeypatch):
     module, x = nn.Sequential(nn.Conv3d(1, 2, 1), nn.Dropout()), torch.randn(1, 1, 9, 9, 9)
     names = {"module": module, "example": x, "x": x, "scan": x, "other": mcdrop.from_torch(module, x)}

@@ -1,6 +1,6 @@
 #pragma once
 
-// A network's calibration in its file. docs/network-file.md describes the entries.
+// A network's calibration in its file. docs/library/network-file.md describes the entries.
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The graph in a network file, as plain data. docs/network-file.md describes the format.
+// The graph in a network file, as plain data. docs/library/network-file.md describes the format.
 
 #include <map>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-// A model as one safetensors file. docs/mri.md describes the format.
+// A model as one safetensors file. docs/mri/formats.md describes the format.
 
 #include <filesystem>
 #include <optional>
