@@ -1,6 +1,6 @@
 #pragma once
 
-// A model as one safetensors file. docs/mri.md describes the format.
+// A model as one safetensors file. docs/mri/formats.md describes the format.
 
 #include <filesystem>
 #include <optional>
@@ -14,7 +14,7 @@ namespace mcdrop::mri {
 
 struct ModelFile {
   Archive weights;
-  std::string prefix;  ///< What stands before each of the network's keys.
+  std::string prefix;  ///< The prefix of the network's keys.
   UNetOptions options;
   Index members = 1;
   std::optional<TrainingRecord> training;
