@@ -3,8 +3,8 @@
 find_package(CLI11 REQUIRED)
 find_package(PNG REQUIRED)
 
-# mcdrop_embed(files...) turns each text file under tools/ into a header: mri/page.js becomes
-# "embedded/mri/page.js.hpp", which defines the string mcdrop::embedded::mri_page_js.
+# mcdrop_embed(files...) turns each text file under tools/ into a header: mrs/page.css becomes
+# "embedded/mrs/page.css.hpp", which defines the string mcdrop::embedded::mrs_page_css.
 function(mcdrop_embed)
   foreach(path IN LISTS ARGN)
     cmake_path(ABSOLUTE_PATH path)

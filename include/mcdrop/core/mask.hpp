@@ -81,13 +81,7 @@ class Mask {
     return circle_.keeps(static_cast<std::uint32_t>(unit), steps_.table[steps_.position(unit)]);
   }
 
-  template <class Words>
-  [[gnu::always_inline]] void place(Words& x, const Words& steps) const {
-    circle_.place(x, steps);
-  }
-
   const Circle& circle() const { return circle_; }
-  std::uint32_t arc() const { return circle_.arc; }
   const Steps& steps() const { return steps_; }
 
  private:

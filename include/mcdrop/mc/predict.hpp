@@ -86,6 +86,8 @@ Prediction<T> predict(const PreparedNetwork<T, B>& net, const Inputs<T>& inputs,
                       const SampleObserver<T>& observe) {
   validate(given);
   inputs.check();
+  if (observe && given.until && !given.window.empty())
+    fail<ArgumentError>("with windows, an observer sees every pass, and so takes no `until`");
   const auto [options, calibration] = with_calibration(given, net.calibration());
   Prediction<T> result = options.window.empty() ? predict_whole(net, inputs, options, {}, observe)
                                                 : predict_in_windows(net, inputs, options);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mcdrop/mc/outcomes.hpp"
+#include "mcdrop/stats/classification.hpp"
 
 namespace mcdrop {
 
@@ -51,20 +52,17 @@ inline double coverage_of(const Outcomes& outcomes, bool of_classes, double leve
 }
 
 inline void score_classes(const Outcomes& outcomes, Scores& scores) {
-  constexpr Index bins = 15;  // As in Guo et al. 2017.
   const auto count = static_cast<double>(outcomes.positions.size());
-  std::array<std::array<double, 3>, bins> sums{};  // The positions, their confidence, and how many are right.
+  ConfidenceBins sums;
   for (const Outcome& one : outcomes.positions) {
     scores.nll -= std::log(std::max(one.of_truth, 1e-30)) / count;
     scores.brier += one.brier / count;
-    auto& [members, confidence, right] =
-        sums[std::clamp<Index>(static_cast<Index>(std::ceil(one.of_choice * bins)) - 1, 0, bins - 1)];
-    ++members, confidence += one.of_choice, right += 1 - one.error;
+    sums.add(one.of_choice, one.error == 0);
   }
-  for (const auto& [members, confidence, right] : sums) {
+  for (const auto& [members, confidence, right] : sums.bins) {
     if (members > 0) scores.reliability.push_back({confidence / members, right / members});
-    scores.ece += std::abs(confidence - right) / count;
   }
+  scores.ece = sums.calibration_error();
 }
 
 inline void score_regression(const Outcomes& outcomes, Scores& scores) {

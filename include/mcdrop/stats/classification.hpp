@@ -75,6 +75,26 @@ Tensor<T> one_hot(const Tensor<T>& labels, Index classes) {
   return targets;
 }
 
+/// Predictions in equal bins of the probability of their most probable class (Guo et al. 2017).
+struct ConfidenceBins {
+  struct Bin {
+    double members = 0, confidence = 0, right = 0;  ///< Sums over the bin.
+  };
+  std::vector<Bin> bins = std::vector<Bin>(15);
+
+  void add(double confidence, bool right) {
+    const auto number = static_cast<Index>(std::ceil(confidence * static_cast<double>(bins.size()))) - 1;
+    Bin& bin = bins[std::clamp<Index>(number, 0, std::ssize(bins) - 1)];
+    bin = {bin.members + 1, bin.confidence + confidence, bin.right + (right ? 1 : 0)};
+  }
+
+  double calibration_error() const {
+    double members = 0, error = 0;
+    for (const Bin& bin : bins) members += bin.members, error += std::abs(bin.confidence - bin.right);
+    return error / members;
+  }
+};
+
 /// Expected calibration error (Guo et al. 2017): how far the probability of the most probable class lies from how often
 /// it is right, averaged over equal bins of that probability.
 template <class T>
@@ -86,17 +106,14 @@ double calibration_error(const Tensor<T>& probabilities, const Tensor<T>& labels
   }
   if (bins < 1) fail<ArgumentError>("calibration error: expected at least 1 bin, got ", bins);
   const Tensor<T> chosen = most_probable(probabilities);
-  std::vector<double> excess(bins);
+  ConfidenceBins sums{std::vector<ConfidenceBins::Bin>(bins)};
   for (Index i = 0; i < labels.size(); ++i) {
     const auto choice = static_cast<Index>(chosen[i]);
     const double p = probabilities.example(i / size)[choice * size + i % size];
     if (!(p >= 0 && p < 1.001)) fail<ArgumentError>("calibration error: expected probabilities, got ", p);
-    const auto bin = static_cast<Index>(std::ceil(p * static_cast<double>(bins))) - 1;
-    excess[std::clamp<Index>(bin, 0, bins - 1)] += p - (detail::class_number(labels[i], classes) == choice ? 1 : 0);
+    sums.add(p, detail::class_number(labels[i], classes) == choice);
   }
-  double error = 0;
-  for (const double sum : excess) error += std::abs(sum);
-  return error / static_cast<double>(labels.size());
+  return sums.calibration_error();
 }
 
 }  // namespace mcdrop

@@ -1,4 +1,4 @@
-#include "mri/view.hpp"
+#include "mri/map/view.hpp"
 
 #include <vector>
 

@@ -55,7 +55,9 @@ struct WithGrid : Workplace {
 
   /// A map with its NaNs, which the reader of scans would turn to 0.
   std::vector<float> map(const std::string& key) const {
-    return NiftiFile(path() / text("out/a_mrsi.maps/", key, ".nii.gz")).voxels<float>();
+    const auto file = imaging::open_nifti(path() / text("out/a_mrsi.maps/", key, ".nii.gz"));
+    const Tensor<float> voxels = file.reader(0)(0, file.planes());
+    return {voxels.values().begin(), voxels.values().end()};
   }
 
   /// An image that lies on the grid, with `zoom` times as many voxels along each axis.

@@ -51,6 +51,13 @@ struct Instructions<4> {
 
 #ifdef __x86_64__
 
+// An expression for the assembler: whether it knows AVX-VNNI. GNU's does from 2.36, and only it can tell its version.
+#ifdef __clang__
+#define MCDROP_HAS_AVX_VNNI "1"
+#else
+#define MCDROP_HAS_AVX_VNNI "(.gasversion. >= 23600)"
+#endif
+
 template <>
 struct Instructions<8> {
   using Native [[gnu::vector_size(32)]] = float;
@@ -66,7 +73,9 @@ struct Instructions<8> {
 
   [[gnu::target("avx2,fma")]] static void add_byte_products(Native& sums, const Native& bytes,
                                                             const Native& signed_bytes) {
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(bytes), "x"(signed_bytes));
+    asm(".if " MCDROP_HAS_AVX_VNNI "; %{vex%} vpdpbusd %2, %1, %0; .else; ud2; .endif"
+        : "+x"(sums)
+        : "x"(bytes), "x"(signed_bytes));
   }
 
   template <class Kernel>
@@ -130,8 +139,9 @@ inline std::atomic<int>& vector_width() {
 inline bool multiplies_bytes() {
 #ifdef __x86_64__
   static const bool has_avx_vnni = [] {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a >> 4 & 1) != 0;
+    unsigned assembled = 0, a = 0, b = 0, c = 0, d = 0;
+    asm("movl $" MCDROP_HAS_AVX_VNNI ", %0" : "=r"(assembled));
+    return assembled != 0 && __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a >> 4 & 1) != 0;
   }();
   if (vector_width() == 16) return __builtin_cpu_supports("avx512vnni");
   if (vector_width() == 8) return has_avx_vnni && !is_held_to_avx2();

@@ -9,7 +9,7 @@ namespace mcdrop::mri::detail::tag {
 // clang-format off
 inline constexpr DicomTag
     // The file, and what it belongs to.
-    media_class = 0x0002'0002, syntax = 0x0002'0010, sop_class = 0x0008'0016, sop_instance = 0x0008'0018,
+    media_class = 0x0002'0002, sop_class = 0x0008'0016, sop_instance = 0x0008'0018,
     patient_name = 0x0010'0010, patient_id = 0x0010'0020, study = 0x0020'000D, series = 0x0020'000E,
     series_number = 0x0020'0011, description = 0x0008'103E, protocol = 0x0018'1030,
     // What it shows.

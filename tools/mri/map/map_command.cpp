@@ -10,7 +10,7 @@
 #include "common/device.hpp"
 #include "common/teamwork.hpp"
 #include "mri/commands.hpp"
-#include "mri/scan_mapper.hpp"
+#include "mri/map/scan_mapper.hpp"
 
 namespace mcdrop::mri::tool {
 namespace {

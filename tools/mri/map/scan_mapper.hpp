@@ -10,12 +10,13 @@
 #include "common/progress.hpp"
 #include "common/results_folder.hpp"
 #include "mri/checksum.hpp"
-#include "mri/index.hpp"
-#include "mri/masks.hpp"
-#include "mri/page.hpp"
+#include "mri/map/index.hpp"
+#include "mri/map/masks.hpp"
+#include "mri/map/migration.hpp"
+#include "mri/map/page.hpp"
 #include "mri/runner.hpp"
 #include "mri/scan_choice.hpp"
-#include "mri/table.hpp"
+#include "mri/map/table.hpp"
 
 namespace mcdrop::mri::tool {
 

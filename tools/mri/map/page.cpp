@@ -1,6 +1,6 @@
 // Each picture is a PNG of 256 levels, which the page's script colours.
 
-#include "mri/page.hpp"
+#include "mri/map/page.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,10 +12,10 @@
 
 #include "common/html.hpp"
 #include "common/png.hpp"
-#include "embedded/mri/page.css.hpp"
-#include "embedded/mri/page.html.hpp"
-#include "embedded/mri/page.js.hpp"
-#include "mri/view.hpp"
+#include "embedded/mri/map/page.css.hpp"
+#include "embedded/mri/map/page.html.hpp"
+#include "embedded/mri/map/page.js.hpp"
+#include "mri/map/view.hpp"
 
 namespace mcdrop::mri::tool {
 
@@ -139,8 +139,8 @@ std::string thumbnail(const Scan& scan) {
 
 std::string render_page(const Maps& maps, const MapDescription& run) {
   const std::string body =
-      text(describe(run), embedded::mri_page_html, tools::json_element("data", page_data(maps, run)));
-  return tools::render({run.name, body, embedded::mri_page_css, embedded::mri_page_js});
+      text(describe(run), embedded::mri_map_page_html, tools::json_element("data", page_data(maps, run)));
+  return tools::render({run.name, body, embedded::mri_map_page_css, embedded::mri_map_page_js});
 }
 
 }  // namespace mcdrop::mri::tool

@@ -1,18 +1,17 @@
-#include "mri/index.hpp"
+#include "mri/map/index.hpp"
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "common/csv.hpp"
 #include "common/html.hpp"
 #include "common/plot.hpp"
-#include "embedded/mri/index.css.hpp"
-#include "embedded/mri/index.html.hpp"
-#include "embedded/mri/index.js.hpp"
+#include "embedded/mri/map/index.css.hpp"
+#include "embedded/mri/map/index.html.hpp"
+#include "embedded/mri/map/index.js.hpp"
 #include "mcdrop/mri/map/outliers.hpp"
 #include "mri/description.hpp"
 
@@ -36,20 +35,6 @@ struct Row : IndexEntry {
   std::optional<double> newer(double figure) const { return details.empty() ? std::nullopt : std::optional(figure); }
 };
 
-constexpr std::string_view title = "The scans at a glance";
-constexpr std::string_view first_columns =
-    "file,mutual_information,tissue_mean_sd_z,tissue_mutual_information,entropy_image,entropy_sd,tissue_voxels,"
-    "width,height,slices,volumes";
-
-std::string index_name(int n) { return n == 1 ? "index" : text("index-", n); }
-
-/// Fields that an earlier release did not have keep their defaults.
-IndexEntry entry_of(const nlohmann::json& stored) {
-  nlohmann::json whole = IndexEntry{};
-  whole.merge_patch(stored);
-  return whole.get<IndexEntry>();
-}
-
 void mark_outliers(std::vector<Row>& rows) {
   std::vector<Summary> summaries;
   for (const Row& row : rows) {
@@ -63,7 +48,7 @@ void mark_outliers(std::vector<Row>& rows) {
 }
 
 std::string table_of(const std::vector<Row>& rows) {
-  std::string csv = text(first_columns, ",relative_error,constant_slices,background,stripes,precision,outlier\n");
+  std::string csv = text(index_columns, ",relative_error,constant_slices,background,stripes,precision,outlier\n");
   for (const Row& row : rows) {
     const Summary& s = row.summary;
     csv += tools::csv_row(row.name, s.mutual_information, s.tissue_mean_sd_z, s.tissue_mutual_information,
@@ -117,20 +102,26 @@ std::string page_of(const std::vector<Row>& rows, const std::string& failed) {
     if (row.details.empty()) older = "some";
     description = std::max(description, row.description);
   }
-  const std::string body = tools::fill(embedded::mri_index_html, {{"count", counted(std::ssize(rows), "scan")},
+  const std::string body = tools::fill(embedded::mri_map_index_html, {{"count", counted(std::ssize(rows), "scan")},
                                                                   {"description", description},
                                                                   {"failed", tools::escape(failed)},
                                                                   {"outliers", tools::escape(outliers)},
                                                                   {"older", older},
                                                                   {"rows", lines},
                                                                   {"plot", plot_of(rows)}});
-  return tools::render({title, body, embedded::mri_index_css, embedded::mri_index_js});
+  return tools::render({index_title, body, embedded::mri_map_index_css, embedded::mri_map_index_js});
 }
 
 }  // namespace
 
 std::string encode(const IndexEntry& entry) { return nlohmann::json(entry).dump(); }
-IndexEntry decode_entry(const std::string& payload) { return entry_of(nlohmann::json::parse(payload)); }
+
+/// Fields that an earlier release did not have keep their defaults.
+IndexEntry decode_entry(const std::string& payload) {
+  nlohmann::json whole = IndexEntry{};
+  whole.merge_patch(nlohmann::json::parse(payload));
+  return whole.get<IndexEntry>();
+}
 
 tools::Summaries index_of(const std::vector<tools::Record>& records, const tools::ResultsFolder& folder,
                           const std::string& settings, bool several) {
@@ -157,50 +148,6 @@ tools::Summaries index_of(const std::vector<tools::Record>& records, const tools
     if (rows.size() < (several ? 1U : 2U) && !exists(folder.path() / page)) return {};
     return {{table, table_of(rows)}, {page, page_of(rows, failed)}};
   }
-}
-
-/// That release kept DIR/.mcdrop/NAME.json for each scan, and in DIR/.mcdrop/index the settings of the index, followed
-/// by their description. Its settings began with its version.
-tools::Inheritance inherit_results(const std::filesystem::path& folder) {
-  const std::filesystem::path hidden = folder / ".mcdrop";
-  const std::string about = exists(hidden / "index") ? read_file(hidden / "index") : "";
-  std::multimap<std::filesystem::file_time_type, std::filesystem::path, std::greater<>> latest_first;
-  std::error_code none;
-  for (const auto& entry : std::filesystem::directory_iterator(hidden, none)) {
-    if (entry.path().extension() == ".json") latest_first.emplace(entry.last_write_time(), entry);
-  }
-
-  tools::Inheritance found;
-  std::set<std::string> seen;
-  for (const auto& [time, file] : latest_first) try {
-      const auto stored = nlohmann::json::parse(read_file(file));
-      const std::string settings = stored.at("settings"), content = stored.at("content"), input = stored.at("input");
-      const auto words = split(settings, ' '), sums = split(content, ' ');
-      IndexEntry entry = entry_of(stored);
-      entry.settings = settings.substr(words.at(0).size() + 1);
-      if (about.starts_with(settings + '\n')) entry.description = about.substr(settings.size() + 1);
-      const std::string_view slices = words.at(std::ranges::find(words, "slices") - words.begin() + 1);
-      tools::Record record{.name = file.stem(),
-                           .content = text(sums.at(0), ' ', sums.at(1), slices),
-                           .payload = encode(entry),
-                           .state = seen.insert(input + settings).second ? tools::Record::done : tools::Record::renamed,
-                           .input = slices.empty() ? input : ""};
-      for (const std::string& result : result_files(record.name))
-        record.files.emplace(result, stored.at("sizes").at(record.files.size()).get<std::uintmax_t>());
-      found.records.push_back(std::move(record));
-    } catch (const nlohmann::json::exception&) {
-      continue;  // That release also took a scan with a damaged record for one that is not done.
-    }
-  for (int n = 1;
-       !about.empty() && (exists(folder / (index_name(n) + ".csv")) || exists(folder / (index_name(n) + ".html")));
-       ++n) {
-    for (const auto& [ending, mark] : {std::pair{".csv", first_columns}, {".html", title}}) {
-      const std::string name = index_name(n) + ending;
-      if (exists(folder / name) && read_part(folder / name, 0, 1000).find(mark) != std::string::npos)
-        found.summaries.push_back(name);
-    }
-  }
-  return found;
 }
 
 }  // namespace tool

@@ -11,7 +11,7 @@
 #include "mri/commands.hpp"
 #include "mri/description.hpp"
 #include "mri/runner.hpp"
-#include "mri/training_scans.hpp"
+#include "mri/train/training_scans.hpp"
 
 namespace mcdrop::mri::tool {
 
@@ -102,8 +102,8 @@ void add_train_command(tools::Tool& tool) {
   command.option("--epochs", train.settings.epochs, "Times to go through the slices").show_default();
   command.option("--dropout", train.settings.dropout, "Share of channels dropped while training").show_default();
   command.option("--channels", train.settings.channels, "Channels of the U-Net's first level").show_default();
-  command.option("--depth", train.settings.depth, "Levels of the U-Net").show_default();
-  command.option("--members", train.settings.members, "Networks to train from different seeds, as one ensemble")
+  command.option("--depth", train.settings.depth, "Times that the U-Net halves the image").show_default();
+  command.option("--members", train.settings.members, "Networks to train from different first weights, as one ensemble")
       .show_default();
   command.option("--batch", train.settings.batch, "Slices in one step").show_default();
   command.option("--learning-rate", train.settings.learning_rate, "Adam's largest step size").show_default();
