@@ -1,5 +1,12 @@
 // mcdrop-bench-streaming FOLDER STEPS runs the first steps of the paper's training on a folder's files, and measures
 // how much of a step reading takes.
+//
+//   python3 bench/fastmri_like.py knees      # --nifti for .nii.gz; needs h5py and nibabel
+//   cmake --build build --target mcdrop-bench-streaming
+//   OMP_NUM_THREADS=1 build/bin/mcdrop-bench-streaming knees 100
+//
+// The figures in docs/mri/README.md are for those 1,000 files, with the default network, on a busy AMD EPYC. Those for
+// .nii.gz are from 50 steps on five files under 200 names each, and so leave out the disk.
 
 #include <sys/resource.h>
 

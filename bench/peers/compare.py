@@ -1,5 +1,24 @@
 """Times mcdrop beside PyTorch, ONNX Runtime and OpenVINO on the same work, and prints a Markdown table."""
 
+# Work: bench/networks.cpp defines our own networks' cases, and published.py and sequences.py the others. The U-Net has
+# depth 4, and trains on 320 x 320 slices at rate 0.1. The ResNet takes 512 complex points, and is not the shipped MRS
+# network. `quantify` gets simulated healthy spectra at SNR 20 to 100. Only resseg and the transformers are trained.
+#
+# mcdrop is timed over a whole call of `predict`, with its masks, moments and check of 8 bits, on a network that has
+# been called before. A tool is timed over its whole run, with reading, compression and pages.
+#
+# The peers are timed on single batches, and are spared the moments and the dropout of attention weights. For drawing
+# masks they are charged only 16 bits a unit from NumPy's fastest generator, spread over the threads. PyTorch runs eager
+# and channels-last, and OpenVINO with one and two streams. Small inputs are tried at three batch sizes. Each engine's
+# best setting and mcdrop then take turns for --rounds rounds, and the best time of each counts.
+#
+# Before timing, mcdrop's fp32 passes must match PyTorch's to 1e-4 of the peak for `mcdrop-mri map`, and `from_torch`
+# checks each imported network. A peer must match to 1e-3, or to 0.3 in bf16, which only shows that it does the same
+# work.
+#
+# The tables in docs/library/performance.md were made with --rounds 2, or 1 for dropout throughout and for the
+# sequences. Only the plain U-Net's row includes torch.compile.
+
 import argparse
 import dataclasses
 import os

@@ -1,6 +1,15 @@
 #pragma once
 
-// A network's calibration in its file. docs/library/network-file.md describes the entries.
+// A network's calibration in its file. Every entry's name starts with "calibration/". The metadata entries are
+//
+//   of                                 regression, softmax or sigmoid
+//   output, log_variance               the calibrated outputs, where an empty name is the first, or none
+//   axis, members                      the axis of the classes, and the size of the ensemble
+//   rate_factor, temperature, spread   what was fitted: see Calibration
+//   examples, independent              the held-out examples, and the effective number of independent scores
+//
+// and the tensors are `noise`, `scores` and `volumes.CLASS`. The last two hold sorted conformal scores, or 20,000
+// quantiles of them.
 
 #include <algorithm>
 #include <cmath>
