@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "mcdrop/core/prebuilt.hpp"
-#include "mcdrop/mri/scan/scan_file.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 
@@ -14,6 +14,6 @@ ScanFile open_fastmri(const std::filesystem::path& path);
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/fastmri_impl.hpp"
 #endif

@@ -13,8 +13,8 @@
 #include "mcdrop/io/inventory.hpp"
 #include "mcdrop/mri/formats/dicom.hpp"
 #include "mcdrop/mri/formats/fastmri.hpp"
-#include "mcdrop/mri/formats/nifti.hpp"
 #include "mcdrop/mri/formats/npy.hpp"
+#include "mcdrop/mri/scan/scan.hpp"
 
 namespace mcdrop::mri {
 
@@ -69,6 +69,6 @@ inline Scan read_scan(const std::filesystem::path& path) { return read_scan(open
 
 }  // namespace mcdrop::mri
 
-#ifndef MCDROP_PREBUILT
+#ifndef MCDROP_MRI_COMPILED
 #include "mcdrop/mri/formats/read_impl.hpp"
 #endif
