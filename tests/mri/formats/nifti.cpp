@@ -76,8 +76,8 @@ TEST_CASE("both versions of the header, in both byte orders, are read as nifti_c
   for (int trial = 0; trial < 40; ++trial) {
     const ClibImage image = clib_ramp<float>(DT_FLOAT32);
     const bool half_turn = trial % 10 == 0, swapped = trial % 4 >= 2;
-    const Eigen::Vector3d axis = Eigen::Vector3d(random.normal(), random.normal(), 1).normalized() *
-                                 (half_turn ? 1 : random.uniform());
+    const Eigen::Vector3d axis =
+        Eigen::Vector3d(random.normal(), random.normal(), 1).normalized() * (half_turn ? 1 : random.uniform());
     std::tie(image->quatern_b, image->quatern_c, image->quatern_d) = std::tuple(axis[0], axis[1], axis[2]);
     for (double* field : {&image->dx, &image->dy, &image->dz, &image->qoffset_y, &image->sto_xyz.m[1][2],
                           &image->scl_slope, &image->scl_inter})

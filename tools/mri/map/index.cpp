@@ -103,12 +103,12 @@ std::string page_of(const std::vector<Row>& rows, const std::string& failed) {
     description = std::max(description, row.description);
   }
   const std::string body = tools::fill(embedded::mri_map_index_html, {{"count", counted(std::ssize(rows), "scan")},
-                                                                  {"description", description},
-                                                                  {"failed", tools::escape(failed)},
-                                                                  {"outliers", tools::escape(outliers)},
-                                                                  {"older", older},
-                                                                  {"rows", lines},
-                                                                  {"plot", plot_of(rows)}});
+                                                                      {"description", description},
+                                                                      {"failed", tools::escape(failed)},
+                                                                      {"outliers", tools::escape(outliers)},
+                                                                      {"older", older},
+                                                                      {"rows", lines},
+                                                                      {"plot", plot_of(rows)}});
   return tools::render({index_title, body, embedded::mri_map_index_css, embedded::mri_map_index_js});
 }
 

@@ -12,8 +12,8 @@
 
 namespace mcdrop::mri::tool {
 
-/// The records and the index of such a folder. That release kept DIR/.mcdrop/NAME.json for each scan, and in DIR/.mcdrop/index the settings of the index, followed
-/// by their description. Its settings began with its version.
+/// The records and the index of such a folder. That release kept DIR/.mcdrop/NAME.json for each scan, and in
+/// DIR/.mcdrop/index the settings of the index, followed by their description. Its settings began with its version.
 inline tools::Inheritance inherit_results(const std::filesystem::path& folder) {
   const std::filesystem::path hidden = folder / ".mcdrop";
   const std::string about = exists(hidden / "index") ? read_file(hidden / "index") : "";

@@ -14,9 +14,9 @@
 #include "mri/map/masks.hpp"
 #include "mri/map/migration.hpp"
 #include "mri/map/page.hpp"
+#include "mri/map/table.hpp"
 #include "mri/runner.hpp"
 #include "mri/scan_choice.hpp"
-#include "mri/map/table.hpp"
 
 namespace mcdrop::mri::tool {
 

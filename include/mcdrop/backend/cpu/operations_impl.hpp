@@ -159,7 +159,7 @@ MCDROP_DEFINITION void Cpu::measure(In x, const Statistics<float>& statistics) {
 }
 
 MCDROP_DEFINITION void Cpu::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
-                                         float* weight, float* bias) {
+                                          float* weight, float* bias) {
   const auto kernel = cpu::flat::applies(x.shape) ? cpu::flat::norm_gradient : cpu::norm_gradient;
   kernel(x, norm, own_statistics, dy, dx, weight, bias);
 }
@@ -187,7 +187,7 @@ MCDROP_DEFINITION void Cpu::combine(elementwise::Binary f, const Strided<float>&
 }
 
 MCDROP_DEFINITION void Cpu::multiply(const MatrixProducts& products, const float* left, const float* right,
-                                    float* result) {
+                                     float* result) {
   cpu::onednn::multiply(products, left, right, result);
 }
 
@@ -204,7 +204,7 @@ MCDROP_DEFINITION void Cpu::softmax_rows(const Shape& rows, SoftmaxForm form, co
 }
 
 MCDROP_DEFINITION void Cpu::normalise_rows(const Shape& rows, float epsilon, const float* x, const float* weight,
-                                          const float* bias, float* y) {
+                                           const float* bias, float* y) {
   cpu::normalise_rows(rows, epsilon, x, weight, bias, y);
 }
 

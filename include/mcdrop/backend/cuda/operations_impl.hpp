@@ -80,9 +80,7 @@ MCDROP_DEFINITION void Cuda::drop(In x, const DropoutSite& site, const Draws& dr
   cuda::drop(x, site, draws, y);
 }
 
-MCDROP_DEFINITION void Cuda::relu_gradient(In x, float slope, In dy, Out dx) {
-  cuda::relu_gradient(x, slope, dy, dx);
-}
+MCDROP_DEFINITION void Cuda::relu_gradient(In x, float slope, In dy, Out dx) { cuda::relu_gradient(x, slope, dy, dx); }
 
 MCDROP_DEFINITION void Cuda::convolve(In x, const Filter<const float>& filter, Out y) {
   cuda::convolve(x, filter, false, y);
@@ -99,7 +97,7 @@ MCDROP_DEFINITION void Cuda::convolve_filter_gradient(In x, In dy, const Filter<
 MCDROP_DEFINITION void Cuda::measure(In x, const Statistics<float>& statistics) { cuda::measure(x, statistics); }
 
 MCDROP_DEFINITION void Cuda::norm_gradient(In x, const Norm<float>& norm, bool own_statistics, In dy, Out dx,
-                                               float* weight, float* bias) {
+                                           float* weight, float* bias) {
   cuda::norm_gradient(x, norm, own_statistics, dy, dx, weight, bias);
 }
 
@@ -115,13 +113,12 @@ MCDROP_DEFINITION void Cuda::resample(In x, const Resampling& maps, Out y) { cud
 
 MCDROP_DEFINITION void Cuda::activate(In x, const elementwise::Unary& f, Out y) { cuda::activate(x, f, y); }
 
-MCDROP_DEFINITION void Cuda::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b,
-                                         Out y) {
+MCDROP_DEFINITION void Cuda::combine(elementwise::Binary f, const Strided<float>& a, const Strided<float>& b, Out y) {
   cuda::combine(f, a, b, y);
 }
 
 MCDROP_DEFINITION void Cuda::multiply(const MatrixProducts& products, const float* left, const float* right,
-                                          float* result) {
+                                      float* result) {
   cuda::lasting<cuda::Cublas>().multiply(products, left, right, result);
 }
 

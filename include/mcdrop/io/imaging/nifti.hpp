@@ -51,8 +51,7 @@ inline ScanFile open_nifti(const std::filesystem::path& path) {
   if (header.intent_code / 100 == 30) fail_on<NotAScan>(path, "holds values on a surface (CIFTI), not an image");
   const Index volumes = header.values_from(4);
   const Shape shape = checked_shape(path, {header.extent(1), header.extent(2), header.extent(3), volumes});
-  const StoredArray array{file.data_path(), file.data_offset(), shape, file.type(),
-                          detail::scaling_of(header)};
+  const StoredArray array{file.data_path(), file.data_offset(), shape, file.type(), detail::scaling_of(header)};
   array.bytes().check_size();
   return {path, shape, volumes, geometry_of(header), bids_entity(path, "sub"), {}, array};
 }

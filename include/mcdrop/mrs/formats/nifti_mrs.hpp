@@ -93,7 +93,9 @@ inline void add_json_fields(Header& header, std::string_view content) {
   }
 }
 
-inline Index voxels_in(const imaging::NiftiHeader& image) { return image.extent(1) * image.extent(2) * image.extent(3); }
+inline Index voxels_in(const imaging::NiftiHeader& image) {
+  return image.extent(1) * image.extent(2) * image.extent(3);
+}
 inline Index signals_per_voxel(const imaging::NiftiHeader& image) { return image.values_from(5); }
 
 struct CoilAxis {
@@ -136,7 +138,8 @@ inline CoilAxis check_mrs_dimensions(const imaging::NiftiHeader& image, Header& 
 /// The specification places the voxel by the qform. Some writers set only the sform.
 inline std::optional<VoxelBox> mrs_voxel(const imaging::Geometry& geometry) {
   if (geometry.placement().code <= 0) return std::nullopt;
-  const Eigen::Matrix4d matrix = geometry.unit_in_mm() * (geometry.qform.code > 0 ? geometry.qform : geometry.sform).matrix;
+  const Eigen::Matrix4d matrix =
+      geometry.unit_in_mm() * (geometry.qform.code > 0 ? geometry.qform : geometry.sform).matrix;
   return checked_box({matrix.topLeftCorner<3, 3>(), matrix.topRightCorner<3, 1>()});
 }
 
