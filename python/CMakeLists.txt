@@ -18,6 +18,9 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 mcdrop_own(_core)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mcdrop)
 install(TARGETS _core LIBRARY DESTINATION mcdrop COMPONENT python EXCLUDE_FROM_ALL)
+if(MCDROP_LICENSES)  # A folder with the licences of what a wheel compiles in or carries.
+  install(DIRECTORY ${MCDROP_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python EXCLUDE_FROM_ALL)
+endif()
 
 file(GLOB parts CONFIGURE_DEPENDS mcdrop/*)
 add_custom_target(python COMMAND ln -sf ${parts} ${CMAKE_CURRENT_BINARY_DIR}/mcdrop DEPENDS _core)

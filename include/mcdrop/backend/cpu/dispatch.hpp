@@ -140,7 +140,7 @@ inline bool multiplies_bytes() {
 #ifdef __x86_64__
   static const bool has_avx_vnni = [] {
     unsigned assembled = 0, a = 0, b = 0, c = 0, d = 0;
-    asm("movl $" MCDROP_HAS_AVX_VNNI ", %0" : "=r"(assembled));
+    asm(".if " MCDROP_HAS_AVX_VNNI "; inc %0; .endif" : "+r"(assembled));
     return assembled != 0 && __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a >> 4 & 1) != 0;
   }();
   if (vector_width() == 16) return __builtin_cpu_supports("avx512vnni");
