@@ -20,5 +20,6 @@
 #include "mcdrop/mrs/quantify/training.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"
 #include "mcdrop/mrs/study/find.hpp"
-#include "mcdrop/mrs/study/grid_mask.hpp"
+#include "mcdrop/mrs/study/grid_inputs.hpp"
+#include "mcdrop/mrs/study/own_signals.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"

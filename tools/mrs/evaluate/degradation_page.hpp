@@ -37,7 +37,7 @@ inline TextTable changes_table(const Changes& changes) {
     const Eigen::VectorXd size = by_step(changes.size, k), uncertainty = by_step(changes.uncertainty, k),
                           width = by_step(changes.half_width, k);
     table.rows.push_back({changes.names[k], decimals(size[last], 1), decimals(uncertainty[last], 1),
-                          decimals(width[last], 1), decimals(correlation(uncertainty, size), 2),
+                          decimals(width[last], 1), decimals(step_correlation(changes, k), 2),
                           decimals(correlation(width, size), 2), percent(changes.held.col(k).mean(), 0)});
   }
   return table;

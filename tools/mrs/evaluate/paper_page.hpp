@@ -23,14 +23,6 @@ struct PaperResults {
   static constexpr std::array<std::string_view, 7> well_measured{"Cr", "GSH", "Gln", "Glu", "NAA", "mI", "Tau"};
   static constexpr std::array<std::string_view, 3> followed{"GABA", "Glx", "tNAA"};
 
-  Agreement agreement_of(Index first, Index count) const {
-    return agreement(test.uncertainty_percent.middleCols(first, count), test.errors().middleCols(first, count));
-  }
-
-  double step_correlation(Index k) const {
-    return correlation(by_step(changes->uncertainty, k), by_step(changes->size, k));
-  }
-
   TextTable summary() const {
     TextTable table{{{"", "The paper", "Here"}}};
     for (const std::string_view name : well_measured) {
@@ -38,11 +30,11 @@ struct PaperResults {
         table.rows.push_back({text("MAPE of ", name, ", %"), "at most 10", decimals(test.errors().col(*k).mean(), 1)});
     }
     table.rows.push_back(
-        {"Binned r of error with %uncertainty", "0.83", decimals(agreement_of(0, model.bases.size()).binned, 2)});
+        {"Binned r of error with %uncertainty", "0.83", decimals(test.agreement_of(0, model.bases.size()).binned, 2)});
     for (const std::string_view name : followed) {
       if (const auto k = changes ? index_of(changes->names, name) : std::nullopt)
         table.rows.push_back(
-            {text("r of change with %uncertainty, ", name), "0.95", decimals(step_correlation(*k), 2)});
+            {text("r of change with %uncertainty, ", name), "0.95", decimals(step_correlation(*changes, *k), 2)});
     }
     return table;
   }
@@ -50,7 +42,7 @@ struct PaperResults {
   TextTable scores() const {
     TextTable table{{{"Metabolite", "MAPE %", "%uncertainty", "r per spectrum", "r binned"}}};
     for (Index k = 0; k < test.truth.cols(); ++k) {
-      const Agreement r = agreement_of(k, 1);
+      const Agreement r = test.agreement_of(k, 1);
       table.rows.push_back({model.reported.names[k], decimals(test.errors().col(k).mean(), 1),
                             decimals(test.uncertainty_percent.col(k).mean(), 1), decimals(r.per_spectrum, 2),
                             decimals(r.binned, 2)});
@@ -104,7 +96,7 @@ inline std::string paper_page(const PaperResults& results, std::string_view sett
     if (index_of(PaperResults::followed, changes.names[k])) step_figures += steps_figure(changes, k, false);
     steps.rows.push_back({changes.names[k], decimals(by_step(changes.size, k).tail(1)[0], 1),
                           decimals(by_step(changes.uncertainty, k).tail(1)[0], 1),
-                          decimals(results.step_correlation(k), 2)});
+                          decimals(step_correlation(changes, k), 2)});
   }
   const std::string body =
       tools::fill(embedded::mrs_evaluate_paper_html, {{"setting", tools::escape(setting)},

@@ -54,14 +54,7 @@ class ReproduceCommand {
     if (!models_.is_given()) save_model(out_ / claim.files[2], model);
 
     PaperResults results{model, test_network(model, {.spectra = recipe_.validation_spectra, .seed = common.seed}), {}};
-    std::vector<Degraded> series(subjects.size() * draws_);
-    side_by_side(std::ssize(series), [&](Index i) {
-      const Measurement& scans = subjects[i / draws_];
-      series[i] = quantify_degraded(
-          model, scans.spectrum,
-          {.water = scans.water, .seed = common.seed + i % draws_, .estimator = Estimator::published});
-    });
-    if (!series.empty()) results.changes = changes_in(series);
+    if (!subjects.empty()) results.changes = changes_in(quantify_degraded(model, subjects, draws_, common.seed));
 
     const std::string setting = text("Model ", model.hash, " on ", recipe_.validation_spectra, " test spectra and ",
                                      subjects.size(), " real ones, each made worse ", draws_, " times.");

@@ -7,7 +7,7 @@
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mrs/model_source.hpp"
-#include "mrs/quantify/own_signals.hpp"
+#include "mrs/options.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -15,11 +15,11 @@ namespace mcdrop::mrs::tool {
 struct QuantifyArguments {
   std::vector<std::string> inputs;
   std::filesystem::path out;
+  std::string basis, macromolecules;
   bool force = false, curves = false;
   StudyOptions study;
   QuantifyOptions options;
   ModelSource models;
-  OwnSignals own;
   std::vector<tools::Option> water_options;  ///< Those that mean nothing without a water scan.
   tools::Option water_mm;
 
@@ -30,7 +30,13 @@ struct QuantifyArguments {
                 "scans, or CSV lists")
         .required();
     command.option("--out", out, "The folder for NAME.html, results.csv and index.html").value_name("DIR").required();
-    own.add_options(command, models.add_option(command, "A model from `train`, with its basis if that is your own"));
+    const tools::Option model = models.add_option(command, "A model from `train`, with its basis if that is your own");
+    command.option("--basis", basis, "An LCModel basis (default: one simulated from the header)")
+        .value_name("X.BASIS")
+        .excludes(model);
+    command.option("--macromolecules", macromolecules, "A metabolite-nulled spectrum, or a .BASIS that holds one")
+        .value_name("FILE")
+        .excludes(model);
     add_compounds(command, options.added);
     add_choice<Editing>(command, "--editing", study.supplied.editing, editing_names,
                         "Whether it is MEGA-PRESS (default: found from the labels and the transients)");

@@ -1,13 +1,19 @@
 #pragma once
 
+// What the table, the pages and the methods paragraph say of one spectrum.
+
 #include <algorithm>
 #include <cmath>
 #include <string>
 
 #include "common/html.hpp"
+#include "mcdrop/io/bids.hpp"
+#include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
+#include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mrs/quantify/study_summary.hpp"
+#include "mrs/spectrum_inputs.hpp"
 
 namespace mcdrop::mrs::tool {
 
@@ -19,6 +25,47 @@ inline std::string outline_of(const Curves& curves) {
     outline += ' ' + tools::decimals(tallest > 0 ? std::clamp(85 * height / tallest, -15.0, 115.0) : 0, 1);
   }
   return outline;
+}
+
+/// A list's own subject and session take the place of those in the path.
+inline Columns row_of(const SpectrumInput& input, const std::string& content, const Quantification& result,
+                      const Estimate& estimate) {
+  const std::filesystem::path& file = input.entry.spectrum.front();
+  Columns row{{"file", input.name},
+              {"spectrum", content},
+              {"water", input.water_name},
+              {"subject", bids_entity(file, "sub")},
+              {"session", bids_entity(file, "ses")}};
+  std::ranges::move(columns_of(result, estimate), std::back_inserter(row));
+  for (const auto& [name, value] : input.entry.details) {
+    (name == "subject" ? row[3] : name == "session" ? row[4] : row.emplace_back()) = {name, value};
+  }
+  return row;
+}
+
+inline std::string describe_fitting(const Quantification& result, const QuantifyOptions& options) {
+  if (result.estimator == Estimator::published)
+    return "a Bayesian ResNet with Monte Carlo dropout (Lee and Kim), with model " + result.model;
+  constexpr const char* edited =
+      ". The ON and OFF conditions were fitted together, with simulated editing pulses. GABA+ is GABA plus the "
+      "co-edited macromolecules (Gaussian lines of 14 Hz at 3.0 and 0.915 ppm, tied 2 : 3), counted as the GABA that "
+      "gives their area at 3 ppm. It is a concentration that allows for the efficiency of the editing, as in Osprey, "
+      "and not a ratio of peak areas, as in Gannet";
+  const bool measured =
+      options.macromolecules.size() > 0 || (options.basis != nullptr && options.basis->macromolecules.size() > 0);
+  std::string basis = options.basis != nullptr ? "a supplied basis" : "a basis simulated for the sequence";
+  for (const std::string_view name : optional_names(options.added)) basis += text(", ", find_optional(name)->title);
+  return text("a Bayesian linear-combination fit from 0.2 to 4.2 ppm, with ", basis, ", ",
+              measured ? "measured" : "published", " macromolecules and a prior from the literature",
+              result.acquisition.editing == Editing::gaba ? edited : "");
+}
+
+inline std::string describe_scans(const Measurement& scans) {
+  const Fid& spectrum = scans.spectrum;
+  std::string words =
+      text(spectrum.samples.size(), " points, ", spectrum.bandwidth_hz(), " Hz wide, at ", spectrum.mhz(), " MHz. ");
+  for (const std::string& step : scans.steps) words += step + ' ';
+  return words;
 }
 
 inline std::string describe_processing(const Measurement& scans, const Quantification& result) {

@@ -7,7 +7,10 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/mrs/evaluate/scores.hpp"
+#include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
 #include "mcdrop/mrs/signal/quality.hpp"
 #include "mcdrop/mrs/signal/resample.hpp"
@@ -31,6 +34,11 @@ struct Changes {
 /// The mean over the spectra of column `k` of a matrix of `Changes`.
 inline Eigen::VectorXd by_step(const Eigen::MatrixXd& values, Index k) {
   return values.col(k).reshaped(degradation_steps, Eigen::AutoSize).rowwise().mean();
+}
+
+/// The paper's r for quantity `k`: that of the mean change with the mean %uncertainty, over the steps.
+inline double step_correlation(const Changes& changes, Index k) {
+  return correlation(by_step(changes.uncertainty, k), by_step(changes.size, k));
 }
 
 /// Each step widens the lines by a Lorentzian 1 Hz at 3 T, and adds as much noise; the last has four times the first
@@ -58,6 +66,18 @@ inline Degraded quantify_degraded(const Model& model, const Fid& spectrum, const
     results.push_back(quantify(model, degraded(spectrum, step, random.fork(step)), options));
   }
   return results;
+}
+
+/// The network's own results for each of the subjects, made worse `draws` times with other noise.
+inline std::vector<Degraded> quantify_degraded(const Model& model, const std::vector<Measurement>& subjects,
+                                               Index draws, std::uint64_t seed) {
+  std::vector<Degraded> series(subjects.size() * draws);
+  side_by_side(std::ssize(series), [&](Index i) {
+    const Measurement& scans = subjects[i / draws];
+    series[i] = quantify_degraded(model, scans.spectrum,
+                                  {.water = scans.water, .seed = seed + i % draws, .estimator = Estimator::published});
+  });
+  return series;
 }
 
 inline Changes changes_in(const std::vector<Degraded>& series) {

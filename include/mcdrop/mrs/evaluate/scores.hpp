@@ -38,6 +38,11 @@ struct NetworkTest {
 
   /// The network's absolute errors, in percent.
   Eigen::MatrixXd errors() const { return percent_errors(published, truth); }
+
+  /// How well the %uncertainty follows those errors, in `count` quantities from the `first` on.
+  Agreement agreement_of(Index first, Index count) const {
+    return agreement(uncertainty_percent.middleCols(first, count), errors().middleCols(first, count));
+  }
 };
 
 struct Evaluation : NetworkTest {

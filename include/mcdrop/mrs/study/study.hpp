@@ -8,7 +8,7 @@
 
 #include "mcdrop/mrs/formats/read.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
-#include "mcdrop/mrs/quantify/water_scaling.hpp"
+#include "mcdrop/mrs/study/tissue_maps.hpp"
 
 namespace mcdrop::mrs {
 
@@ -56,6 +56,27 @@ inline Measurement read_measurement(const StudyEntry& entry, const Acquisition& 
       scans.eddy_water = combine(spectrum, read_recording(entry.eddy_water, spectrum.acquisition)).water;
     return scans;
   });
+}
+
+/// Whether a recording fails to be read for a fault of its own, and not for want of a setting.
+inline bool is_damaged(const RecordingFiles& spectrum, const Acquisition& supplied) try {
+  read_measurement({spectrum}, supplied);
+  return false;
+} catch (const AcquisitionError&) {
+  return false;
+} catch (const Error&) {
+  return true;
+}
+
+/// The entry's tissue fractions, if it has any. `images` gets those to show its voxel on.
+inline std::optional<TissueFractions> find_tissue(const StudyEntry& entry, const Acquisition& scan,
+                                                  std::vector<PlacedImage>& images) {
+  for (const auto& map : entry.tissue_maps) images.emplace_back(map);
+  const auto tissue = images.empty() ? entry.tissue : tissue_in(*scan.voxel, images);
+  if (entry.anatomy.empty()) return tissue;
+  images.clear();
+  images.emplace_back(entry.anatomy).mean_in(*scan.voxel);  // This refuses a scan that does not hold the voxel.
+  return tissue;
 }
 
 }  // namespace mcdrop::mrs

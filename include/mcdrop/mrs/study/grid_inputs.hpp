@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "mcdrop/io/imaging/nifti.hpp"
-#include "mcdrop/mrs/signal/voxel_grid.hpp"
+#include "mcdrop/mrs/quantify/maps.hpp"
+#include "mcdrop/mrs/study/study.hpp"
 #include "mcdrop/mrs/study/tissue_maps.hpp"
 
 namespace mcdrop::mrs {
@@ -32,6 +33,23 @@ inline std::vector<bool> read_mask(const std::filesystem::path& path, const Voxe
   }
   if (std::ranges::count(inside, true) == 0) fail_on(path, "the mask holds none of the grid's voxels");
   return inside;
+}
+
+/// Reads the water scan, the mask and the tissue maps that a study names for a grid.
+inline MapOptions read_map_options(const StudyEntry& entry, const VoxelGrid& grid) {
+  MapOptions options;
+  if (!entry.water.empty()) {
+    if (!is_grid(entry.water.front()))
+      fail_on(entry.water.front(),
+              "a grid needs a water scan of each of its voxels, in NIfTI-MRS; or go without water");
+    options.water = read_grid(entry.water.front(), grid.voxel(0).acquisition);
+  }
+  if (!entry.mask.empty()) options.mask = read_mask(entry.mask, grid);
+  if (options.water && !entry.tissue_maps.empty()) {
+    options.tissue = [images = std::vector<PlacedImage>(entry.tissue_maps.begin(), entry.tissue_maps.end())](
+                         const VoxelBox& box) { return tissue_in(box, images); };
+  }
+  return options;
 }
 
 }  // namespace mcdrop::mrs
