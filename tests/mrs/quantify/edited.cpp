@@ -5,6 +5,7 @@
 #include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
+#include "mcdrop/mrs/study/find.hpp"
 #include "mrs/formats/folder.hpp"
 #include "mrs/scans.hpp"
 #include "support/approx.hpp"
@@ -208,6 +209,26 @@ TEST_CASE_FIXTURE(SpectrumFolder, "every format that holds transients gives ON a
     CHECK(relative_error(found.on, expected.on) < 0.01);
     CHECK(relative_error(found.samples, expected.samples) < 0.01);
   }
+}
+
+TEST_CASE_FIXTURE(Workplace, "OFF and ON in two files are one scan, and two unedited states stay apart") {
+  const Fid fid = usual_editor().brain(Random(2)).first;
+  const Eigen::MatrixXcd signals = series_of(fid, 4, in_turns, 0.2, Random(3)).signals;
+  const auto write_scan = [&](const std::string& name, const Signal& signal) {
+    write(name, replaced(rda_file(signal, 127.74), "TE: 30", "TE: 68"));
+  };
+  write_scan("in/a/gaba_ON.rda", signals.col(0));
+  write_scan("in/a/gaba_OFF.rda", signals.col(1));
+  write_scan("in/a/gaba_water.rda", usual_editor().off.water().samples);
+  write_scan("task/light_on.rda", signals.col(1));
+  write_scan("task/light_off.rda", signals.col(3));
+
+  const Fid expected = combine({signals.leftCols(2), fid.acquisition}).spectrum, found = read_fid(path() / "in/a");
+  CHECK(relative_error(found.on, expected.on) < 0.01);
+  CHECK(relative_error(found.samples, expected.samples) < 0.01);
+  succeed({"quantify", "in", "--out", "out"});
+  CHECK(row_of(rows("out/results.csv"), "gaba_OFF", "GABA+").at("water") == "gaba_water.rda");
+  CHECK(find_study({path() / "task"}).entries.size() == 2);
 }
 
 TEST_CASE_FIXTURE(SpectrumFolder, "other editing, and a series whose transients differ, are refused by name") {

@@ -9,10 +9,11 @@
 
 namespace mcdrop::mrs {
 
-/// The files of one recording. Only a DICOM series has several: one for each transient.
+/// The files of one recording. A DICOM series has one for each transient, and MEGA-PRESS may have one for OFF and
+/// one for ON.
 using RecordingFiles = std::vector<std::filesystem::path>;
 
-/// A file, or the files of the one DICOM series of spectra in a folder.
+/// A file, or the files of a folder's one DICOM series of spectra or its one pair of OFF and ON.
 RecordingFiles recording_files(const std::filesystem::path& path);
 
 /// Reads a spectrum or a water scan with its coils and transients apart. `supplied` gives what the files do not state.
@@ -38,8 +39,9 @@ struct Series {
   std::string description{};  ///< The operator's words for a DICOM series. They may name the patient.
 };
 
-/// Gathers the DICOM files that share a folder and a series. Any other file stands alone, and so do exact copies.
-std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files);
+/// Gathers the DICOM files that share a folder and a series, and the two files of a MEGA-PRESS scan whose names differ
+/// only by "off" and "on". Any other file stands alone, and so do exact copies.
+std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files, const Acquisition& supplied = {});
 
 /// The file that a recording goes by: a Philips pair has its .SDAT, and any other file itself.
 std::filesystem::path data_file(const std::filesystem::path& path);

@@ -80,7 +80,41 @@ MCDROP_DEFINITION Inventory find_spectra(const std::vector<std::filesystem::path
   return take_inventory(inputs, judge_original, text("spectra: ", formats_read));
 }
 
-MCDROP_DEFINITION std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files) {
+/// Joins OFF and ON where they are two files, as Siemens exports them in .rda. The names only suggest a pair, and the
+/// signals decide, so that the two states of a functional study are never averaged.
+inline void join_conditions(std::vector<Series>& series, const Acquisition& supplied) {
+  std::map<std::string, std::vector<Series*>> namesakes;
+  for (Series& one : series) {
+    const std::filesystem::path& path = one.files.front();
+    Words words = words_of(stem_of(path));
+    const auto is_condition = [](const std::string& word) { return word == "off" || word == "on"; };
+    if (one.files.size() > 1 || std::erase_if(words, is_condition) != 1) continue;
+    std::string key = text(path.parent_path(), extension_of(path).ending);
+    for (const std::string& word : words) key += ' ' + word;
+    namesakes[key].push_back(&one);
+  }
+  const auto is_edited = [&](const RecordingFiles& files) {
+    try {
+      const Recording both = read_recording(files, supplied);
+      const std::vector<Drift> order = combine(both).drift;
+      const auto is_in_first = [&](const Drift& drift) { return drift.number < both.transients() / 2; };
+      return !order.empty() && std::ranges::all_of(order, [&](const Drift& drift) {  // Each file holds one condition.
+        return (drift.on == order[0].on) == is_in_first(drift);
+      });
+    } catch (const std::runtime_error&) {
+      return false;  // Each file is then read by itself, and its own fault is reported.
+    }
+  };
+  for (const auto& [key, pair] : namesakes) {
+    if (pair.size() != 2 || !is_edited({pair[0]->files[0], pair[1]->files[0]})) continue;
+    pair[0]->files.push_back(pair[1]->files[0]);
+    pair[1]->files.clear();
+  }
+  std::erase_if(series, [](const Series& one) { return one.files.empty(); });
+}
+
+MCDROP_DEFINITION std::vector<Series> gather_series(const std::vector<std::filesystem::path>& files,
+                                                    const Acquisition& supplied) {
   std::map<std::string, Index> copies;
   std::map<std::string, std::size_t> places;
   std::vector<Series> series;
@@ -103,6 +137,7 @@ MCDROP_DEFINITION std::vector<Series> gather_series(const std::vector<std::files
     if (place == series.size()) series.push_back({{}, description});
     series[place].files.push_back(path);
   }
+  join_conditions(series, supplied);
   return series;
 }
 
@@ -126,11 +161,15 @@ MCDROP_DEFINITION RecordingFiles recording_files(const std::filesystem::path& pa
   if (!is_directory(path)) return {path};
   Inventory found = formats::find_spectra({path});
   if (!found.errors.empty()) fail<FileError>(found.errors.front());
-  std::erase_if(found.files,
-                [](const auto& file) { return formats::format_of(file).format != formats::Format::dicom; });
-  const auto series = formats::gather_series(found.files);
+  auto series = formats::gather_series(found.files);
+  std::erase_if(series, [](const formats::Series& one) {
+    return one.files.size() == 1 && formats::format_of(one.files[0]).format != formats::Format::dicom;
+  });
   if (series.size() != 1) {
-    fail_on(path, "expected a file, or a folder with one DICOM series of spectra, got a folder with ", series.size());
+    fail_on(
+        path,
+        "expected a file, or a folder with one DICOM series of spectra or one pair of OFF and ON, got a folder with ",
+        series.size());
   }
   return series.front().files;
 }

@@ -58,8 +58,8 @@ inline std::optional<Index> average_conditions(const Recording& recording, const
     return std::nullopt;
   if (all.used < 2) {
     fail<ArgumentError>(
-        "this is edited data, but holds one signal; give a file with both ON and OFF. If it is OFF alone, "
-        "give the editing as none");
+        "this is edited data, but holds one signal; give a file with both ON and OFF, or two files whose names differ "
+        "only by on and off. If it is OFF alone, give the editing as none");
   }
   const EditedSeries series(signals, all, fid.bandwidth_hz(), fid.mhz());
   if (!scan.editing_given && saturates_water_in_turns(signals, fid.bandwidth_hz(), fid.mhz())) {

@@ -85,7 +85,7 @@ class StudyFinder {
     std::ranges::transform(found.files, found.files.begin(), formats::data_file);
     std::erase_if(found.files, [&](const Path& file) { return !seen_.insert(identity(file)).second; });
     std::vector<Candidate> scans;
-    for (const formats::Series& series : formats::gather_series(found.files))
+    for (const formats::Series& series : formats::gather_series(found.files, options_.supplied))
       scans.emplace_back(series, options_.supplied);
     find_doubtful_water(scans);
 
