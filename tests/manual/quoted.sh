@@ -8,5 +8,5 @@ status=0
 while read -r place block; do
   grep -qF -- "$block" <<<"$compiled" || { echo "$place: this code is not compiled anywhere" && status=1; }
 done < <(awk '/^```/ { if (place) print place, block; place = /cpp/ ? FILENAME ":" FNR : ""; block = ""; next }
-              place { gsub(/ /, ""); block = block $0 }' README.md docs/*.md)
+              place { gsub(/ /, ""); block = block $0 }' README.md docs/*.md docs/mrs/*.md)
 exit $status

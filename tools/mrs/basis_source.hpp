@@ -17,7 +17,7 @@ struct BasisSource {
   Acquisition supplied;
   std::optional<double> longest_te_ms;
 
-  /// It gives the option --basis.
+  /// Returns the option --basis.
   tools::Option add_options(const tools::Command command) {
     const tools::Option own =
         command.option("--basis", file, "An LCModel basis (default: the built-in one)").value_name("X.BASIS");

@@ -42,7 +42,7 @@ Signal macromolecules(const Scanner& scanner, bool own_t2s, Random random) {
 }
 
 /// What is seen at TE 97 ms of a glioma with so much 2HG. Its amounts, T2s, fat, shim and noise are drawn. The noise
-/// would give a healthy brain an SNR of 90 to 270, as the real spectra in docs/mrs-accuracy.md would have at this echo
+/// would give a healthy brain an SNR of 90 to 270, as the real spectra in docs/mrs/accuracy.md would have at this echo
 /// time.
 Fid glioma(const Scanner& scanner, double mm, const Hardship& hardship, Random random) {
   static const Amounts changes{{"NAA", 0.3}, {"NAAG", 0.4}, {"Cr", 0.7}, {"PCr", 0.7}, {"GPC", 1.7}, {"PC", 1.7},

@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(WithSpectra, "the manual's commands take a BIDS folder to a co
   write("bids/participants.tsv", participants);
   write("bids/svs.json", R"({"PulseSequenceType": "PRESS"})");
 
-  const std::string manual = read_file(std::filesystem::path(MCDROP_TESTS) / "../docs/mrs-study.md");
+  const std::string manual = read_file(std::filesystem::path(MCDROP_TESTS) / "../docs/mrs/study.md");
   std::string script =
       text("set -e; cd ", path(), "; PATH=", std::filesystem::path(MCDROP_MRS).parent_path(), ":$PATH\n");
   for (auto at = manual.find("```sh\n"); at != std::string::npos; at = manual.find("```sh\n", at + 1)) {

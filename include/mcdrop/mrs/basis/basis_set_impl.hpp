@@ -179,7 +179,7 @@ MCDROP_DEFINITION BasisSet protocol_basis_set(const Acquisition& protocol, std::
                               .mixing_ms = protocol.mixing_ms.value_or(0)};
     const auto ways = edited ? edited_implementations(stated) : implementations(stated, protocol.mixing_ms.has_value());
     for (std::size_t n = 0; n < std::min(most, ways.size()); ++n) {
-      // No scanner has ideal refocusing pulses.
+      // Ideal refocusing pulses get less weight, since no scanner has them.
       const bool unreal = sequence != steam && ways[n].refocusing.shape == Pulse::Shape::ideal;
       set.variants.emplace_back(simulate_on_grid(ways[n], names)).share = unreal ? 0.35 : 1;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Published relaxation times in the adult brain. docs/mrs-quantities.md gives the sources.
+// Published relaxation times in the adult brain.
 
 #include <algorithm>
 #include <array>
@@ -45,8 +45,9 @@ inline double at_field(const ByField& values, double mhz) {
 
 enum class Compartment { grey, white, csf };
 
-/// At 1.5 T these are the values of Gasparovic et al. (2006), and at 3 T those that Osprey and Gannet use. At 7 T, T1
-/// follows the power laws of Rooney et al. (2007) and T2 is that of Marjańska et al. (2012), while CSF stays as at 3 T.
+/// At 1.5 T these are the values of Gasparovic et al. (2006), and at 3 T those that Osprey and Gannet use: tissue from
+/// Wansapura et al. (1999), and CSF from Lu et al. (2005) and Piechnik et al. (2009). At 7 T, T1 follows the power laws
+/// of Rooney et al. (2007) and T2 is that of Marjańska et al. (2012), while CSF stays as at 3 T.
 inline RelaxationTimes water_relaxation(Compartment compartment, double mhz) {
   static constexpr std::array<detail::ByField, 3> t1{{{1304, 1331, 1830}, {660, 832, 1150}, {2930, 3817, 3817}}};
   static constexpr std::array<detail::ByField, 3> t2{{{93, 110, 47}, {73, 79.2, 47}, {230, 503, 503}}};
@@ -56,8 +57,9 @@ inline RelaxationTimes water_relaxation(Compartment compartment, double mhz) {
 
 /// T2 is the median over the human studies that Gudmundson et al. (2023) collected. At 1.5 T only the singlets have
 /// enough of them, so the others get 1.33 times their T2 at 3 T; what was not measured at 7 T gets 0.66 times that.
-/// T1 is the mean of grey and white matter in Mlynárik et al. (2001) at 3 T and Xin et al. (2013) at 7 T, and is taken
-/// to be the same at 1.5 T as at 3 T. A metabolite that they lack gets the typical values of the last row.
+/// T1 is the mean of grey and white matter in Mlynárik et al. (2001) and Puts et al. (2013) at 3 T and Xin et al.
+/// (2013) at 7 T, as Osprey lists them, and is taken to be the same at 1.5 T as at 3 T. A metabolite that they lack
+/// gets the typical values of the last row.
 inline RelaxationTimes metabolite_relaxation(std::string_view name, double mhz) {
   struct Row {
     std::string_view name;

@@ -64,7 +64,8 @@ inline VoigtLine unfamiliar_line(Index number, Index count) {
   return {0.8 + 3.5 * number / count, 150 * width, lorentzian_share * width, (1 - lorentzian_share) * 1.2 * width};
 }
 
-/// The same for `Nuisance::coedited`. Its lines are strongest under the editing pulses, and need not be in absorption.
+/// Evenly spread lines for `Nuisance::coedited`. Its lines are strongest under the editing pulses, and need not be in
+/// absorption.
 inline VoigtLine coedited_line(Index number, Index count) {
   VoigtLine line = unfamiliar_line(number, count);
   line.ppm = 1.2 + 1.9 * number / count;

@@ -71,11 +71,11 @@ MCDROP_DEFINITION BrainPrior::BrainPrior(const std::vector<std::string>& names, 
   for (const double usual : typical_)
     phantom.densities.push_back({{{0, 0.02 * usual, 0.5}, {0, 2.5 * usual, 0.35}, {0, 15, 0.15}}});
   for (Kind& kind : kinds_) {
-    // An optional compound is either absent or present in earnest, so its interval starts at 0 unless it is found.
+    // An optional compound is either absent or has several mM, so its interval starts at 0 unless it is found.
     for (Index k = 0; k < count; ++k) {
       if (find_optional(names[k]) != nullptr) kind.densities[k] = {{{0, 0.001, 0.7}, {0, 8, 0.25}, {0, 25, 0.05}}};
     }
-    // Nothing is impossible: a spectrum that insists may have any concentration.
+    // Every concentration keeps a small probability, so that clear data can overrule the prior.
     for (UniformMixture& density : kind.densities) density.components.push_back({0, 40, 0.003});
   }
 }

@@ -161,7 +161,7 @@ class Fit {
     return white * r + background_.directions * (inverse_ * along - white * along);
   }
 
-  /// Tries shifts and widths, each at its best phase, so that the steps start in the right valley.
+  /// Tries shifts and widths, each at its best phase, so that the steps do not end in a wrong local minimum.
   void find_lines() {
     const Signal pull = unstacked(weighted(data_)), usual = state_.sum.cwiseProduct(state_.lineshape);
     const auto window = [&](double shift, double width) {
@@ -220,7 +220,8 @@ class Fit {
     const double before = cost(state_);
     step.conservativeResizeLike(Vector::Zero(signal_.size()));
     for (int halving = 0; halving < 8; ++halving, step /= 2) {
-      // Larger and broader lines look much alike, and that valley is straight in the logarithm of the amplitudes.
+      // Larger amplitudes trade against broader lines along a curve that is straight in the logarithm of the
+      // amplitudes, so their common growth is applied as a factor.
       const auto amplitudes = state_.x.head(signal_.metabolites());
       const double growth =
           std::clamp(amplitudes.dot(step.head(amplitudes.size())) / amplitudes.squaredNorm(), -0.7, 0.7);
@@ -236,7 +237,7 @@ class Fit {
     return 0;
   }
 
-  /// Moves the strengths and the noise. `pull` is C⁻¹ r.
+  /// Updates the strengths and the noise from the evidence, and returns the fall in χ². `pull` is C⁻¹ r.
   double reweigh(const Vector& pull) {
     Vector explains = Vector::Zero(Strengths::count + 1), takes = explains;
     const Vector along = background_.directions.transpose() * pull, precision = prior_precision();

@@ -9,8 +9,13 @@ struct LogNormal {
   double median_mm, log_sd;
 };
 
-/// A metabolite's concentration in three kinds of brain. Only the proportions matter. docs/mrs-method.md has the
-/// sources. Each SD covers the spread between people and regions, and the disagreement between studies.
+/// A metabolite's concentration in three kinds of brain. Only the proportions matter. Each SD covers the
+/// spread between people and regions, and the disagreement between studies.
+///
+/// Adults and infants follow the meta-analysis of Gudmundson et al. (Anal Biochem 2023;676:115227), and infants also
+/// Kreis, Ernst and Ross (MRM 1993;30:424). Tumours follow the direction of that meta-analysis's changes in cancer, and
+/// Madan et al. (MRM 2015;73:2094) for lactate. What these sources lack is a rough value with a wide SD: Ala, Cho, Glc,
+/// PE and the splits of tCr and tCho in adults, most minor compounds in infants, and nearly all of tumours.
 struct PublishedAmounts {
   std::string_view name;
   LogNormal adult, infant, tumour;

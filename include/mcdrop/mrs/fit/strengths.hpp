@@ -28,11 +28,12 @@ class Strengths {
  public:
   static constexpr Index count = static_cast<Index>(ParameterGroup::none);
 
-  /// They start high, where no early step is forced to explain an artefact by metabolites.
+  /// The strengths start high, so that no early step is forced to explain an artefact by metabolites.
   Strengths() {
     logarithms_.fill(1);
     std::fill_n(logarithms_.begin(), Background::sources, 2);
-    logarithms_[static_cast<Index>(ParameterGroup::field)] = 7;  // The water has to earn its say.
+    logarithms_[static_cast<Index>(ParameterGroup::field)] =
+        7;  // The water's width counts only once the spectrum agrees.
   }
 
   /// A water scan that is wrong about the field is trusted less about the width too.
@@ -51,7 +52,7 @@ class Strengths {
       const double shrunk = explains * std::exp(-change);
       change += std::clamp((shrunk - takes - stiffness * (offset + change)) / (shrunk + stiffness), -1.0, 1.0);
     }
-    // A lineshape that is free enough could stand in for the amplitudes' common scale.
+    // The lineshape's strength is capped, since a very free lineshape could imitate a change of all amplitudes.
     if (which == static_cast<Index>(ParameterGroup::lineshape)) change = std::min(change, 2.5 - logarithms_[which]);
     logarithms_[which] += change;
     return (takes + stiffness) * change * change / 2;

@@ -11,7 +11,7 @@
 #include "mcdrop/mrs/formats/header.hpp"
 #include "mcdrop/mrs/signal/fid.hpp"
 
-/// What every format refuses, in the same words.
+/// Limits and checks that all formats share, so that their errors read alike.
 namespace mcdrop::mrs::formats {
 
 inline constexpr Index max_points = 1 << 16;
@@ -97,7 +97,8 @@ inline Acquisition reconciled(const Acquisition& stated, const Acquisition& supp
   return result;
 }
 
-/// Converters write a spectrometer's frequency in Hz or in MHz, whatever the format asks. No scanner's is both.
+/// Converters write a spectrometer's frequency in Hz or in MHz, whatever the format asks. The two ranges do not
+/// overlap, so the size gives the unit.
 inline std::optional<double> megahertz(std::optional<double> frequency) {
   return frequency > 1e6 ? std::optional(*frequency / 1e6) : frequency;
 }

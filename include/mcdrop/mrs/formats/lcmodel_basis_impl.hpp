@@ -64,7 +64,7 @@ MCDROP_DEFINITION Basis parse_basis(std::string_view content, const Acquisition&
   return basis;
 }
 
-/// A Fortran string.
+/// The text in Fortran's quotes.
 inline std::string in_quotes(std::string_view words) { return text(std::quoted(words, '\'', '\'')); }
 
 inline std::string format_basis(const Basis& basis) {

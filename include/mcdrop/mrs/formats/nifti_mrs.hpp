@@ -97,7 +97,7 @@ inline Index voxels_in(const nifti_image& image) { return image.nx * image.ny * 
 inline Index signals_per_voxel(const nifti_image& image) { return image.nvox / image.nt / voxels_in(image); }
 
 struct CoilAxis {
-  Index coils = 1, stride = 1;  ///< The stride counts signals.
+  Index coils = 1, stride = 1;  ///< `stride` is how many signals lie between one coil and the next.
 };
 
 /// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise. The two

@@ -27,7 +27,7 @@ struct Preprocessed {
   Signal water_scan{};     ///< On the grid, if there is one.
 };
 
-/// Everything between a signal and the network, for simulated and measured spectra alike.
+/// Aligns a signal, removes its water and makes the network's input, for simulated and measured spectra alike.
 class Preprocessor {
  public:
   explicit Preprocessor(const BasisSet& bases);

@@ -38,7 +38,8 @@ Average average_transients(const Eigen::MatrixXcd& signals, double bandwidth_hz,
 /// hundreds or thousands for a water scan, and seldom above 50 for a spectrum whose water is suppressed.
 double water_dominance(const Fid& fid);
 
-/// Between these two it may be either: a noisy water scan, or a spectrum whose suppression is weak.
+/// A scan whose `water_dominance` lies between these two limits may be either a noisy water scan, or a spectrum whose
+/// suppression is weak.
 inline constexpr double least_water_dominance = 100, clear_water_dominance = 400;
 
 }  // namespace mcdrop::mrs

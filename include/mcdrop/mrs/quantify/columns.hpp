@@ -17,7 +17,7 @@ using Columns = std::vector<std::pair<std::string, Cell>>;
 
 inline std::string unit_of(const Quantification& result) { return result.millimolar ? "mM" : '/' + result.reference; }
 
-/// What mM assume of the voxel.
+/// The name of the tissue correction, as results.csv gives it.
 constexpr std::string_view correction_name(bool with_tissue) { return with_tissue ? "tissue" : "white-matter"; }
 
 /// One estimate's row of results.csv, but for the columns that name its files and its subject.

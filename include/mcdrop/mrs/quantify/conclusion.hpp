@@ -34,8 +34,9 @@ inline Eigen::VectorXd likeliest(const Gaussian& posterior, const Reported& repo
 
 /// Macromolecules and lipids follow the sums. With no `mm_per_unit`, the concentrations are ratios.
 inline Quantification conclude(const Analysis& analysis, std::optional<double> mm_per_unit) {
-  // No real spectrum obeys the model exactly, which matters to the best-measured signals. The weak ones follow a prior
-  // that is wider than any one population. docs/mrs-accuracy.md says how the two figures were set.
+  // `model_error` is a relative SD that allows for real spectra not obeying the model exactly. An interval reaches
+  // fewer than 1.96 SDs, since the prior is wider than any one population. Both were set on the sets of
+  // docs/mrs/accuracy.md.
   constexpr double model_error = 0.025, reach = 1.75;
   std::vector<std::string> names = analysis.reported.names;
   names.insert(names.end(), {"MM", "Lip"});
@@ -81,7 +82,7 @@ inline Quantification conclude(const Analysis& analysis, std::optional<double> m
       mm_per_unit ? column({}, *mm_per_unit * analysis.unit) : column(index_of(names, result.reference), 1);
   for (Index k = 0; k < values.size(); ++k) {
     const double shrinkage = k < analysis.shrinkage.size() ? analysis.shrinkage[k] : 0;
-    // The prior hides small amounts of an absent compound. The spectrum still speaks if it rules out a few mM.
+    // An absent optional compound always has a high shrinkage, so it is flagged only if a few mM cannot be ruled out.
     const bool by_prior = shrinkage > shrinkage_of_prior_flag && (find_optional(names[k]) == nullptr || bound[k] > 2.5);
     result.estimates.push_back({.name = names[k],
                                 .concentration = own.value[k],

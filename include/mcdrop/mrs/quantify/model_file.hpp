@@ -1,6 +1,21 @@
 #pragma once
 
-// A model as one safetensors file. docs/mrs-method.md describes the format.
+// A model as one safetensors file. It holds float32 tensors, and no paths or times. The hash that results carry is that
+// of its bytes. Version 4 is written, and versions 1 to 3 are read too, without their `background.*` and `calibration`.
+//
+// Metadata, of which the last five are JSON. Unknown keys are ignored, except in `preprocessing`.
+//   kind, format_version   "mcdrop-mrs" and 4
+//   coverage               low_mhz, high_mhz, te_ms, sequence and longest_te_ms, as in `Coverage`
+//   basis                  names, built_in, and each variant's mhz, te_ms and sequences
+//   preprocessing          the grid, and the `method` that names the network's preprocessing
+//   architecture           the `network` that names the layout, its sizes and its dropout rate
+//   training               the rest of the `TrainingRecipe`
+//
+// Tensors
+//   basis.0, basis.1, ...  (metabolites, 640, 2): each variant's signals for 1 mM on the grid, real and imaginary
+//   basis.macromolecules   (1, 640, 2), if the user's basis had them
+//   whiten.*, body.*, direct.*, variance.*   the layers, in PyTorch's layouts; spectrum-resnet-2 has no variance.*
+//   units, patterns        for each metabolite, the amplitude that the network calls 1, and its spectrum
 
 #include <filesystem>
 #include <map>

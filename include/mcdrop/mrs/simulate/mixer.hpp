@@ -37,7 +37,7 @@ class Mixer {
       weights[rest] = weights[k] * (1 + variety * methyl.rest_gain.uniform(alike));
     }
     const Signal steps = hz.unaryExpr([&](Complex change) {
-      const double width = std::max(variety * change.real(), -1.0);  // Every lineshape has more than 1 Hz to give.
+      const double width = std::max(variety * change.real(), -1.0);  // All lineshapes are over 1 Hz wide.
       return std::exp(std::numbers::pi * Complex(-width, 2 * variety * change.imag()) * hz_at_3t / grid_.span_ppm);
     });
 

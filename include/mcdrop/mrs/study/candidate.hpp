@@ -14,8 +14,8 @@
 
 namespace mcdrop::mrs::detail {
 
-/// The voxel that parts a grid's signal in halves, by strength, so that air does not count. It takes the place of the
-/// first voxel, by which grids are paired.
+/// A voxel of median strength, where each voxel is weighted by its signal so that air does not count. It gets the first
+/// voxel's acquisition, since grids are paired by that voxel's position.
 inline Recording typical_voxel(const VoxelGrid& grid) {
   std::vector<std::pair<double, Index>> sizes{{0, 0}};
   double rest = 0;
@@ -82,7 +82,8 @@ struct Candidate {
   bool is_water = false, readable = false, claimed = false, for_eddy_currents = false;
 
  private:
-  /// The name decides only between a very weak suppression and a very poor water scan, or if the file cannot be read.
+  /// Decides from the signal whether this is a water scan. The name counts only where the signal leaves doubt, or if
+  /// the file cannot be read.
   void look_inside(const Acquisition& supplied) try {
     // Water stands out under any sampling, so a usual one serves for a file that states none.
     const Acquisition assumed = supplied.completed_by({.mhz = 125, .bandwidth_hz = 2000});

@@ -42,7 +42,7 @@ class StudyFinder {
   Study study;
 
  private:
-  /// The same for every way to name a recording.
+  /// A canonical path, which is equal for all the ways to name one recording.
   static Path identity(const Path& path) {
     std::error_code unreadable;
     const Path real = weakly_canonical(absolute(formats::data_file(path)), unreadable);

@@ -37,7 +37,8 @@ struct Suit {
                     !(own.te_ms && other.te_ms && std::abs(*own.te_ms - *other.te_ms) >= 1);
   }
 
-  /// The greater suits better. A scan of another voxel comes last, and is refused by name if there is no other.
+  /// A greater value means a better match. A scan of another voxel comes last, and is refused by name if there is no
+  /// other.
   auto rank() const {
     return std::tuple(cited, !elsewhere, same_protocol, same_voxel, -std::ssize(unshared),
                       spectrum->format == water->format, !water->for_eddy_currents);
@@ -91,7 +92,8 @@ class Pairing {
     return keys;
   }
 
-  /// The water scans that suit best, if any. Keys that many share tell nothing, and would make the time quadratic.
+  /// The water scans that suit best, if any. Keys that many scans share are skipped, since they tell nothing and would
+  /// make the search quadratic.
   std::vector<Suit> best_for(Candidate& spectrum) {
     std::set<Candidate*> near;
     for (const std::string& key : keys_of(spectrum)) {
@@ -107,7 +109,8 @@ class Pairing {
     return best;
   }
 
-  /// A water scan serves several spectra only if its name or its voxel says so. A lone "water" beside many is left.
+  /// A water scan serves several spectra only if its name or its voxel says so. A file named just "water" among many
+  /// spectra stays unused.
   void settle(Candidate& water, const std::vector<Suit>& suits) {
     const auto closest =
         std::ranges::min(suits, {}, [](const Suit& suit) { return suit.unshared.size(); }).unshared.size();
