@@ -99,7 +99,7 @@ inline Index voxels_in(const imaging::NiftiHeader& image) {
 inline Index signals_per_voxel(const imaging::NiftiHeader& image) { return image.values_from(5); }
 
 struct CoilAxis {
-  Index coils = 1, stride = 1;  ///< The stride counts signals.
+  Index coils = 1, stride = 1;  ///< `stride` is how many signals lie between one coil and the next.
 };
 
 /// Dimensions 5 to 7 hold coils, transients and an indirect axis, unless a tag says otherwise. The two
