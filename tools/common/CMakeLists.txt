@@ -17,9 +17,9 @@ function(mcdrop_embed)
   endforeach()
 endfunction()
 
-mcdrop_embed(loss_curves.html page.css page.html)
+mcdrop_embed(pages/loss_curves.html pages/page.css pages/page.html)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(mcdrop_tools_common STATIC ${sources})
 mcdrop_own(mcdrop_tools_common)
 mcdrop_cold(mcdrop_tools_common)

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "common/html.hpp"
 #include "common/interrupts.hpp"
-#include "common/loss_curves.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/loss_curves.hpp"
 #include "common/progress.hpp"
 #include "mcdrop/train/train.hpp"
 

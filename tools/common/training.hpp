@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "common/file_lock.hpp"
-#include "common/results.hpp"
+#include "common/results/file_lock.hpp"
+#include "common/results/paths.hpp"
 #include "common/tool.hpp"
 #include "mcdrop/train/checkpoint.hpp"
 

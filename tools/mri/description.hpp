@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
 #include "mcdrop/mri/model/training_record.hpp"
 
 namespace mcdrop::mri::tool {

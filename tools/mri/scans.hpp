@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common/inputs.hpp"
-#include "common/results.hpp"
+#include "common/results/paths.hpp"
 #include "mcdrop/mri/formats/read.hpp"
 
 namespace mcdrop::mri::tool {

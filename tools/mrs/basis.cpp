@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/mrs/basis/simulation.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mrs/commands.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/results.hpp"
+#include "common/results/paths.hpp"
 #include "mcdrop/mrs/basis/basis_set.hpp"
 #include "mcdrop/mrs/formats/lcmodel_basis.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"

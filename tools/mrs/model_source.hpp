@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/device.hpp"
-#include "common/results.hpp"
+#include "common/results/paths.hpp"
 #include "mcdrop/mrs/quantify/model_choice.hpp"
 #include "mcdrop/mrs/quantify/model_file.hpp"
 #include "mrs/options.hpp"

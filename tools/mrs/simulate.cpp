@@ -2,9 +2,9 @@
 #include <iomanip>
 #include <string>
 
-#include "common/csv.hpp"
 #include "common/progress.hpp"
-#include "common/results_folder.hpp"
+#include "common/results/csv.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/mrs/formats/lcmodel_raw.hpp"
 #include "mcdrop/mrs/quantify/water_scaling.hpp"
 #include "mcdrop/mrs/simulate/simulator.hpp"

@@ -15,7 +15,7 @@ MCDROP_DEFINITION PrincipalComponents principal_components(const Eigen::MatrixXd
 MCDROP_DEFINITION PrincipalComponents leading_components(const Eigen::MatrixXd& draws, Index rank) {
   const Eigen::MatrixXd moment = second_moment(draws);
   const Index size = rank + 8;
-  Eigen::MatrixXd span = draws(Eigen::all, Eigen::seqN(0, size, draws.cols() / size));
+  Eigen::MatrixXd span = draws(Eigen::indexing::all, Eigen::seqN(0, size, draws.cols() / size));
   for (int iteration = 0; iteration < 2; ++iteration) {
     span = product(moment, span) + 1e-12 * moment.trace() * span;
     for (Index j = 0; j < size; ++j) {

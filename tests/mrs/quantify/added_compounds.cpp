@@ -12,11 +12,14 @@
 namespace mcdrop::test::added_compounds {
 
 using namespace mrs;
+using enum Pulse::Shape;
 
 struct Hardship {
   const char* name;
   double noise = 1;
   bool own_t2s = false;  ///< Whether each line of the macromolecules draws a T2 of its own.
+  /// Each scanner's field and refocusing pulse. The fit simulates none of these pulses.
+  std::vector<std::pair<double, Pulse>> scanners{{127.74, {sinc, 5, 1250, 165}}, {127.74, {sinc, 13.2, 1450}}};
 };
 
 /// Macromolecules at TE 97 ms, with lines where brains have them. Each line's size and width are drawn.
@@ -67,9 +70,8 @@ Fid glioma(const Scanner& scanner, double mm, const Hardship& hardship, Random r
 std::pair<int, int> detections(const Hardship& hardship) {
   int found = 0, falsely = 0, held = 0, misfits = 0;
   std::vector<double> snr;
-  // Neither pulse is one of those that the fit simulates.
-  for (const Pulse& pulse : {Pulse{Pulse::Shape::sinc, 5, 1250, 165}, Pulse{Pulse::Shape::sinc, 13.2, 1450}}) {
-    const Scanner scanner({.te_ms = 97, .points = 2048, .first_echo_ms = 32, .refocusing = pulse}, {"2HG"});
+  for (const auto& [mhz, pulse] : hardship.scanners) {
+    const Scanner scanner({.mhz = mhz, .te_ms = 97, .points = 2048, .first_echo_ms = 32, .refocusing = pulse}, {"2HG"});
     const QuantifyOptions options{.water = scanner.water(),
                                   .scaling = {.water_attenuation = 0.7, .relaxation = Relaxation::t2},
                                   .added = {"2HG"}};
@@ -97,7 +99,9 @@ TEST_CASE("in gliomas at 32 + 65 ms, 3 mM of 2HG is mostly found, and is seldom 
   CHECK(falsely <= 6);
 }
 
-TEST_CASE("in gliomas with more noise or less regular macromolecules, the intervals of 2HG still hold") {
+TEST_CASE("in gliomas with other pulses, more noise or less regular macromolecules, the intervals of 2HG still hold") {
+  detections(
+      {.name = "other scanners", .scanners = {{123.25, {sinc, 6.9, 1270, 175}}, {127.74, {sinc, 4.4, 1800, 185}}}});
   detections({.name = "twice the noise", .noise = 2});
   detections({.name = "a T2 for each line", .own_t2s = true});
 }

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/mrs/basis/relaxation.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/quantify.hpp"
@@ -98,9 +99,8 @@ Quantification in_mm(const Recording& recording, const Scanner& scanner = usual_
                   {.water = scanner.water(), .scaling = {.water_attenuation = 0.7}, .eddy_correction = false});
 }
 
-/// Checks the scale of some estimates of GABA+. It gives their MAPE after that scale, and how many intervals hold, in
-/// %.
-Eigen::Array2d scores_of(const std::vector<std::pair<Estimate, double>>& found, const std::string& name) {
+/// Checks some estimates of GABA+: their common scale, their MAPE after that scale, and how many intervals hold.
+void check_scores(const std::vector<std::pair<Estimate, double>>& found, const std::string& name) {
   double scale = 0, mape = 0, held = 0;
   const double count = std::ssize(found);
   for (const auto& [estimate, truth] : found) scale += estimate.concentration / truth / count;
@@ -110,43 +110,40 @@ Eigen::Array2d scores_of(const std::vector<std::pair<Estimate, double>>& found, 
   }
   MESSAGE("GABA+ in ", name, ": MAPE ", mape, " % after a scale of ", scale, ", held ", held, " %");
   CHECK(is_within(scale, 0.85, 1.15));
-  return {mape, held};
-}
-
-void check_scores(const Eigen::Array2d& scores) {
-  CHECK(scores[0] <= 8);
-  CHECK(scores[1] >= 92);
+  CHECK(mape <= 8);
+  CHECK(held >= 92);
 }
 
 TEST_CASE("GABA+ is within 8 % under pulses that the fit does not know") {
-  const Editor shaped({.mhz = 123.2,
-                       .te_ms = 68,
-                       .points = 2048,
-                       .first_echo_ms = 12,
-                       .refocusing = {sinc, 4, 2200},
-                       .editing = Pulse{sinc, 15, 130},
-                       .editing_ppm = 1.92});
-  const Editor later({.te_ms = 80,
-                      .points = 2048,
-                      .first_echo_ms = 13.4,
-                      .refocusing = {sinc, 7, 1450},
-                      .editing = Pulse{gaussian, 20, 62}});
-  Eigen::Array2d mean = Eigen::Array2d::Zero();
-  // The noise gives the SNR of the simulated set below: 70 to 450.
-  for (const auto& [editor, name] :
-       {std::pair{&usual_editor(), "Gaussian pulses"}, {&shaped, "sinc pulses"}, {&later, "TE 80"}}) {
-    std::vector<std::pair<Estimate, double>> found;
-    for (int n = 0; n < 25; ++n) {
-      Random random = Random(name[0]).fork(n);
-      const auto [fid, truth] = editor->brain(random.fork(0));
-      const double noise = Range{0.2, 1.2}.log_uniform(random);
-      const Quantification result = in_mm(series_of(fid, 2, in_turns, noise, random.fork(1)), editor->off);
-      CHECK(result.misfit == "");
-      found.emplace_back(result.at("GABA+"), truth);
-    }
-    mean += scores_of(found, name) / 3;
+  const auto editor = [](double mhz, double te_ms, double first_ms, Pulse refocusing, Pulse editing, double ppm) {
+    return Editor({.mhz = mhz,
+                   .te_ms = te_ms,
+                   .points = 2048,
+                   .first_echo_ms = first_ms,
+                   .refocusing = refocusing,
+                   .editing = editing,
+                   .editing_ppm = ppm});
+  };
+  const std::vector<std::pair<std::string, Editor>> editors{
+      {"Gaussian pulses", usual_editor()},
+      {"sinc pulses", editor(123.2, 68, 12, {sinc, 4, 2200}, {sinc, 15, 130}, 1.92)},
+      {"TE 80", editor(127.74, 80, 13.4, {sinc, 7, 1450}, {gaussian, 20, 62}, 1.9)},
+      {"longer sinc pulses", editor(123.2, 68, 15.5, {sinc, 5.2, 1150}, {sinc, 18, 110}, 1.89)},
+      {"weak pulses", editor(127.74, 69, 13.6, {sinc, 6.9, 1600, 175}, {gaussian, 13, 95, 172}, 1.91)}};
+  for (const auto& set : editors) {
+    std::vector<std::pair<Estimate, double>> found(100);
+    std::vector<std::string> misfits(found.size());
+    side_by_side(std::ssize(found), [&](Index n) {
+      Random random = Random(set.first[0]).fork(n);
+      const auto [fid, truth] = set.second.brain(random.fork(0));
+      const double noise = Range{0.2, 1.2}.log_uniform(random);  // The SNR is about 70 to 450, as in the set below.
+      const Quantification result = in_mm(series_of(fid, 2, in_turns, noise, random.fork(1)), set.second.off);
+      found[n] = {result.at("GABA+"), truth};
+      misfits[n] = result.misfit;
+    });
+    for (const std::string& misfit : misfits) CHECK(misfit == "");
+    check_scores(found, set.first);
   }
-  check_scores(mean);
 }
 
 TEST_CASE("ON is told from OFF in any order, mirrored too, and by their order where each transient is too noisy") {
@@ -223,7 +220,9 @@ TEST_CASE_FIXTURE(Workplace, "OFF and ON in two files are one scan, and two uned
   write_scan("task/light_on.rda", signals.col(1));
   write_scan("task/light_off.rda", signals.col(3));
 
-  const Fid expected = combine({signals.leftCols(2), fid.acquisition}).spectrum, found = read_fid(path() / "in/a");
+  // The files are read in the order of their names, and the first sets the common phase.
+  const Fid expected = combine({signals.leftCols(2).rowwise().reverse(), fid.acquisition}).spectrum;
+  const Fid found = read_fid(path() / "in/a");
   CHECK(relative_error(found.on, expected.on) < 0.01);
   CHECK(relative_error(found.samples, expected.samples) < 0.01);
   succeed({"quantify", "in", "--out", "out"});
@@ -283,7 +282,7 @@ TEST_CASE("GABA+ is within 8 % in spectra that were simulated outside the projec
     fid.acquisition.editing.reset();
     means += quantify(fid).misfit.empty() ? 0 : 1;
   }
-  check_scores(scores_of(found, "the simulated set"));
+  check_scores(found, "the simulated set");
   CHECK(means == std::ssize(found));
 }
 

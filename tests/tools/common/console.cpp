@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/progress.hpp"
-#include "common/results.hpp"
+#include "common/results/paths.hpp"
 #include "support/scratch.hpp"
 
 namespace mcdrop::tools::test {

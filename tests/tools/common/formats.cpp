@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "common/csv.hpp"
-#include "common/html.hpp"
-#include "common/plot.hpp"
-#include "common/png.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/plot.hpp"
+#include "common/pages/png.hpp"
+#include "common/results/csv.hpp"
 #include "mcdrop/core/random.hpp"
 
 namespace mcdrop::tools::test {

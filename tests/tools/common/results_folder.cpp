@@ -1,4 +1,4 @@
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 
 #include <doctest/doctest.h>
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "common/file_lock.hpp"
+#include "common/results/file_lock.hpp"
 #include "tools/mri/study.hpp"
 
 namespace mcdrop::mri::test {

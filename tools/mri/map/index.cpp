@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "common/csv.hpp"
-#include "common/html.hpp"
-#include "common/plot.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/plot.hpp"
+#include "common/results/csv.hpp"
 #include "embedded/mri/map/index.css.hpp"
 #include "embedded/mri/map/index.html.hpp"
 #include "embedded/mri/map/index.js.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/mri/map/summary.hpp"
 
 namespace mcdrop::mri::tool {

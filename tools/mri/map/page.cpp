@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/html.hpp"
-#include "common/png.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/png.hpp"
 #include "embedded/mri/map/page.css.hpp"
 #include "embedded/mri/map/page.html.hpp"
 #include "embedded/mri/map/page.js.hpp"

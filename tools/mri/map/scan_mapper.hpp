@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/progress.hpp"
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mri/checksum.hpp"
 #include "mri/map/index.hpp"
 #include "mri/map/masks.hpp"

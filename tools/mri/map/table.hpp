@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/csv.hpp"
+#include "common/results/csv.hpp"
 #include "mcdrop/mri/map/maps.hpp"
 
 namespace mcdrop::mri::tool {

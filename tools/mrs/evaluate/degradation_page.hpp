@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/plot.hpp"
+#include "common/pages/plot.hpp"
 #include "embedded/mrs/evaluate/degradation.html.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "mcdrop/mrs/evaluate/degradation.hpp"

@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mcdrop/mrs/evaluate/evaluate.hpp"
 #include "mcdrop/mrs/study/find.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/plot.hpp"
+#include "common/pages/plot.hpp"
 #include "embedded/mrs/evaluate/evaluation.html.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "mrs/evaluate/tables.hpp"

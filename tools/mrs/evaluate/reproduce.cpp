@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/mrs/quantify/training.hpp"
 #include "mcdrop/mrs/study/find.hpp"
 #include "mrs/commands.hpp"

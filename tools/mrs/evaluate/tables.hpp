@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/csv.hpp"
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
+#include "common/results/csv.hpp"
 #include "mcdrop/mrs/evaluate/scores.hpp"
 
 namespace mcdrop::mrs::tool {

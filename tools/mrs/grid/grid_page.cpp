@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "common/html.hpp"
-#include "common/png.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/png.hpp"
 #include "embedded/mrs/grid/grid.css.hpp"
 #include "embedded/mrs/grid/grid.html.hpp"
 #include "embedded/mrs/grid/grid.js.hpp"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
 #include "mcdrop/io/bids.hpp"
 #include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/basis/relaxation.hpp"

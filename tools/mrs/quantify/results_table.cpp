@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/csv.hpp"
+#include "common/results/csv.hpp"
 #include "mcdrop/io/csv.hpp"
 #include "mrs/quantify/study_summary.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "common/plot.hpp"
+#include "common/pages/plot.hpp"
 #include "mcdrop/mrs/prepare/measurement.hpp"
 #include "mcdrop/mrs/quantify/result.hpp"
 

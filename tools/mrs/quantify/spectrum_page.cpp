@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/csv.hpp"
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
+#include "common/results/csv.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "embedded/mrs/quantify/spectrum.html.hpp"
 #include "mcdrop/mrs/quantify/columns.hpp"

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <set>
 
-#include "common/html.hpp"
-#include "common/plot.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/plot.hpp"
 #include "embedded/mrs/page.css.hpp"
 #include "embedded/mrs/quantify/study.html.hpp"
 #include "mcdrop/mrs/quantify/study_quality.hpp"

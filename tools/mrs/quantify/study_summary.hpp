@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 #include "mcdrop/mrs/quantify/columns.hpp"
 
 namespace mcdrop::mrs::tool {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/png.hpp"
+#include "common/pages/png.hpp"
 #include "mcdrop/mrs/signal/voxel_box.hpp"
 
 namespace mcdrop::mrs::tool {

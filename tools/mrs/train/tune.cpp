@@ -1,7 +1,7 @@
 #include <iomanip>
 #include <string>
 
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
 #include "mcdrop/mrs/network/tuning.hpp"
 #include "mrs/commands.hpp"
 #include "mrs/train/training.hpp"

@@ -65,7 +65,12 @@ class CoupledProtons {
   Coherence evolved(const Coherence& state, double seconds) const {
     const Signal turn =
         levels_hz_.unaryExpr([&](double hz) { return std::polar(1.0, -2 * std::numbers::pi * hz * seconds); });
-    return {state.order, turn.asDiagonal() * state.rho * turn.conjugate().asDiagonal()};
+    Coherence later = state;
+    for_each_block(state.order, [&](Index row, Index rows, Index column, Index columns) {
+      for (Index j = column; j < column + columns; ++j)
+        later.rho.col(j).segment(row, rows).array() *= std::conj(turn[j]) * turn.segment(row, rows).array();
+    });
+    return later;
   }
 
   /// The part of U ρ U† that has this order.

@@ -49,7 +49,7 @@ inline Curves curves_of(const Fit& fit, const SignalModel::State& state, const S
   residual.segment(grid.bin(grid.window_ppm), grid.window_points) =
       fit.residual(state).segment(signal * grid.window_points, grid.window_points);
 
-  const Eigen::MatrixXcd shares = fit.signal().shares(state)(own, Eigen::all);
+  const Eigen::MatrixXcd shares = fit.signal().shares(state)(own, Eigen::indexing::all);
   Curves curves{.ppm = grid.fine_ppm(),
                 .spectrum = curve(measured(own)),
                 .fit = curve(measured(own) - grid.fid(residual)),

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/mrs/basis/optional_compounds.hpp"
 #include "mcdrop/mrs/fit/fit_model.hpp"
 
@@ -63,34 +64,40 @@ inline std::string key_of(const BasisSet& bases) {
   return key;
 }
 
+/// Simulates what the spectrum would be if its header were wrong: another echo time, or an averaged edited series.
+inline void add_rivals(FitModel& model) {
+  // The rivals need only the strong metabolites.
+  constexpr std::array<std::string_view, 13> strong{"Asp", "Cr",  "Gln",  "Glu", "GPC", "GSH", "Lac",
+                                                    "mI",  "NAA", "NAAG", "PC",  "PCr", "Tau"};
+  const double mhz = model.mhz(), te_ms = model.te_ms();
+  const Localisation sequence = model.bases.coverage.sequence;
+  const auto typical = [&](double ms) { return BrainPrior({strong.begin(), strong.end()}, mhz, ms).typical(); };
+  for (const double rival_ms : {10, 30, 50, 70, 100, 140, 280}) {
+    if (std::abs(rival_ms - te_ms) < 18 || is_within(rival_ms / te_ms, 0.75, 1.35)) continue;
+    const BasisOptions rival = implementations({.mhz = mhz, .te_ms = rival_ms, .sequence = sequence}).front();
+    model.rivals.push_back({simulate_on_grid(rival, strong), typical(rival_ms)});
+  }
+  if (sequence == Localisation::press && is_within(te_ms, least_edited_te_ms, 85)) {
+    const GridBasis both = simulate_on_grid(edited_implementations({.mhz = mhz, .te_ms = te_ms}).front(), strong);
+    const Signal brain = combination(both.signals, typical(te_ms));
+    model.averaged_editing = (brain.tail(model.bases.grid.points) - brain.head(model.bases.grid.points)) / 2;
+  }
+}
+
 }  // namespace detail
 
 MCDROP_DEFINITION FitModel::FitModel(BasisSet own_bases)
     : bases(std::move(own_bases)),
       amounts(bases.names, bases.coverage.low_mhz, bases.coverage.te_ms),
-      background(learn_background(bases)),
       reported(bases.names, true),
       preprocess(bases) {
   double total = 0;
   for (const GridBasis& basis : bases.variants) total += basis.share;
   for (GridBasis& basis : bases.variants) basis.share /= total;
-  if (bases.signals() > 1) return;
-  // The rivals need only the strong metabolites.
-  constexpr std::array<std::string_view, 13> strong{"Asp", "Cr",  "Gln",  "Glu", "GPC", "GSH", "Lac",
-                                                    "mI",  "NAA", "NAAG", "PC",  "PCr", "Tau"};
-  for (const double rival_ms : {10, 30, 50, 70, 100, 140, 280}) {
-    if (std::abs(rival_ms - te_ms()) < 18 || is_within(rival_ms / te_ms(), 0.75, 1.35)) continue;
-    rivals.push_back(
-        {simulate_on_grid(
-             implementations({.mhz = mhz(), .te_ms = rival_ms, .sequence = bases.coverage.sequence}).front(), strong),
-         BrainPrior({strong.begin(), strong.end()}, mhz(), rival_ms).typical()});
-  }
-  if (bases.coverage.sequence == Localisation::press && is_within(te_ms(), least_edited_te_ms, 85)) {
-    const GridBasis both = simulate_on_grid(edited_implementations({.mhz = mhz(), .te_ms = te_ms()}).front(), strong);
-    const Signal brain =
-        combination(both.signals, BrainPrior({strong.begin(), strong.end()}, mhz(), te_ms()).typical());
-    averaged_editing = (brain.tail(bases.grid.points) - brain.head(bases.grid.points)) / 2;
-  }
+  side_by_side(2, [this](Index job) {  // The two take about equally long.
+    if (job == 0) background = learn_background(bases);
+    if (job == 1 && bases.signals() == 1) detail::add_rivals(*this);
+  });
 }
 
 MCDROP_DEFINITION std::shared_ptr<const FitModel> fit_model_for(const Acquisition& acquisition, const BasisSet* own,

@@ -43,7 +43,8 @@ class WaterRemoval {
     }
     const Eigen::MatrixXd parts = regress(design, Eigen::MatrixXd::Identity(2 * bins, 2 * bins), 1);
     amplitudes_.resize(2 * water_lines, 2 * bins);
-    amplitudes_ << parts(Eigen::seqN(0, water_lines, 2), Eigen::all), parts(Eigen::seqN(1, water_lines, 2), Eigen::all);
+    amplitudes_ << parts(Eigen::seqN(0, water_lines, 2), Eigen::indexing::all),
+        parts(Eigen::seqN(1, water_lines, 2), Eigen::indexing::all);
   }
 
   Signal operator()(const Signal& fids) const {

@@ -153,7 +153,7 @@ class Mapper {
     }
 
     const Curves& curves = result.curves;
-    const auto coarse = Eigen::seq(0, Eigen::last, 2);  // These are the points that were fitted.
+    const auto coarse = Eigen::seq(0, Eigen::indexing::last, 2);  // These are the points that were fitted.
     maps_.ppm = curves.ppm(coarse).cast<float>();
     maps_.curves[number].resize(maps_.ppm.size(), 3);
     maps_.curves[number] << curves.spectrum(coarse).cast<float>(), curves.fit(coarse).cast<float>(),

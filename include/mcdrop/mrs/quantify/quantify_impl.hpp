@@ -101,7 +101,7 @@ inline void prefer_network(Quantification& result) {
   for (Index k = 0; k < result.curves.shares.cols(); ++k) {
     if (known(k)) shown.push_back(k);
   }
-  result.curves.shares = result.curves.shares(Eigen::all, shown).eval();
+  result.curves.shares = result.curves.shares(Eigen::indexing::all, shown).eval();
   result.curves.background = result.curves.fit - result.curves.shares.rowwise().sum();
   std::erase_if(result.estimates, [](const Estimate& e) { return std::isnan(e.uncertainty_percent); });
   const double creatine = result.reference == "tCr" ? result.at("tCr").network : NAN;

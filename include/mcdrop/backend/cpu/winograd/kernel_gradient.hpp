@@ -64,7 +64,7 @@ void kernel_gradient(const Scheme& scheme, const Value<float>& x, const Value<fl
   }
 
   for_each_plane(rows, columns, points * width, [=]<int W>(Index row, Index column) MCDROP_INLINE {
-    float lanes[max_taps * W];
+    float lanes[max_taps * W] = {};
     scheme.template restore_kernel<W>(sums + (row * columns + column) * W, lanes);
     for (Index lane = 0; lane < W; ++lane) {
       const Index output = row * (W / 4) + lane / 4, input = 4 * column + lane % 4;

@@ -1,13 +1,13 @@
-#include "common/loss_curves.hpp"
+#include "common/pages/loss_curves.hpp"
 
 #include <algorithm>
 #include <map>
 #include <optional>
 
-#include "common/csv.hpp"
-#include "common/html.hpp"
-#include "common/plot.hpp"
-#include "embedded/common/loss_curves.html.hpp"
+#include "common/pages/html.hpp"
+#include "common/pages/plot.hpp"
+#include "common/results/csv.hpp"
+#include "embedded/common/pages/loss_curves.html.hpp"
 
 namespace mcdrop::tools {
 
@@ -57,10 +57,10 @@ std::string loss_page(const std::string& model, const History& history) {
   for (const auto& [training, validation] : history.epochs) {
     table.rows.push_back({text(table.rows.size()), decimals(training, 5), validation ? decimals(*validation, 5) : ""});
   }
-  return render({"Training of " + model,
-                 fill(embedded::common_loss_curves_html, {{"figure", history.curve.empty() ? "" : loss_figure(history)},
-                                                          {"steps", text(history.steps)},
-                                                          {"table", table.html()}})});
+  return render({"Training of " + model, fill(embedded::common_pages_loss_curves_html,
+                                              {{"figure", history.curve.empty() ? "" : loss_figure(history)},
+                                               {"steps", text(history.steps)},
+                                               {"table", table.html()}})});
 }
 
 }  // namespace mcdrop::tools

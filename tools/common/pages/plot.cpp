@@ -1,4 +1,4 @@
-#include "common/plot.hpp"
+#include "common/pages/plot.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
 
 namespace mcdrop::tools {
 

@@ -15,8 +15,8 @@
 #include <string>
 #include <vector>
 
-#include "common/record.hpp"
-#include "common/results.hpp"
+#include "common/results/paths.hpp"
+#include "common/results/record.hpp"
 
 namespace mcdrop::tools {
 

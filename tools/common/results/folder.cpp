@@ -1,11 +1,11 @@
-#include "common/results_folder.hpp"
+#include "common/results/folder.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <utility>
 
-#include "common/file_lock.hpp"
 #include "common/interrupts.hpp"
+#include "common/results/file_lock.hpp"
 
 namespace mcdrop::tools {
 

@@ -1,4 +1,4 @@
-#include "common/html.hpp"
+#include "common/pages/html.hpp"
 
 #include <algorithm>
 #include <initializer_list>
@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "embedded/common/page.css.hpp"
-#include "embedded/common/page.html.hpp"
+#include "embedded/common/pages/page.css.hpp"
+#include "embedded/common/pages/page.html.hpp"
 
 namespace mcdrop::tools {
 
@@ -85,11 +85,11 @@ std::string TextTable::plain() const {
 }
 
 std::string render(const Page& page) {
-  return fill(embedded::common_page_html, {{"title", escape(page.title)},
-                                           {"style", text(embedded::common_page_css, page.style)},
-                                           {"body", std::string(page.body)},
-                                           {"version", MCDROP_VERSION},
-                                           {"script", std::string(page.script)}});
+  return fill(embedded::common_pages_page_html, {{"title", escape(page.title)},
+                                                 {"style", text(embedded::common_pages_page_css, page.style)},
+                                                 {"body", std::string(page.body)},
+                                                 {"version", MCDROP_VERSION},
+                                                 {"script", std::string(page.script)}});
 }
 
 }  // namespace mcdrop::tools
