@@ -70,7 +70,7 @@ TEST_CASE("the observer sees each sample once") {
 TEST_CASE("a prediction can be cancelled between passes") {
   Random random(0);
   const UNet<> net({.channels = 2, .depth = 1}, random);
-  const std::stop_source source;
+  std::stop_source source;
   Index passes = 0;
   const auto stop_at_third = [&](Index, Index, std::span<const float>) {
     if (++passes == 3) source.request_stop();

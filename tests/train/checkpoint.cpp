@@ -34,7 +34,7 @@ TEST_CASE("a training that is stopped at any step, and resumed, ends with the bi
 TEST_CASE("a validation that a stop cuts short is made up for") {
   const Scratch scratch;
   Job unbroken, first = job_with_checkpoint(scratch / "state"), second = first;
-  const std::stop_source source;
+  std::stop_source source;
   first.options.stop = source.get_token();
   const auto held_out = first.data(10, 3);
   const Batches<float> stopping{

@@ -32,9 +32,9 @@ struct Job {
 
   /// Makes the training request its own stop after `steps` steps.
   void stop_after(Index steps) {
-    const std::stop_source source;
+    std::stop_source source;
     options.stop = source.get_token();
-    options.progress = [=](const Progress& now) {
+    options.progress = [=](const Progress& now) mutable {
       if (now.epoch * now.steps + now.step == steps) source.request_stop();
     };
   }

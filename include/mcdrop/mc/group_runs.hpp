@@ -42,12 +42,12 @@ class GroupRuns {
   Index size() const { return planned_.request.batch.examples * planned_.output_shape().size(); }
 
   /// The outputs of as many passes from `first` on as the plan takes at once. They stay valid until the worker's next
-  /// pass.
-  const T* pass(int worker, Index first, bool rounds_convolutions = false) {
+  /// pass, and those of 8-bit convolutions are its own to change.
+  T* pass(int worker, Index first, bool rounds_convolutions = false) {
     if (stop_.stop_requested()) fail<Cancelled>("the prediction was cancelled");
     Draws draws = draws_;
     draws.first = first;
-    return (rounds_convolutions ? rounded_ : exact_)[worker].pass(draws).data();
+    return (rounds_convolutions ? rounded_ : exact_)[worker].pass(draws).array().get();
   }
 
   /// The quantisation steps of the worker's last 8-bit pass: see `RunState::steps`.

@@ -99,7 +99,8 @@ class PassRunner {
         receive(worker, pass, done[pass].empty() ? runs.pass(worker, pass) : done[pass].data());
       }
       for (Index first = rest + worker * copies; first < end; first += workers * copies) {
-        const T* outputs = runs.pass(worker, first, rounds);
+        T* outputs = runs.pass(worker, first, rounds);
+        verdict.correct(outputs);
         if (rounds && !verdict.covers(runs.steps(worker))) outputs = runs.pass(worker, first);
         for (Index pass = first; pass < std::min(first + copies, end); ++pass)
           receive(worker, pass, outputs + (pass - first) * runs.size());

@@ -26,35 +26,50 @@ std::vector<const T*> arrays_of(std::span<const Tensor<T>> passes, Index first =
   return arrays;
 }
 
+/// Whether a node's values may be any real number, as logits may and probabilities may not.
+template <class T, class B>
+bool is_unbounded(const Graph<T, B>& graph, const Node<T, B>& node) {
+  if (node.template as<ops::Sum>() || node.template as<ops::Resample>())
+    return std::ranges::any_of(node.inputs, [&](Index input) { return is_unbounded(graph, graph[input]); });
+  const auto* dense = node.template as<ops::Dense>();
+  return dense ? !dense->activation : ops::PassConvolution::of(node).has_value();
+}
+
 }  // namespace detail
 
 /// Tries 8-bit convolutions on a group of one example.
 template <class T, class B>
 RoundingVerdict<T> try_rounded_convolutions(GroupRuns<T, B>& runs, Index passes, FinishedPasses<T>& done) {
-  const Shape& shape = runs.planned().output_shape();
-  const RoundingCheck<T> check(shape, runs.planned().closed_form);
-  const auto drops_channels = [](const Node<T, B>& node) {
-    return node.traits.dropout && node.traits.dropout->whole_channels;
+  const PlannedCall<T, B>& planned = runs.planned();
+  const Shape& shape = planned.output_shape();
+  const RoundingCheck<T> check(shape, planned.closed_form);
+  const auto trial = check.trial(passes);
+  std::vector<Tensor<T>> rounded;
+  std::vector<std::vector<T>> steps(trial.rounded);
+  // Runs the passes that are still lacking, the slower ones in fp32 first. Each worker takes the next that is free.
+  const auto run_up_to = [&](Index exact_end, Index rounded_end) {
+    const Index first_exact = std::ssize(done), first_rounded = std::ssize(rounded), exact = exact_end - first_exact;
+    const Index jobs = exact + rounded_end - first_rounded;
+    done.resize(exact_end), rounded.resize(rounded_end);
+    const int workers = static_cast<int>(std::min<Index>(runs.workers(), jobs));
+    std::atomic<Index> next = workers;
+    B::run_workers(workers, [&](int worker) {
+      for (Index job = worker; job < jobs; job = next++) {
+        const bool rounds = job >= exact;
+        const Index pass = rounds ? first_rounded + job - exact : first_exact + job;
+        (rounds ? rounded : done)[pass] = {shape, std::span<const T>(runs.pass(worker, pass, rounds), shape.size())};
+        if (rounds) steps[pass] = runs.steps(worker);
+      }
+    });
   };
-  const auto trial = check.trial(passes, std::ranges::any_of(runs.planned().plan.graph(), drops_channels));
-  // The first jobs are passes in fp32, and the others passes in 8 bits. Each worker takes the next that is free.
-  const Index exact = trial.exact, jobs = exact + trial.rounded;
-  std::vector<Tensor<T>> outputs(jobs);
-  std::vector<std::vector<T>> steps(jobs);
-  const int workers = static_cast<int>(std::min<Index>(runs.workers(), jobs));
-  std::atomic<Index> next = workers;
-  B::run_workers(workers, [&](int worker) {
-    for (Index job = worker; job < jobs; job = next++) {
-      const bool rounds = job >= exact;
-      outputs[job] = {shape, std::span(runs.pass(worker, rounds ? job - exact : job, rounds), shape.size())};
-      if (rounds) steps[job] = runs.steps(worker);
-    }
-  });
-  const std::vector<const T*> arrays = detail::arrays_of<T>(outputs);
-  auto verdict = check.verdict(std::span(arrays).first(exact), std::span(arrays).subspan(exact), steps[exact]);
-  for (Index pass = 0; pass < (verdict.precision == Precision::int8 ? std::max(exact, trial.rounded) : exact); ++pass) {
-    const Index job = pass < exact ? pass : exact + pass;
-    done.push_back(pass < exact || verdict.covers(steps[job]) ? std::move(outputs[job]) : Tensor<T>());
+  run_up_to(2, 2);
+  if (check.is_hopeless(detail::arrays_of<T>(done), detail::arrays_of<T>(rounded))) return {Precision::fp32};
+  run_up_to(trial.exact, trial.rounded);
+  const bool may_shift = planned.closed_form || detail::is_unbounded(*planned.graph, planned.graph->output());
+  auto verdict = check.verdict(detail::arrays_of<T>(done), detail::arrays_of<T>(rounded), steps[0], may_shift);
+  for (Index pass = trial.exact; verdict.precision == Precision::int8 && pass < trial.rounded; ++pass) {
+    verdict.correct(rounded[pass].data());
+    done.push_back(verdict.covers(steps[pass]) ? std::move(rounded[pass]) : Tensor<T>());
   }
   return verdict;
 }

@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
@@ -19,10 +20,16 @@ struct RoundingVerdict {
   Precision precision;
   /// For each 8-bit convolution, the largest quantisation step of its input that the check still covers.
   std::vector<T> step_limits{};
+  /// What to add to the first elements of each 8-bit output to cancel its bias. It is empty where the bias is small.
+  std::vector<T> offsets{};
 
   /// Whether a later pass's steps are within the limits. Its mask may keep an outlying channel that the checked pass
   /// dropped, and the pass must then run again in fp32.
   bool covers(std::span<const T> steps) const { return std::ranges::equal(steps, step_limits, std::less_equal()); }
+
+  void correct(T* output) const {
+    std::ranges::transform(offsets, std::span(output, offsets.size()), output, std::plus());
+  }
 };
 
 /// Compares the error of 8 bits with the spread of the passes. The error comes from the first passes, which run in both
@@ -53,7 +60,7 @@ class RoundingCheck {
 
   /// Whether rounding deviations is accurate enough. `exact` is the fp32 output of the first of the `rounded` passes.
   bool hides_deviations(const T* exact, Passes rounded) const {
-    const Places places = places_of({&exact, 1}, rounded, rounded, 0);
+    const Places places = places_of({&exact, 1}, rounded, 0);
     return std::sqrt(squared_error(places)) < tolerance_of_deviations && !has_coarse_region(places);
   }
 
@@ -63,30 +70,47 @@ class RoundingCheck {
   };
 
   /// A small plane needs many passes to know its spread, and several in both precisions, since the error of one could
-  /// be small by luck. Dropout of elements gives the total of a large plane so little spread that 8 bits most often
-  /// fail, so there the passes for the spread run in fp32, which makes them usable either way.
-  Trial trial(Index passes, bool drops_channels) const {
-    if (plane_ < stretch) return {4, std::min(passes, std::clamp<Index>(stretch / plane_, 4, 32))};
-    return drops_channels ? Trial{1, 4} : Trial{4, 1};
+  /// be small by luck.
+  Trial trial(Index passes) const {
+    return plane_ < stretch ? Trial{4, std::min(passes, std::clamp<Index>(stretch / plane_, 4, 32))} : Trial{2, 4};
+  }
+
+  /// Whether two passes in both precisions already show that the trial need not go on: their errors are too large, or
+  /// they move the channels' totals by too different amounts for one correction to serve all passes.
+  bool is_hopeless(Passes exact, Passes rounded) const {
+    double errors = 0, spread = 0, changes = 0, spread_of_totals = 0;
+    for (Index c = 0; c < channels_; ++c) {
+      const auto first = plane(exact[0], c) - plane(rounded[0], c), second = plane(exact[1], c) - plane(rounded[1], c);
+      const auto apart = plane(exact[0], c) - plane(exact[1], c);
+      const double added = closed_form_ ? 2 * plane(exact[0], channels_ + c).sum() : 0;
+      errors += (first.square() + second.square()).sum(), spread += apart.square().sum() + added;
+      changes += std::pow((first - second).sum(), 2), spread_of_totals += std::pow(apart.sum(), 2) + added;
+    }
+    const double limit = tolerance * (channels_ * plane_ < 64 ? 10 : 1.3);  // A few numbers may agree by luck.
+    return !(errors <= limit * limit * spread) || changes > std::pow(channels_ < 2 ? 3 : 0.7, 2) * spread_of_totals;
   }
 
   /// Decides the precision of convolutions. `steps` are the quantisation steps in the first of the `rounded` passes.
-  RoundingVerdict<T> verdict(Passes exact, Passes rounded, std::vector<T> steps) const {
-    const Passes spread = exact.size() > rounded.size() ? exact : rounded;
-    exact = exact.first(std::min(exact.size(), rounded.size()));
-    double total = 0;
+  ///
+  /// Dropout of elements gives the total of a large plane so little spread that even a slight bias shows in it. If the
+  /// output `may_shift`, the mean error of the passes that ran in both precisions is then taken off all later ones.
+  RoundingVerdict<T> verdict(Passes exact, Passes rounded, std::vector<T> steps, bool may_shift) const {
+    double errors = 0, doubts = 0;
+    bool biased = false;
     for (Index channel = 0; channel < channels_; ++channel) {
-      const Places places = places_of(exact, rounded, spread, channel);
+      const Places places = places_of(exact, rounded, channel);
       const double own = squared_error(places);
       if (!(std::sqrt(own) < tolerance_of_a_channel) || has_coarse_region(places)) return {Precision::fp32};
-      if (shift_of_total(exact, rounded, spread, channel) >= tolerance) return {Precision::fp32};
-      total += own;
+      const Shift shift = shift_of_total(exact, rounded, channel);
+      biased |= !(shift.mean < tolerance);
+      errors += own, doubts += shift.error * shift.error;
     }
-    const double error = std::sqrt(total / static_cast<double>(channels_));
-    if (error >= tolerance) return {Precision::fp32};
+    const auto rms = [this](double squares) { return std::sqrt(squares / static_cast<double>(channels_)); };
+    const double error = rms(errors);
+    if (!(error < tolerance && rms(doubts) < tolerance) || (biased && !may_shift)) return {Precision::fp32};
     // The error grows at most as the steps do. Masks alone move a single step by up to a factor of 4 in a DenseNet.
     for (T& step : steps) step *= T(std::clamp(2 * tolerance / error, 4.0, 16.0));
-    return {Precision::int8, std::move(steps)};
+    return {Precision::int8, std::move(steps), biased ? mean_error(exact, rounded) : std::vector<T>()};
   }
 
  private:
@@ -102,13 +126,17 @@ class RoundingCheck {
     Plane squares, variances;
   };
 
-  Eigen::Map<const Plane> plane(const T* output, Index channel) const { return {output + channel * plane_, plane_}; }
+  Eigen::Map<const Plane> planes(const T* output, Index first, Index count) const {
+    return {output + first * plane_, count * plane_};
+  }
+  Eigen::Map<const Plane> plane(const T* output, Index channel) const { return planes(output, channel, 1); }
 
-  Places places_of(Passes exact, Passes rounded, Passes spread, Index channel) const {
+  Places places_of(Passes exact, Passes rounded, Index channel) const {
     Places places{Plane::Zero(plane_), Plane::Zero(plane_)};
     Plane mean = Plane::Zero(plane_);
-    for (const T* pass : spread) mean += plane(pass, channel) / T(spread.size());
-    for (const T* pass : spread) places.variances += (plane(pass, channel) - mean).square() / T(spread.size() - 1);
+    for (const T* pass : rounded) mean += plane(pass, channel) * (1 / T(rounded.size()));
+    for (const T* pass : rounded)
+      places.variances += (plane(pass, channel) - mean).square() * (1 / T(rounded.size() - 1));
     for (std::size_t pass = 0; pass < exact.size(); ++pass) {
       places.squares += (plane(exact[pass], channel) - plane(rounded[pass], channel)).square() / T(exact.size());
       if (!closed_form_) continue;
@@ -148,17 +176,33 @@ class RoundingCheck {
     return ratios.mean() > limit_of_plane || most > limit_of_tile;
   }
 
-  /// The mean error of a channel's total, in units of that total's SD. It shows a bias that is too small to see at any
-  /// one place, and that no number of passes would average away.
-  double shift_of_total(Passes exact, Passes rounded, Passes spread, Index channel) const {
+  /// The mean error of a channel's total, and the standard error of that mean, in units of the total's SD.
+  struct Shift {
+    double mean, error;
+  };
+
+  /// It shows a bias that is too small to see at any one place, and that no number of passes would average away.
+  Shift shift_of_total(Passes exact, Passes rounded, Index channel) const {
     const auto total = [&](const T* pass, Index c) { return plane(pass, c).template cast<double>().sum(); };
-    Eigen::ArrayXd totals(spread.size());
-    for (Index pass = 0; pass < totals.size(); ++pass) totals[pass] = total(spread[pass], channel);
-    double shift = 0, variance = (totals - totals.mean()).square().sum() / static_cast<double>(totals.size() - 1);
-    for (Index pass = 0; pass < std::ssize(exact); ++pass)
-      shift += (total(rounded[pass], channel) - total(exact[pass], channel)) / static_cast<double>(exact.size());
-    if (closed_form_) variance += total(exact.front(), channels_ + channel);
-    return shift == 0 ? 0 : std::abs(shift) / std::sqrt(variance);
+    const auto variance_of = [](const Eigen::ArrayXd& x) {
+      return (x - x.mean()).square().sum() / static_cast<double>(x.size() - 1);
+    };
+    Eigen::ArrayXd totals(rounded.size()), errors(exact.size());
+    for (Index pass = 0; pass < totals.size(); ++pass) totals[pass] = total(rounded[pass], channel);
+    for (Index pass = 0; pass < errors.size(); ++pass) errors[pass] = totals[pass] - total(exact[pass], channel);
+    if (errors.isZero(0)) return {0, 0};
+    const double variance = variance_of(totals) + (closed_form_ ? total(exact.front(), channels_ + channel) : 0);
+    return {std::abs(errors.mean()) / std::sqrt(variance),
+            std::sqrt(variance_of(errors) / static_cast<double>(errors.size()) / variance)};
+  }
+
+  /// The exact outputs less the rounded ones. A variance in closed form is left as it is.
+  std::vector<T> mean_error(Passes exact, Passes rounded) const {
+    std::vector<T> offsets(channels_ * plane_);
+    Eigen::Map<Plane> mean(offsets.data(), std::ssize(offsets));
+    for (std::size_t pass = 0; pass < exact.size(); ++pass)
+      mean += (planes(exact[pass], 0, channels_) - planes(rounded[pass], 0, channels_)) / T(exact.size());
+    return offsets;
   }
 
   Index channels_, plane_, width_;

@@ -37,6 +37,8 @@ struct Instructions<4> {
 
   static void broadcast(Native& v, float x) { v = Native{x, x, x, x}; }
 
+  static void permute(Native& v, const Words& lanes) { v = Native{v[lanes[0]], v[lanes[1]], v[lanes[2]], v[lanes[3]]}; }
+
   static void store_first(const Native& v, float* to, Index count) {
     if (count > 0) to[0] = v[0];
     if (count > 1) to[1] = v[1];
@@ -66,6 +68,10 @@ struct Instructions<8> {
 
   [[gnu::target("avx2")]] static void broadcast(Native& v, float x) { v = _mm256_set1_ps(x); }
 
+  [[gnu::target("avx2")]] static void permute(Native& v, const Words& lanes) {
+    v = _mm256_permutevar8x32_ps(v, reinterpret_cast<__m256i>(lanes));
+  }
+
   [[gnu::target("avx2")]] static void store_first(const Native& v, float* to, Index count) {
     const auto lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lanes), v);
@@ -91,6 +97,10 @@ struct Instructions<16> {
   using Words [[gnu::vector_size(64)]] = std::uint32_t;
 
   [[gnu::target("avx512f")]] static void broadcast(Native& v, float x) { v = _mm512_set1_ps(x); }
+
+  [[gnu::target("avx512f")]] static void permute(Native& v, const Words& lanes) {
+    v = _mm512_maskz_permutexvar_ps(0xffff, reinterpret_cast<__m512i>(lanes), v);
+  }
 
   [[gnu::target("avx512f")]] static void store_first(const Native& v, float* to, Index count) {
     _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), v);

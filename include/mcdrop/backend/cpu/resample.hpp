@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "mcdrop/backend/axis_map.hpp"
 #include "mcdrop/backend/cpu/masks.hpp"
@@ -12,13 +14,10 @@
 
 namespace mcdrop::cpu {
 
-/// An AxisMap along the rows, with vector code for two cases: doubling the length, and a stretch that is only copied.
+/// An AxisMap along the rows, with vector code for two cases: enlarging, and a stretch that is only copied.
 class RowMap {
  public:
-  explicit RowMap(const AxisMap& map)
-      : map_(map),
-        doubles_(map.outputs() == 2 * map.inputs() &&
-                 map == interpolation_map(Interpolation::linear, map.inputs(), map.outputs())) {
+  explicit RowMap(const AxisMap& map) : map_(map), blends_(blends_of(map, vector_width())) {
     const auto copies = [&](Index i) { return map[i].size() == 1 && map[i][0].weight == 1; };
     for (Index i = 0, length = 0; i < map.outputs(); ++i) {
       length = !copies(i) ? 0 : length > 0 && map[i][0].input == map[i - 1][0].input + 1 ? length + 1 : 1;
@@ -26,18 +25,20 @@ class RowMap {
     }
   }
 
-  /// Resamples the first row of `row` into `to`, and may write 2W floats past its end. `spare` is scratch for one row.
+  /// Resamples the first row of `row` into `to`, and may write W floats past its end. `spare` is scratch for one row.
   template <int W>
   MCDROP_INLINE void apply(const host::Plane<float>& row, float* spare, float* to) const {
     const Reader<W> in(row);
     const Index length = map_.inputs();
-    if (doubles_) {
-      for (Index i = 0; i < length - 1; i += W) {
-        const auto here = in(i), step = in(i + 1) - here;
-        store_registers(zip(mul_add(step, 0.25F, here), mul_add(step, 0.75F, here)), to + 2 * i + 1, W);
+    if (!blends_.empty() && copied_ < map_.outputs()) {
+      for (const Blend& blend : blends_) {
+        const Floats<W> near = in(blend.first);
+        const auto term = [&](int t) MCDROP_INLINE {
+          return near.permuted(blend.lanes[t].data()) * Floats<W>::load(blend.weights[t].data());
+        };
+        (term(0) + term(1)).store(to);
+        to += W;
       }
-      to[0] = row[0];
-      to[2 * length - 1] = row[length - 1];
       return;
     }
     const Index source = copied_ > 0 ? map_[first_copied_][0].input : 0;
@@ -56,8 +57,33 @@ class RowMap {
   }
 
  private:
+  /// A vector of outputs, each of which mixes two lanes of the vector of inputs that starts at `first`.
+  struct alignas(64) Blend {
+    std::array<std::array<std::uint32_t, max_width>, 2> lanes;
+    std::array<std::array<float, max_width>, 2> weights;
+    Index first;
+  };
+
+  /// The whole map as blends, or nothing if some output has other terms than a blend can reach.
+  static std::vector<Blend> blends_of(const AxisMap& map, Index width) {
+    std::vector<Blend> blends(divide_up(map.outputs(), width));
+    for (Index i = 0; i < map.outputs(); ++i) {
+      const auto terms = map[i];
+      if (terms.empty() || terms.size() > 2) return {};
+      Blend& blend = blends[i / width];
+      if (i % width == 0) blend.first = terms.front().input;
+      for (int t = 0; t < 2; ++t) {  // A single term is taken twice at half its weight, since 0 times infinity is NaN.
+        const auto& [input, weight] = t == 0 ? terms.front() : terms.back();
+        if (input < blend.first || input >= blend.first + width) return {};
+        blend.lanes[t][i % width] = static_cast<std::uint32_t>(input - blend.first);
+        blend.weights[t][i % width] = static_cast<float>(terms.size() == 1 ? weight / 2 : weight);
+      }
+    }
+    return blends;
+  }
+
   const AxisMap& map_;
-  bool doubles_;                         // The map is linear interpolation to twice the length.
+  std::vector<Blend> blends_;
   Index first_copied_ = 0, copied_ = 0;  // The longest stretch of outputs that is a copy of the input, as in padding.
 };
 

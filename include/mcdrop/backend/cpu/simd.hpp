@@ -75,6 +75,15 @@ struct Floats {
     return Floats(reinterpret_cast<Native>(reinterpret_cast<Words>(v) & mask));
   }
 
+  /// Lane i is this vector's lane number lanes[i].
+  MCDROP_INLINE Floats permuted(const std::uint32_t* lanes) const {
+    Words chosen;
+    std::memcpy(&chosen, lanes, sizeof chosen);
+    Native copy = v;
+    Instructions<W>::permute(copy, chosen);
+    return Floats(copy);
+  }
+
   /// Zero past the first `count` lanes.
   MCDROP_INLINE Floats first(Index count) const {
     static constexpr auto ones_then_zeros = [] {
