@@ -1,6 +1,8 @@
 find_package(benchmark REQUIRED)
 
 mcdrop_program(mcdrop-bench SOURCES networks.cpp LIBRARIES mcdrop::compiled benchmark::benchmark)
+mcdrop_program(mcdrop-bench-saved SOURCES saved.cpp LIBRARIES mcdrop::compiled)
+mcdrop_cold(mcdrop-bench-saved)
 
 if(TARGET mcdrop::mri)
   mcdrop_program(mcdrop-bench-streaming SOURCES streaming.cpp LIBRARIES mcdrop::mri_compiled)

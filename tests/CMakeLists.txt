@@ -29,6 +29,9 @@ function(mcdrop_test name)
 endfunction()
 
 mcdrop_test(library UNITS backend,graph,nn,train mc,import,manual,core,io,stats)
+# A processor with VNNI takes the 8-bit kernel of older ones only if it is held to AVX2.
+add_test(NAME avx2 COMMAND test-library --source-file=*row_kernels.cpp)
+set_tests_properties(avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/quoted.sh)
 
 # nifti_clib is the oracle for our own NIfTI code.

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import subprocess
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -9,10 +11,13 @@ from collections.abc import Callable
 import nncf
 import openvino
 import published
+import sequences
 import torch
+import transformers
 from engines import Setting, Work, deviation, exported, inference, open_vino
 from monai.inferers import sliding_window_inference
 from networks import UNet
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 import mcdrop
@@ -36,29 +41,36 @@ def torch_loop(module: nn.Module, run: Callable[[], Tensor], passes: int) -> Cal
     return torch.no_grad()(lambda: torch.var_mean(torch.stack([run() for _ in range(passes)]), 0))
 
 
-def row(title: str, ours: float, theirs: float | None = None) -> None:
-    peer = f"{1000 * theirs:.3g} | {theirs / ours:.1f}×" if theirs else " | "
-    print(f"| {title} | {1000 * ours:.3g} | {peer} |", flush=True)
+def row(title: str, ours: float, theirs: float | None = None, from_cpp: float | None = None) -> None:
+    times = ["" if seconds is None else f"{1000 * seconds:.3g}" for seconds in (ours, from_cpp, theirs)]
+    print(f"| {title} |", " | ".join(times), f"| {theirs / ours:.1f}× |" if theirs else "| |", flush=True)
+
+
+def in_cpp(net: mcdrop.Network, x: Tensor) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        net.save(f"{folder}/net.safetensors")
+        save_file({"x": x.float()}, f"{folder}/x.safetensors")
+        kind = "real" if x.is_floating_point() else "integer"
+        files = (f"{folder}/{name}.safetensors" for name in ("net", "x"))
+        return float(subprocess.check_output(["build/bin/mcdrop-bench-saved", *files, "20", kind]))
+
+
+def one_and_many(title: str, module: nn.Module, x: Tensor, batch: int) -> None:
+    """PyTorch is fastest on batches that stay in cache, and is timed on one such `batch` of the examples."""
+    net, first = mcdrop.from_torch(module, x[:1]), x[:1]
+    theirs = warm(torch_loop(module, lambda: module(first), 20))
+    row(f"{title}: one", warm(lambda: net.predict(first, passes=20)), theirs, in_cpp(net, first))
+    theirs = len(x) / batch * warm(torch_loop(module, lambda: module(x[:batch]), 20))
+    row(f"{len(x):,} of them", once(lambda: net.predict(x, passes=20)), theirs, in_cpp(net, x))
 
 
 def calls() -> None:
-    print("| Call, in ms | mcdrop | A loop in PyTorch | Ratio |\n|---|--:|--:|--:|")
-    mlp = nn.Sequential(
-        nn.Linear(16, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 1)
-    )
-    rows = torch.randn(1_000_000, 16)
-    small = mcdrop.from_torch(mlp, rows[:1])
-    row(
-        "MLP 16-64-64-1, one row, 20 passes",
-        warm(lambda: small.predict(rows[:1], passes=20)),
-        warm(torch_loop(mlp, lambda: mlp(rows[:1]), 20)),
-    )
-    # PyTorch is fastest on batches that stay in cache, and is timed on one of the hundred.
-    row(
-        "The same on a million rows",
-        once(lambda: small.predict(rows, passes=20)),
-        100 * warm(torch_loop(mlp, lambda: mlp(rows[:10_000]), 20)),
-    )
+    print("| Call, in ms | mcdrop | From C++ | A loop in PyTorch | Ratio |
+|---|--:|--:|--:|--:|")
+    one_and_many("MLP 16-64-64-1, rows", *sequences.mlp(1_000_000, 16, 64, 64, 1), 10_000)
+    ranker = (transformers.AutoModelForSequenceClassification, "cross-encoder/ms-marco-MiniLM-L6-v2")
+    module, ids = sequences.text_model(*ranker, [16 - n % 9 for n in range(100)])
+    one_and_many("MiniLM-L6, sentences of 8 to 16 tokens", module.eval(), ids.repeat(100, 1), 50)
 
     module, x = published.DROPOUT_THROUGHOUT[0].build()
     start = time.perf_counter()

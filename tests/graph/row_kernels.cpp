@@ -96,12 +96,14 @@ TEST_CASE("an encoder is planned with no copy, and needs only the first token of
   CHECK(of_attention == std::vector<NeededParts>{{1, 0, 1}, {1, 0, 0}});
 }
 
+bool rounds_rows() { return cpu::multiplies_bytes() || cpu::multiplies_small_bytes(); }
+
 void check_deviations(const auto& network, const Tensor<float>& x) {
   const auto net = prepare(network);
   const auto exact = predict(net, x, {.passes = 20, .precision = Precision::fp32});
   for_each_width([&](int) {
     const auto rounded = predict(net, x, {.passes = 20});
-    CHECK((rounded.precision == Precision::int8) == cpu::multiplies_bytes());
+    CHECK((rounded.precision == Precision::int8) == rounds_rows());
     const double spread = std::sqrt(as_matrix(exact.variance).sum());
     CHECK((as_matrix(rounded.mean) - as_matrix(exact.mean)).norm() < 0.03 * spread);
     CHECK((as_matrix(rounded.variance).cwiseSqrt() - as_matrix(exact.variance).cwiseSqrt()).norm() < 0.02 * spread);
@@ -115,6 +117,7 @@ void check_deviations(const auto& network, const Tensor<float>& x) {
 TEST_CASE("deviations in 8 bits stay far below the spread, whatever the threads and the rest of the batch") {
   check_deviations(Encoder<Cpu>{2, false}, sentences({3, 11, 100}));
   check_deviations(Encoder<Cpu>{2, true}, sentences({3, 11, 100}));
+  check_deviations(Encoder<Cpu>{3, false}, sentences({2, 75, 96}));  // Heads of 32 features may attend in bfloat16.
   check_deviations(Sequence<Cpu>{{Cell::lstm}, 70}, noise({5, 12, 66}));
 }
 
@@ -138,7 +141,7 @@ TEST_CASE("an example whose dim outputs would be rounded away stays in fp32, and
              exact = predict(net, x, {.passes = 12, .precision = Precision::fp32});
   CHECK(std::ranges::equal(chosen.mean.example(0), exact.mean.example(0),
                            [](float a, float b) { return std::abs(a - b) < 1e-8; }));
-  CHECK(std::ranges::equal(chosen.mean.example(1), exact.mean.example(1)) == !cpu::multiplies_bytes());
+  CHECK(std::ranges::equal(chosen.mean.example(1), exact.mean.example(1)) == !rounds_rows());
   x[600] = NAN;
   CHECK(predict(net, x, {.passes = 12}).precision == Precision::fp32);
 }

@@ -127,13 +127,21 @@ TEST_CASE("8 bits do not move a total, which dropout of elements gives very litt
   const Sequential<> net{Conv2d<>(1, 32, same, random),  Relu{}, Dropout{0.3},
                          Conv2d<>(32, 32, same, random), Relu{}, Conv2d<>(32, 4, same, random)};
   const auto x = noise({1, 1, 80, 80});
-  const auto totals = [&](Precision precision) -> Eigen::ArrayXf {
-    const Tensor<float> passes = sample(net, x, {.passes = 20, .precision = precision});
-    return as_matrix(passes).rowwise().sum();
+  const auto totals = [&](const Tensor<float>& passes) -> Eigen::ArrayXXf {  // A row for each channel.
+    return Eigen::ArrayXXf::Map(passes.data(), 80 * 80, 4 * 20).colwise().sum().reshaped(4, 20);
   };
-  const Eigen::ArrayXf exact = totals(Precision::fp32);
-  CHECK(std::abs((totals(Precision::automatic) - exact).mean()) <
-        0.15 * std::sqrt((exact - exact.mean()).square().mean()));
+  int rounded_seeds = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto chosen = samples_of(net, x, {.passes = 20, .seed = seed});
+    const Eigen::ArrayXXf exact = totals(sample(net, x, {.passes = 20, .seed = seed, .precision = Precision::fp32}));
+    const Eigen::ArrayXf sd = (exact.colwise() - exact.rowwise().mean()).square().rowwise().mean().sqrt();
+    CHECK(((totals(chosen.outputs) - exact).rowwise().mean().abs() / sd).maxCoeff() < 0.15);
+    rounded_seeds += chosen.precision == Precision::int8;
+  }
+  CHECK((rounded_seeds > 0) == cpu::multiplies_bytes());
+
+  // Cancelling the bias of an output that has a bound could take it past that bound.
+  CHECK(as_matrix(sample(Sequential<>{net, Relu{}}, x, {.passes = 20})).minCoeff() == 0);
 }
 
 TEST_CASE("where rounding would show, the passes stay in fp32") {

@@ -76,6 +76,7 @@ struct RowAttention {
   std::optional<RowDropout> dropout;
   /// For each example and token, whether its result is wanted, and whether its key and value may be read.
   std::span<const char> wanted, readable;
+  std::span<const char> may_round;  ///< For each example, whether its products may be in bfloat16.
 };
 
 enum class Cell { tanh, relu, gru, lstm };

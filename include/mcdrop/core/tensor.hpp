@@ -33,7 +33,7 @@ class Tensor {
       fail<ShapeError>("tensor: shape ", shape, " expects ", size(), " values, got ", values.size());
     }
     data_ = Memory::template allocate<T>(size());
-    Memory::upload(values.data(), data(), size());
+    Memory::upload(values.data(), data(), std::ssize(values));
   }
   Tensor(const Shape& shape, std::initializer_list<T> values)
       : Tensor(shape, std::span<const T>(values.begin(), values.size())) {}

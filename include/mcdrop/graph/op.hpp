@@ -74,6 +74,9 @@ struct Anchors {
   std::vector<Product> products{};  ///< In the order of their calls.
   bool complete = false;            ///< While this is false, a pass runs in fp32 and adds to `products`.
   std::vector<char> exact{};        ///< For each example, whether it stays in fp32. If this is empty, none does.
+
+  /// Whether an example of a run may be rounded. A run of several passes holds the examples once for each.
+  bool rounds(Index example) const { return complete && (exact.empty() || !exact[example % std::ssize(exact)]); }
 };
 
 /// Splits a node's elements into equal parts, with a flag for each that says whether any output depends on it. An empty

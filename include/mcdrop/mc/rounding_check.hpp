@@ -86,8 +86,9 @@ class RoundingCheck {
       errors += (first.square() + second.square()).sum(), spread += apart.square().sum() + added;
       changes += std::pow((first - second).sum(), 2), spread_of_totals += std::pow(apart.sum(), 2) + added;
     }
-    const double limit = tolerance * (channels_ * plane_ < 64 ? 10 : 1.3);  // A few numbers may agree by luck.
-    return !(errors <= limit * limit * spread) || changes > std::pow(channels_ < 2 ? 3 : 0.7, 2) * spread_of_totals;
+    // A few numbers may agree in two passes by luck, so their limits are wider.
+    const double limit = tolerance * (channels_ * plane_ < 64 ? 10 : 1.3), limit_of_totals = channels_ < 2 ? 3 : 0.7;
+    return !(errors <= limit * limit * spread) || changes > limit_of_totals * limit_of_totals * spread_of_totals;
   }
 
   /// Decides the precision of convolutions. `steps` are the quantisation steps in the first of the `rounded` passes.

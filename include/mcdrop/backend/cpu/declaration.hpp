@@ -23,7 +23,7 @@ struct Cpu {
 
   /// A batch is kept small enough to stay in cache. When channels are skipped it is larger, so that more examples share
   /// the work of gathering each pass's weights.
-  static Index batch_elements(bool skipping) { return Index{1} << (skipping ? 21 : 17); }
+  static Index batch_elements(bool skipping) { return Index{1} << (skipping ? 23 : 17); }
 
   static constexpr auto& threads = cpu::threads;
   static constexpr auto& run_workers = cpu::run_workers;

@@ -84,6 +84,16 @@ struct Instructions<8> {
         : "x"(bytes), "x"(signed_bytes));
   }
 
+  /// The same without VNNI. Pairs of products are summed in 16 bits, so the signed bytes must lie within ±64.
+  [[gnu::target("avx2,fma")]] static void add_small_byte_products(Native& sums, const Native& bytes,
+                                                                  const Native& signed_bytes) {
+    static constexpr Words ones = Words{} + 0x10001U;
+    Native pairs;
+    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+        : "+x"(sums), "=&x"(pairs)
+        : "x"(bytes), "x"(signed_bytes), "m"(ones));
+  }
+
   template <class Kernel>
   [[gnu::target("avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
     kernel.template operator()<8>();
@@ -111,6 +121,11 @@ struct Instructions<16> {
   [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma")]] static void add_byte_products(Native& sums, const Native& bytes,
                                                                                       const Native& signed_bytes) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(bytes), "v"(signed_bytes));
+  }
+
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma")]] static void add_half_products(Native& sums, const Native& a,
+                                                                                      const Native& b) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   }
 
   template <class Kernel>
@@ -155,6 +170,22 @@ inline bool multiplies_bytes() {
   }();
   if (vector_width() == 16) return __builtin_cpu_supports("avx512vnni");
   if (vector_width() == 8) return has_avx_vnni && !is_held_to_avx2();
+#endif
+  return false;
+}
+
+/// Whether bytes are multiplied by `add_small_byte_products` instead. On Zen 1 and 2 that is no faster than floats.
+inline bool multiplies_small_bytes() {
+#ifdef __x86_64__
+  if (vector_width() == 8) return !multiplies_bytes() && !__builtin_cpu_is("amdfam17h");
+#endif
+  return false;
+}
+
+/// Whether the processor has `add_half_products` at that width: AVX-512 BF16.
+inline bool multiplies_halves() {
+#ifdef __x86_64__
+  if (vector_width() == 16) return __builtin_cpu_supports("avx512bf16");
 #endif
   return false;
 }

@@ -23,6 +23,14 @@ inline void add_source(const Source<float>& source, Index examples, Index channe
   };
   const auto& live = source.live;
   const Index count = std::ssize(live), pitch = count + max_width;
+  if (count < 4) {  // A vector would span several rows, and each would wait for the last one's store.
+    for (const auto& [channel, plane] : live) {
+      const auto pending = host::pending_steps(source, 0, channel);
+      for (Index n = 0; n < examples; ++n)
+        to[n * channels + source.offset + channel] += pending(source.data.get()[n * source.planes + plane]);
+    }
+    return;
+  }
   std::vector<Stretch> runs;
   std::vector<float> steps(4 * pitch);  // Four rows: scales, shifts, slopes and floor_under(slope).
   for (Index i = 0; i < count; ++i) {

@@ -213,7 +213,8 @@ MCDROP_DEFINITION void Cpu::multiply_rows(const RowProduct<float>& product) { cp
 /// Rounding an input row costs about as much as computing 100 outputs. The limit on inputs keeps the sums within 32
 /// bits.
 MCDROP_DEFINITION bool Cpu::rounds_rows(Index inputs, Index outputs) {
-  return cpu::multiplies_bytes() && inputs >= 64 && inputs <= 1 << 16 && outputs >= 96;
+  return (cpu::multiplies_bytes() || cpu::multiplies_small_bytes()) && inputs >= 64 && inputs <= 1 << 16 &&
+         outputs >= 96;
 }
 
 MCDROP_DEFINITION void Cpu::multiply_deviations(const RowProduct<float>& product, const Deviation<float>& deviation) {

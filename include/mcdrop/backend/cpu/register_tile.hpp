@@ -13,8 +13,8 @@ template <int W>
 inline constexpr int tile_rows = W == 16 ? 8 : 4;
 
 /// Sums weight(row, step) times the vectors at data(step) over `steps` steps, and passes each sum to store(row, vector,
-/// sum). With `Bytes`, each float holds four bytes, and the sums are integers.
-template <int W, int Rows, int Vectors, bool Bytes, class Data, class Weight, class Store>
+/// sum). The sums of bytes are integers.
+template <int W, int Rows, int Vectors, Packing P, class Data, class Weight, class Store>
 MCDROP_INLINE inline void product_tile(Index steps, Data data, Weight weight, Store store) {
   Floats<W> sums[Rows][Vectors];
   for (Index step = 0; step < steps; ++step) {
@@ -23,13 +23,7 @@ MCDROP_INLINE inline void product_tile(Index steps, Data data, Weight weight, St
     for (int row = 0; row < Rows; ++row) {
       const Floats<W> factor = weight(row, step);
       MCDROP_UNROLL
-      for (int j = 0; j < Vectors; ++j) {
-        if constexpr (Bytes) {
-          sums[row][j].add_byte_products(x[j], factor);
-        } else {
-          sums[row][j] = mul_add(x[j], factor, sums[row][j]);
-        }
-      }
+      for (int j = 0; j < Vectors; ++j) sums[row][j].template add_products<P>(x[j], factor);
     }
   }
   MCDROP_UNROLL
@@ -42,7 +36,7 @@ MCDROP_INLINE inline void product_tile(Index steps, Data data, Weight weight, St
 /// result (Rows, Vectors) = weight(row, step) times data (steps, Vectors). Both arrays have the row pitch `pitch`.
 template <int W, int Rows, int Vectors, class Weight>
 MCDROP_INLINE inline void multiply_tile(Weight weight, const float* data, Index steps, Index pitch, float* result) {
-  product_tile<W, Rows, Vectors, false>(
+  product_tile<W, Rows, Vectors, Packing::floats>(
       steps, [=](Index step) MCDROP_INLINE { return data + step * pitch; }, weight,
       [=](int row, int j, const Floats<W>& sum) MCDROP_INLINE { sum.store(result + row * pitch + j * W); });
 }

@@ -13,6 +13,9 @@ namespace mcdrop::cpu {
 /// Adding this rounds a float below 2^22 to a whole number, which is then in the low bits of the sum.
 inline constexpr float rounding_offset = 0x1.8p23F;
 
+/// What each 32-bit lane of a product's factors holds: a float, two bfloat16, or four bytes.
+enum class Packing { floats, halves, bytes, small_bytes };
+
 /// W floats in a register.
 template <int W>
 struct Floats {
@@ -55,12 +58,23 @@ struct Floats {
     return load(lanes);
   }
 
-  /// With the lanes as 32-bit integers, adds to each the four products of its bytes in the two arguments.
-  MCDROP_INLINE void add_byte_products(const Floats& bytes, const Floats& signed_bytes) {
+  /// Adds to each lane the products of what that lane holds in a and in b. The bytes of a are unsigned and those of b
+  /// signed, and their sums are 32-bit integers.
+  template <Packing P>
+  MCDROP_INLINE void add_products(const Floats& a, const Floats& b) {
     Native sums = v;
-    const Native a = bytes.v, b = signed_bytes.v;
-    Instructions<W>::add_byte_products(sums, a, b);
+    const Native first = a.v, second = b.v;
+    if constexpr (P == Packing::floats) sums = first * second + sums;
+    if constexpr (P == Packing::halves) Instructions<W>::add_half_products(sums, first, second);
+    if constexpr (P == Packing::bytes) Instructions<W>::add_byte_products(sums, first, second);
+    if constexpr (P == Packing::small_bytes) Instructions<W>::add_small_byte_products(sums, first, second);
     v = sums;
+  }
+
+  /// Each lane holds those of a and b, rounded to bfloat16.
+  MCDROP_INLINE friend Floats as_halves(const Floats& a, const Floats& b) {
+    const Words low = reinterpret_cast<Words>(a.v) + 0x8000U, high = reinterpret_cast<Words>(b.v) + 0x8000U;
+    return Floats(reinterpret_cast<Native>(low >> 16U | (high & 0xffff0000U)));
   }
 
   /// Reads the lanes as 32-bit integers, and converts them to floats.

@@ -148,7 +148,7 @@ class Products {
       if constexpr (Rows <= tile_rows<W> && (!Bytes || W > 4)) {
         const auto rows = unrolled<Rows>([&](Index row) MCDROP_INLINE { return call.weights[row]; });
         const Step* steps = call.steps.data();
-        product_tile<W, Rows, Vectors, Bytes>(
+        product_tile<W, Rows, Vectors, Bytes ? Packing::bytes : Packing::floats>(
             std::ssize(call.steps), [=, data = call.data](Index i) MCDROP_INLINE { return data + steps[i].data; },
             [=](int row, Index i) MCDROP_INLINE { return rows[row][steps[i].weight]; },
             [&](int row, int j, const Floats<W>& sum) MCDROP_INLINE {
@@ -178,7 +178,8 @@ class Products {
             MCDROP_UNROLL
             for (std::size_t j = 0; j < 4; ++j) {
               if (first + j < steps.size())
-                totals[j].add_byte_products(ones, Floats<W>::load(weights + steps[first + j].weight));
+                totals[j].template add_products<Packing::bytes>(ones,
+                                                                Floats<W>::load(weights + steps[first + j].weight));
             }
           }
           (totals[0].from_integers() + totals[1].from_integers() + totals[2].from_integers() +

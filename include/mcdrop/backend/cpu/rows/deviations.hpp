@@ -90,10 +90,10 @@ struct RoundedRow {
   const float* y0;
 };
 
-/// Writes a row's deviation as signed bytes. `spare` has room for it in floats.
+/// Writes a row's deviation as signed bytes within ±`levels`. `spare` has room for it in floats.
 template <int W>
 MCDROP_INLINE inline RoundedRow round_row(const float* x, const float* x0, Index inputs, const RoundedPanels& weights,
-                                          float* spare, float* to) {
+                                          float levels, float* spare, float* to) {
   using F = Floats<W>;
   const float* norms = weights.norms.data();
   const Index padded = 4 * weights.words;
@@ -104,7 +104,7 @@ MCDROP_INLINE inline RoundedRow round_row(const float* x, const float* x0, Index
     deviation.store(spare + i);
   });
   for (Index i = round_up(inputs, W); i < padded; i += W) F().store(spare + i);
-  const float step = peak.greatest() / 127;
+  const float step = peak.greatest() / levels;
   const F inverse = 1 / step;
   for (Index block = 0; block < padded; block += block_inputs) {
     for (Index i = 0; i < max_width; i += W) {
@@ -125,10 +125,11 @@ inline void multiply_deviations(const RowProduct<float>& product, const Deviatio
   const Index count = std::ssize(product.rows), words = weights.words, size = words * panel_width;
   const Pitched<float> bytes{scratch<struct RoundedRows>(count * (words + max_width)), words + max_width};
   std::vector<RoundedRow> rounded(count);
+  const bool small = multiplies_small_bytes();
   for_each_plane(1, count, 2 * map.inputs, [&]<int W>(Index, Index i) MCDROP_INLINE {
     const Index row = product.rows[i], anchor = row % deviation.rows;
-    rounded[i] = round_row<W>(product.x[row], deviation.x0[anchor], map.inputs, weights, scratch<RoundedRow>(4 * words),
-                              bytes[i]);
+    rounded[i] = round_row<W>(product.x[row], deviation.x0[anchor], map.inputs, weights, small ? 64 : 127,
+                              scratch<RoundedRow>(4 * words), bytes[i]);
     rounded[i].y0 = deviation.y0[anchor];
   });
   for_each_panel(product, words, [&](Index panel, Index begin, Index end) {
@@ -137,8 +138,8 @@ inline void multiply_deviations(const RowProduct<float>& product, const Deviatio
                          begin, end};
     vectorised([=, rows = rounded.data(), scales = weights.scales.data()]<int W>() MCDROP_INLINE {
       using F = Floats<W>;
-      if constexpr (W > 4) {
-        multiply_panel<W, true>(
+      const auto multiply = [&]<Packing P>() MCDROP_INLINE {
+        multiply_panel<W, P>(
             product, work, [=](Index i) MCDROP_INLINE -> const float* { return bytes[i]; },
             [=](Index i, Index column) MCDROP_INLINE { __builtin_prefetch(rows[i].y0 + column); },
             [=](Index i) MCDROP_INLINE {
@@ -147,7 +148,11 @@ inline void multiply_deviations(const RowProduct<float>& product, const Deviatio
                 return mul_add((sums.from_integers() - excess) * step, F::load(scales + column), F::load(y0 + column));
               };
             });
+      };
+      if constexpr (W == 8) {
+        if (small) return multiply.template operator()<Packing::small_bytes>();
       }
+      if constexpr (W > 4) multiply.template operator()<Packing::bytes>();
     });
   });
 }

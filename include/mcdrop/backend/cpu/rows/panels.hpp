@@ -37,11 +37,11 @@ inline void pack_panel(const LinearMap<float>& map, Index panel, float* to) {
 
 /// Computes one tile's sums over `steps` steps, and prefetches from `fetched`, `stride` floats further at each step. It
 /// is not inlined, so that it has all the registers.
-template <int W, int Vectors, bool Bytes>
+template <int W, int Vectors, Packing P>
 [[gnu::noinline]] void multiply_panel_tile(const std::array<const float*, tile_rows<W>>& rows, const float* weights,
                                            Index steps, const float* fetched, Index stride, float* sums) {
   Instructions<W>::run([&]<int>() MCDROP_INLINE {
-    product_tile<W, tile_rows<W>, Vectors, Bytes>(
+    product_tile<W, tile_rows<W>, Vectors, P>(
         steps,
         [=](Index step) MCDROP_INLINE {
           __builtin_prefetch(fetched + step * stride, 0, 2);
@@ -75,7 +75,7 @@ MCDROP_INLINE inline void with_function(const std::optional<elementwise::Unary>&
 
 /// Multiplies rows by one panel. row(i) gives the `steps` words of the i-th listed row. finish(i)(column, sums) turns
 /// sums into that row's outputs before the activation, and ahead(i, column) may prefetch what `finish` will read.
-template <int W, bool Bytes, class Row, class Ahead, class Finish>
+template <int W, Packing P, class Row, class Ahead, class Finish>
 MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const PanelWork& work, Row row, Ahead ahead,
                                          Finish finish) {
   constexpr int height = tile_rows<W>;
@@ -97,14 +97,14 @@ MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const
       }
     }
     for_each_tile<W>(round_up(count, W), [&]<int Vectors>(Index column) MCDROP_INLINE {
-      multiply_panel_tile<W, Vectors, Bytes>(factors, work.weights + column, work.steps, fetched, fetched_per_step,
-                                             sums + column);
+      multiply_panel_tile<W, Vectors, P>(factors, work.weights + column, work.steps, fetched, fetched_per_step,
+                                         sums + column);
       fetched += work.steps * fetched_per_step;
     });
     const auto write = [&](auto activate) MCDROP_INLINE {
       for (Index i = 0; i < rows; ++i) {
         float* out = product.y[product.rows[top + i]] + first;
-        float* before = Bytes || !product.before_activation.data
+        float* before = P != Packing::floats || !product.before_activation.data
                             ? nullptr
                             : product.before_activation[product.rows[top + i]] + first;
         const auto output = finish(top + i);

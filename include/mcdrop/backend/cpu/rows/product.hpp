@@ -43,7 +43,7 @@ inline void multiply_rows(const RowProduct<float>& product) {
         panel, map.inputs, kept ? kept + panel * size : fresh, source + std::min(panel + 1, panels_of(map) - 1) * size,
         begin, end};
     vectorised([=]<int W>() MCDROP_INLINE {
-      multiply_panel<W, false>(
+      multiply_panel<W, Packing::floats>(
           product, work, [&](Index i) MCDROP_INLINE { return product.x[product.rows[i]]; },
           [](Index, Index) MCDROP_INLINE {},
           [bias = map.bias](Index) MCDROP_INLINE {

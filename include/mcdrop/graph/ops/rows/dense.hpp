@@ -51,9 +51,7 @@ class AnchoredProducts {
     anchor_ = &anchors->products.at(step.run.next_anchor++);
     if (records_) return;
     const Index each = anchor_->rows / std::max<Index>(std::ssize(anchors->exact), 1);
-    const auto rounds = [&](Index row) {
-      return anchors->exact.empty() || !anchors->exact[row % anchor_->rows / each];
-    };
+    const auto rounds = [&](Index row) { return anchors->rounds(row / each); };
     std::ranges::copy_if(exact_, std::back_inserter(rounded_), rounds);
     std::erase_if(exact_, rounds);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "mcdrop/graph/graph.hpp"
 
@@ -27,9 +28,11 @@ struct Heads {
     NeededParts readable = step.needed(step.input_nodes[1], key[0] * key[1]);
     std::ranges::transform(readable, values, readable.begin(), std::bit_and<char>());
     const auto bias = step.inputs() > 3 ? Strided<T>::broadcasting(step.data(3), step.input(3).shape) : Strided<T>{};
+    std::vector<char> may_round(query[0]);
+    for (Index n = 0; step.run.anchors && n < query[0]; ++n) may_round[n] = step.run.anchors->rounds(n);
     const auto y = step.allocate();
     B::attend({query[0], query[2], query[1], key[1], query[3], step.shape[3], T(scale), step.data(0), step.data(1),
-               step.data(2), bias, step.dropout_at(site), wanted, readable},
+               step.data(2), bias, step.dropout_at(site), wanted, readable, may_round},
               y.data());
     return y.value();
   }
