@@ -141,7 +141,8 @@ TEST_CASE("8 bits do not move a total, which dropout of elements gives very litt
   CHECK((rounded_seeds > 0) == cpu::multiplies_bytes());
 
   // Cancelling the bias of an output that has a bound could take it past that bound.
-  CHECK(as_matrix(sample(Sequential<>{net, Relu{}}, x, {.passes = 20})).minCoeff() == 0);
+  const Tensor<float> bounded = sample(Sequential<>{net, Relu{}}, x, {.passes = 20});
+  CHECK(as_matrix(bounded).minCoeff() == 0);
 }
 
 TEST_CASE("where rounding would show, the passes stay in fp32") {
