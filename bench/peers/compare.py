@@ -16,8 +16,7 @@
 # checks each imported network. A peer must match to 1e-3, or to 0.3 in bf16, which only shows that it does the same
 # work.
 #
-# The tables in docs/library/performance.md were made with --rounds 2, or 1 for dropout throughout and for the
-# sequences. Only the plain U-Net's row includes torch.compile.
+# Only the first of each kind of the library's own cases includes torch.compile.
 
 import argparse
 import dataclasses
@@ -145,15 +144,18 @@ def sequence_case(programs: Programs, entry: sequences.Entry) -> Case:
     )
 
 
-def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
-    slices = 8
-    work = unet_work(slices * 128)
-    yield Case(
-        f"`mcdrop-mri map`, per pass: {slices} × 320×320, T = 128",
+def map_case(programs: Programs, slices: int, height: int, width: int) -> Case:
+    work = unet_work(slices * 128, height, width)
+    return Case(
+        f"`mcdrop-mri map`, per pass: {slices} × {height}×{width}, T = 128",
         work.rows,
-        partial(programs.mri_map, work.net, slices),
+        partial(programs.mri_map, work.net, (width, height, slices)),
         partial(unet_settings, work, programs.threads, False),
     )
+
+
+def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
+    yield from (map_case(programs, 8, *size) for size in ((320, 320), (157, 203)))
     yield from (published_case(programs, entry, "dropout throughout") for entry in published.DROPOUT_THROUGHOUT)
     yield from (published_case(programs, entry, "late dropout") for entry in published.DROPOUT_LATE)
     yield from (sequence_case(programs, entry) for entry in sequences.ENTRIES)
@@ -166,13 +168,13 @@ def all_cases(programs: Programs, compile_peers: bool) -> Iterator[Case]:
         yield Case(title, count, partial(programs.mrs_quantify, count), precisions=("auto",))
 
 
-def measure(case: Case, rounds: int) -> tuple[list[str], list[float]]:
+def measure(case: Case, rounds: int, peer: str) -> tuple[list[str], list[float]]:
     """Finds each peer's best setting. Then they and mcdrop take turns, and each keeps its best time.
 
     It gives the cells of a row, and the ratios at the default precisions, in fp32, and to a peer that does not sample.
     """
     best: dict[str, tuple[float, Setting]] = {}
-    for setting in case.peers():
+    for setting in (each for each in case.peers() if each.engine.startswith(peer)):
         seconds = setting.seconds(0.3)
         print(f"  {setting.engine}, {setting.detail}: {1000 * seconds / case.per:.3g} ms", file=sys.stderr)
         if setting.engine not in best or seconds < best[setting.engine][0]:
@@ -215,6 +217,7 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, required=True, help="the folder with mcdrop's programs")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--only", default="", help="a regular expression for the rows to measure, such as 'mri map'")
+    parser.add_argument("--peer", default="", help="the only peer to time, such as OpenVINO")
     parser.add_argument("--rounds", type=int, default=3, help="how many turns mcdrop and the peers take")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which takes minutes")
     options = parser.parse_args()
@@ -230,7 +233,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for case in all_cases(Programs(options.programs, Path(scratch), options.threads), not options.no_compile):
             if re.search(options.only, case.title):
-                cells, ratios = measure(case, options.rounds)
+                cells, ratios = measure(case, options.rounds, options.peer)
                 print("|", " | ".join(cells), "|", flush=True)
                 groups[case.group].append(ratios)
     for group in filter(None, groups):

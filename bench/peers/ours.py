@@ -72,10 +72,10 @@ class Programs:
 
         return timed
 
-    def mri_map(self, net: UNet, slices: int) -> Timer:
-        """The whole tool on a scan of 320 x 320 slices, with PyTorch's weights. Its passes are checked first."""
+    def mri_map(self, net: UNet, shape: tuple[int, int, int]) -> Timer:
+        """The whole tool on a scan of this shape, with PyTorch's weights. Its passes are checked first."""
         scan, model, out = (self.scratch / name for name in ("scan.nii.gz", "model.safetensors", "maps"))
-        voxels = np.random.default_rng(0).integers(0, 1000, (320, 320, slices), dtype=np.int16)
+        voxels = np.random.default_rng(0).integers(0, 1000, shape, dtype=np.int16)
         nibabel.save(nibabel.Nifti1Image(voxels, np.eye(4)), scan)
         save_file(net.state_dict(), model)
         command = ("map", scan, "--model", model, "--out", out, "--quiet", "--force", "--threads", self.threads)
