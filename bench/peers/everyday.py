@@ -65,8 +65,7 @@ def one_and_many(title: str, module: nn.Module, x: Tensor, batch: int) -> None:
 
 
 def calls() -> None:
-    print("| Call, in ms | mcdrop | From C++ | A loop in PyTorch | Ratio |
-|---|--:|--:|--:|--:|")
+    print("| Call, in ms | mcdrop | From C++ | A loop in PyTorch | Ratio |\n|---|--:|--:|--:|--:|")
     one_and_many("MLP 16-64-64-1, rows", *sequences.mlp(1_000_000, 16, 64, 64, 1), 10_000)
     ranker = (transformers.AutoModelForSequenceClassification, "cross-encoder/ms-marco-MiniLM-L6-v2")
     module, ids = sequences.text_model(*ranker, [16 - n % 9 for n in range(100)])
