@@ -24,7 +24,7 @@ function(mcdrop_test name)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
   set_target_properties(test-${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  add_test(NAME ${name} COMMAND test-${name})
+  add_test(NAME ${name} COMMAND test-${name} --test-suite-exclude=surveys)
   add_dependencies(tests test-${name})
 endfunction()
 
@@ -45,13 +45,15 @@ endif()
 if(TARGET mcdrop-mrs)
   mcdrop_test(mrs UNITS mrs,tools/mrs LIBRARIES mcdrop::mrs_compiled mcdrop::dependency::nifti)
   target_compile_definitions(test-mrs PRIVATE MCDROP_MRS="$<TARGET_FILE:mcdrop-mrs>")
-  set_tests_properties(mrs PROPERTIES COST 100)  # The longest starts first.
+  add_test(NAME surveys COMMAND test-mrs --test-suite=surveys)
+  set_tests_properties(mrs PROPERTIES COST 100)  # The longest start first.
 endif()
 
 if(TARGET mcdrop-mri AND TARGET mcdrop-mrs)
   foreach(script IN ITEMS package cluster)
     add_test(NAME ${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
   endforeach()
+  set_tests_properties(package PROPERTIES COST 100)
 endif()
 
 if(MCDROP_CUDA)

@@ -24,4 +24,8 @@ inline std::filesystem::path data_path(const std::filesystem::path& name) { retu
 /// Marks a test that reads real data: TEST_CASE("..." * needs_data()).
 inline doctest::skip needs_data() { return {data_folder().empty()}; }
 
+/// Marks a test that measures accuracy on hundreds of simulations. Sanitizers leave it out, since shorter tests run the
+/// same code.
+inline doctest::test_suite survey() { return {"surveys"}; }
+
 }  // namespace mcdrop::test

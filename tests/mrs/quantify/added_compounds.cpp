@@ -8,6 +8,7 @@
 #include "mcdrop/stats/outliers.hpp"
 #include "mrs/scans.hpp"
 #include "support/approx.hpp"
+#include "support/data.hpp"
 
 namespace mcdrop::test::added_compounds {
 
@@ -93,13 +94,14 @@ std::pair<int, int> detections(const Hardship& hardship) {
   return {found, falsely};
 }
 
-TEST_CASE("in gliomas at 32 + 65 ms, 3 mM of 2HG is mostly found, and is seldom found falsely") {
+TEST_CASE("in gliomas at 32 + 65 ms, 3 mM of 2HG is mostly found, and is seldom found falsely" * survey()) {
   const auto [found, falsely] = detections({"as usual"});
   CHECK(found >= 85);
   CHECK(falsely <= 6);
 }
 
-TEST_CASE("in gliomas with other pulses, more noise or less regular macromolecules, the intervals of 2HG still hold") {
+TEST_CASE("in gliomas with other pulses, more noise or less regular macromolecules, the intervals of 2HG still hold" *
+          survey()) {
   detections(
       {.name = "other scanners", .scanners = {{123.25, {sinc, 6.9, 1270, 175}}, {127.74, {sinc, 4.4, 1800, 185}}}});
   detections({.name = "twice the noise", .noise = 2});

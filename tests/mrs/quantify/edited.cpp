@@ -114,7 +114,7 @@ void check_scores(const std::vector<std::pair<Estimate, double>>& found, const s
   CHECK(held >= 92);
 }
 
-TEST_CASE("GABA+ is within 8 % under pulses that the fit does not know") {
+TEST_CASE("GABA+ is within 8 % under pulses that the fit does not know" * survey()) {
   const auto editor = [](double mhz, double te_ms, double first_ms, Pulse refocusing, Pulse editing, double ppm) {
     return Editor({.mhz = mhz,
                    .te_ms = te_ms,
