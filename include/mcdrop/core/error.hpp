@@ -37,12 +37,32 @@ struct Cancelled : Error {
   using Error::Error;
 };
 
+namespace detail {
+
+/// Builds a text. Its members are not inlined, since a stream's are large and hundreds of messages use them.
+class TextStream {
+ public:
+  [[gnu::noinline]] TextStream() { stream_.imbue(std::locale::classic()); }
+  [[gnu::noinline]] ~TextStream() = default;
+
+  template <class Part>
+  [[gnu::noinline]] void add(const Part& part) {
+    stream_ << part;
+  }
+  [[gnu::noinline]] void add(const char* part) { stream_ << part; }
+  [[gnu::noinline]] std::string str() const { return stream_.str(); }
+
+ private:
+  std::ostringstream stream_;
+};
+
+}  // namespace detail
+
 /// The parts, streamed one after another. The user's locale changes no number.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  std::ostringstream stream;
-  stream.imbue(std::locale::classic());
-  (stream << ... << parts);
+  detail::TextStream stream;
+  (stream.add(parts), ...);
   return stream.str();
 }
 

@@ -95,7 +95,7 @@ struct Instructions<8> {
   }
 
   template <class Kernel>
-  [[gnu::target("avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
+  [[gnu::target("avx2,fma"), gnu::flatten, gnu::noinline]] static void run(Kernel kernel) {
     kernel.template operator()<8>();
   }
 };
@@ -129,7 +129,7 @@ struct Instructions<16> {
   }
 
   template <class Kernel>
-  [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] static void run(Kernel kernel) {
+  [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten, gnu::noinline]] static void run(Kernel kernel) {
     kernel.template operator()<16>();
   }
 };

@@ -60,19 +60,6 @@ struct PanelWork {
   Index begin, end;      ///< The range among the product's listed rows.
 };
 
-/// Calls use(f), where f applies the optional activation. GELU and ReLU get code of their own.
-template <int W, class Use>
-MCDROP_INLINE inline void with_function(const std::optional<elementwise::Unary>& activation, Use use) {
-  using F = Floats<W>;
-  using elementwise::Unary;
-  if (!activation) return use([](const F& x) MCDROP_INLINE { return x; });
-  if (activation->kind == Unary::gelu)
-    return use([](const F& x) MCDROP_INLINE { return Functions<W>::of({Unary::gelu}, x); });
-  if (activation->kind == Unary::clamp && activation->a == 0 && activation->b == HUGE_VAL)
-    return use([](const F& x) MCDROP_INLINE { return max(F(), x); });
-  use([f = *activation](const F& x) MCDROP_INLINE { return Functions<W>::of(f, x); });
-}
-
 /// Multiplies rows by one panel. row(i) gives the `steps` words of the i-th listed row. finish(i)(column, sums) turns
 /// sums into that row's outputs before the activation, and ahead(i, column) may prefetch what `finish` will read.
 template <int W, Packing P, class Row, class Ahead, class Finish>
@@ -115,7 +102,20 @@ MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const
         });
       }
     };
-    with_function<W>(product.activation, write);
+    // GELU and ReLU are common enough to be applied in registers.
+    using elementwise::Unary;
+    const std::optional<Unary>& f = product.activation;
+    if (f && f->kind == Unary::gelu) {
+      write([](const Floats<W>& x) MCDROP_INLINE { return Functions<W>::of({Unary::gelu}, x); });
+    } else if (f && f->kind == Unary::clamp && f->a == 0 && f->b == HUGE_VAL) {
+      write([](const Floats<W>& x) MCDROP_INLINE { return max(Floats<W>(), x); });
+    } else {
+      write([](const Floats<W>& x) MCDROP_INLINE { return x; });
+      for (Index i = 0; f && i < rows; ++i) {
+        float* out = product.y[product.rows[top + i]] + first;
+        evaluate(*f, out, count, out);
+      }
+    }
   }
 }
 
