@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <mutex>
 #include <optional>
@@ -10,6 +9,7 @@
 
 #include "common/progress.hpp"
 #include "common/teamwork.hpp"
+#include "mcdrop/backend/cpu/side_by_side.hpp"
 #include "mcdrop/backend/cpu/threads.hpp"
 #include "mrs/commands.hpp"
 #include "mrs/grid/quantify_grid.hpp"
@@ -114,25 +114,24 @@ class QuantifyRun {
   /// the order of the inputs.
   void quantify_share(std::size_t count, tools::ResultsFolder& folder, tools::ProgressBar& bar) {
     std::vector<std::optional<std::pair<std::string, std::string>>> messages(count);
-    std::atomic<std::size_t> next = 0;
     std::size_t shown = 0;
-    cpu::run_workers(static_cast<int>(std::min<std::size_t>(cpu::threads(), count)), [&](int) {
-      for (std::size_t i = next++; i < count; i = next++) {
-        std::ostringstream output, errors;
-        tools::Console own{.program = console_.program, .output = &output, .errors = &errors, .quiet = console_.quiet};
-        if (team_.takes(i)) own.attempt([&] { quantify_voxel(inputs_[i], settings_, folder, own); });
+    const auto quantify_one = [&](std::size_t i) {
+      std::ostringstream output, errors;
+      tools::Console own{.program = console_.program, .output = &output, .errors = &errors, .quiet = console_.quiet};
+      if (team_.takes(i)) own.attempt([&] { quantify_voxel(inputs_[i], settings_, folder, own); });
 
-        const std::scoped_lock lock(mutex_);
-        if (own.failed) failed_.push_back(inputs_[i].name);
-        console_.failed |= own.failed;
-        bar.clear();
-        for (messages[i].emplace(errors.str(), output.str()); shown < messages.size() && messages[shown]; ++shown) {
-          *console_.errors << messages[shown]->first << std::flush;
-          *console_.output << messages[shown]->second << std::flush;
-        }
-        if (count > 1) bar.update(static_cast<Index>(shown), static_cast<Index>(count));
+      const std::scoped_lock lock(mutex_);
+      if (own.failed) failed_.push_back(inputs_[i].name);
+      console_.failed |= own.failed;
+      bar.clear();
+      for (messages[i].emplace(errors.str(), output.str()); shown < messages.size() && messages[shown]; ++shown) {
+        *console_.errors << messages[shown]->first << std::flush;
+        *console_.output << messages[shown]->second << std::flush;
       }
-    });
+      if (count > 1) bar.update(static_cast<Index>(shown), static_cast<Index>(count));
+    };
+    quantify_one(0);  // The first has all threads, since it simulates a basis that the others would wait for.
+    side_by_side(static_cast<Index>(count) - 1, [&](Index i) { quantify_one(i + 1); });
   }
 
   /// The leader's index names every member's failures. This also waits until all members have stored their results.
