@@ -31,9 +31,10 @@ class AxisMap {
       fail<ShapeError>("expected an axis of 1 to ", max_outputs, " samples, got ", outputs);
     }
     for (Index output = 0; output < outputs; ++output) {
+      const std::size_t earlier_terms = terms_.size();
       row(output, [&](Index input, double weight) {
         if (input < 0 || input >= inputs) fail<ShapeError>("expected an index below ", inputs, ", got ", input);
-        if (std::ssize(terms_) > ends_.back() && terms_.back().input == input) {
+        if (terms_.size() > earlier_terms && terms_.back().input == input) {
           terms_.back().weight += weight;
         } else if (weight != 0) {
           terms_.push_back({input, weight});
