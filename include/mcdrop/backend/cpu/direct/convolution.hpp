@@ -79,9 +79,8 @@ class Convolution {
   /// planes are written at a time, which matters where they lie a power of two apart.
   void write_band(Index example, const Layout::Band& band, const float* packed, std::span<const Products::Block> blocks,
                   const Products::Finish* finishes, Summary* summaries) const {
-    constexpr Index pitch = Products::tile_pitch, tile_size = Products::max_rows * pitch, ample_words = 1 << 16;
-    const Index size = y_.shape.plane_size(), phases = layout_.phases()[2];
-    const Index positions = std::clamp<Index>(ample_words / std::max<Index>(products_.steps() / 4, 1), 1, 1024);
+    constexpr Index pitch = Products::tile_pitch, tile_size = Products::max_rows * pitch;
+    const Index size = y_.shape.plane_size(), phases = layout_.phases()[2], positions = products_.strip_positions();
     float* tiles = scratch<Strips>((phases + 1) * tile_size);
     Strips strips(layout_, band, vector_width());
     for (Index begin = strips.written(); strips.next(positions); begin = strips.written()) {

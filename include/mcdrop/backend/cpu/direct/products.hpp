@@ -89,6 +89,14 @@ class Products {
   std::span<const Block> blocks() const { return blocks_; }
   Index steps() const { return std::ssize(steps_) / filter_.window.groups; }
 
+  /// The length of a strip whose input stays in cache while one block after another reads it. Neighbouring taps read
+  /// mostly the same words, but a kernel of one tap reads new ones at every step.
+  Index strip_positions() const {
+    constexpr Index ample_words = 1 << 16;
+    const Index words = volume(filter_.window.kernel) == 1 ? 4 * steps() : steps() / 4;
+    return std::clamp<Index>(ample_words / std::max<Index>(words, 1), 1, 1024);
+  }
+
   /// What turns a sum of products into an output: scale * sum + shift.
   struct Finish {
     float scale, shift;
