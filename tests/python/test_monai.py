@@ -1,5 +1,8 @@
 """Small forms of MONAI's networks, and its sliding windows."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -59,3 +62,14 @@ def test_windows_agree_with_monai(size, overlap):
         distance(passes[:, 0], blended(lambda part: torch.from_numpy(np.array(sampled(module, part, 3, 1)[:, 0]))))
         < 1e-5
     )
+
+
+def test_many_windows_take_little_memory_beside_their_results():
+    """The results are four arrays of 100 classes. The 125 windows' own arrays must reuse their memory."""
+    program = """import torch, mcdrop
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+module = torch.nn.Sequential(torch.nn.Conv3d(1, 4, 1), torch.nn.Dropout(), torch.nn.Conv3d(4, 100, 1))
+net, before = mcdrop.from_torch(module, torch.randn(1, 1, 16, 16, 16)), peak()
+net.classify(torch.randn(1, 1, 64, 64, 64), passes=16, window=(16, 16, 16), overlap=0.25, threads=2)
+assert peak() - before < 5.5 * 100 * 64**3 * 4, peak() - before"""
+    subprocess.run([sys.executable, "-c", program], check=True)

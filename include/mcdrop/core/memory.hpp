@@ -24,12 +24,16 @@ struct Host {
   static std::shared_ptr<T> allocate(Index count) {
     constexpr std::size_t huge_page = std::size_t{2} << 20;
     const std::size_t bytes = count * sizeof(T) + slack;
-    const std::align_val_t alignment{bytes >= huge_page ? huge_page : 64};
-    void* memory = ::operator new(bytes, alignment);
+    const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
+    // glibc's aligned allocation cannot reuse a freed block for the same request, so repeated ones would grow the heap.
+    std::size_t space = bytes + alignment;
+    void* const block = ::operator new(space);
+    void* memory = block;
+    std::align(alignment, bytes, memory, space);
 #ifdef __linux__
     if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs TLB misses.
 #endif
-    return {static_cast<T*>(memory), [alignment](T* pointer) { ::operator delete(pointer, alignment); }};
+    return {static_cast<T*>(memory), [block](T*) { ::operator delete(block); }};
   }
 
   template <class T>
