@@ -60,7 +60,7 @@ build() {
   compile emulator.so -O2 -shared -fPIC -Wl,--version-script=tests/cuda/emulator/versions.map tests/cuda/emulator/*.cpp
   for job in "${jobs[@]}"; do wait "$job"; done
   compile test-cuda "${objects[@]}" "$out/cuda.o" -ldl
-  compile mcdrop-bench-gpu "$out"/{bench-gpu,cmake-cuda}.cpp.o -ldl
+  compile mcdrop-bench-gpu "$out"/{bench-gpu.cpp,cuda}.o -ldl
   echo "$stamp" >"$out/stamp"
 }
 
