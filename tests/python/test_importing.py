@@ -1,8 +1,6 @@
 """What from_torch does about modes, sizes and outputs, and what it refuses."""
 
 import copy
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -10,6 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from oracle import Function, check_passes, distance, evaluated, stirred
+from peak_memory import peak_growth
 from torch import nn
 
 import mcdrop
@@ -95,14 +94,9 @@ def test_locks_compiled_parts_and_weights_that_change_themselves():
 
 
 def test_the_import_takes_one_copy_of_the_weights():
-    program = """import torch, mcdrop
-peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-mcdrop.from_torch(torch.nn.Linear(3, 3), torch.randn(1, 3))
-module = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(8)), torch.nn.Dropout())
-before = peak()
-mcdrop.from_torch(module, torch.randn(1, 2048))
-assert peak() - before < 1.25 * 8 * 2048 * 2048 * 4, peak() - before"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+    setup = """mcdrop.from_torch(torch.nn.Linear(3, 3), torch.randn(1, 3))
+module = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(8)), torch.nn.Dropout())"""
+    assert peak_growth(setup, "mcdrop.from_torch(module, torch.randn(1, 2048))") < 1.25 * 8 * 2048 * 2048 * 4
 
 
 def test_other_noise_is_left_off_with_a_warning():

@@ -1,14 +1,12 @@
 """Small forms of MONAI's networks, and its sliding windows."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
 from monai.inferers import sliding_window_inference
 from monai.networks import nets
 from oracle import check_passes, distance, sampled, stirred
+from peak_memory import peak_growth
 
 import mcdrop
 
@@ -66,10 +64,7 @@ def test_windows_agree_with_monai(size, overlap):
 
 def test_many_windows_take_little_memory_beside_their_results():
     """The results are four arrays of 100 classes. The 125 windows' own arrays must reuse their memory."""
-    program = """import torch, mcdrop
-peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-module = torch.nn.Sequential(torch.nn.Conv3d(1, 4, 1), torch.nn.Dropout(), torch.nn.Conv3d(4, 100, 1))
-net, before = mcdrop.from_torch(module, torch.randn(1, 1, 16, 16, 16)), peak()
-net.classify(torch.randn(1, 1, 64, 64, 64), passes=16, window=(16, 16, 16), overlap=0.25, threads=2)
-assert peak() - before < 5.5 * 100 * 64**3 * 4, peak() - before"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+    setup = """module = torch.nn.Sequential(torch.nn.Conv3d(1, 4, 1), torch.nn.Dropout(), torch.nn.Conv3d(4, 100, 1))
+net = mcdrop.from_torch(module, torch.randn(1, 1, 16, 16, 16))"""
+    call = "net.classify(torch.randn(1, 1, 64, 64, 64), passes=16, window=(16, 16, 16), overlap=0.25, threads=2)"
+    assert peak_growth(setup, call) < 5.5 * 100 * 64**3 * 4
