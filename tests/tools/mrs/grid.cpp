@@ -45,17 +45,20 @@ struct WithGrid : Workplace {
     return file;
   }
 
+  void write_grid(const std::string& name, const auto& signal_in) const {
+    Eigen::MatrixXcd samples(voxels, points);
+    for (Index number = 0; number < voxels; ++number) samples.row(number) = signal_in(number);
+    write(name, file_of(samples.reshaped(), {4, 3, 2, points}).bytes());
+  }
+
   WithGrid() {
-    for (const auto& [name, signal_in] : {std::pair{"in/a_mrsi.nii", &spectrum_in}, {"in/a_mrsref.nii", &water_in}}) {
-      Eigen::MatrixXcd samples(voxels, points);
-      for (Index number = 0; number < voxels; ++number) samples.row(number) = signal_in(number);
-      write(name, file_of(samples.reshaped(), {4, 3, 2, points}).bytes());
-    }
+    write_grid("in/a_mrsi.nii", spectrum_in);
+    write_grid("in/a_mrsref.nii", water_in);
   }
 
   /// A map with its NaNs, which the reader of scans would turn to 0.
-  std::vector<float> map(const std::string& key) const {
-    const auto file = imaging::open_nifti(path() / text("out/a_mrsi.maps/", key, ".nii.gz"));
+  std::vector<float> map(const std::string& key, const std::string& name = "a_mrsi") const {
+    const auto file = imaging::open_nifti(path() / text("out/", name, ".maps/", key, ".nii.gz"));
     const Tensor<float> voxels = file.reader(0)(0, file.planes());
     return {voxels.values().begin(), voxels.values().end()};
   }
@@ -104,6 +107,19 @@ TEST_CASE_FIXTURE(WithGrid, "a grid gives maps on its own affine, in which one b
   for (const auto& [column, field] : mrs::mapped_columns)
     CHECK(map(text("Glx_", column))[17] == Approx(std::stod(row_of(table, "b_svs", "Glx").at(column))).epsilon(1e-4));
   check_mentions(content("out/index.html"), {"a_mrsi.html", "4 × 3 × 2", "b_svs.html"});
+}
+
+TEST_CASE_FIXTURE(WithGrid, "a grid is told from its water scan by most voxels of brain, and not by the strongest") {
+  const auto unsuppressed = [](Index number) { return number >= 4 && number < 8; };
+  write_grid("unnamed/a.nii", [&](Index n) { return unsuppressed(n) ? water_in(n) : spectrum_in(n); });
+  // Here most of the grid is air, into which a little water leaks.
+  write_grid("unnamed/b.nii",
+             [](Index n) -> Signal { return n >= 12 && n < 20 ? water_in(n) : water_in(8) + 1e-3 * water_in(0); });
+  succeed({"quantify", "unnamed/a.nii", "--water", "in/a_mrsref.nii", "--out", "out"});
+  const std::vector<float> state = map("state", "a");
+  for (Index n = 4; n < voxels; ++n) CHECK((state[n] == 1) == (!is_air(n) && !unsuppressed(n)));
+  check_mentions(succeed({"quantify", "unnamed", "--out", "paired"}).output, {"a.html", "b.nii"});
+  CHECK(!list("paired").contains("b.html"));
 }
 
 TEST_CASE_FIXTURE(WithGrid,

@@ -7,38 +7,12 @@
 #include <utility>
 
 #include "mcdrop/backend/cpu/side_by_side.hpp"
-#include "mcdrop/mrs/prepare/coils.hpp"
-#include "mcdrop/mrs/prepare/transients.hpp"
+#include "mcdrop/mrs/prepare/screening.hpp"
 #include "mcdrop/mrs/quantify/maps.hpp"
-#include "mcdrop/mrs/signal/quality.hpp"
-#include "mcdrop/mrs/signal/resample.hpp"
 
 namespace mcdrop::mrs {
 
 namespace detail {
-
-/// All of a voxel's signals as one, whatever they are. It serves to tell whether the voxel holds anything.
-inline Fid plain_mean(const Recording& recording) {
-  Fid mean{{}, recording.acquisition};
-  mean.acquisition.editing.reset();
-  const Signal weights = recording.coils > 1 ? coil_weights(recording, recording) : Signal::Ones(1);
-  mean.samples = average_transients(combine_coils(recording, weights), mean.bandwidth_hz(), mean.mhz()).samples;
-  return mean;
-}
-
-/// Whether any narrow line between 1.7 and 3.5 ppm stands 5 SDs above the noise, on either side of the water. That is
-/// far quicker than a fit, and seldom passes air.
-inline bool shows_lines(const Fid& spectrum) {
-  const Grid grid;
-  const Signal fid = resample(spectrum, grid);
-  const Index recorded = recorded_points(spectrum, grid);
-  const Eigen::ArrayXd seconds = grid.times() * hz_at_3t;
-  const Eigen::ArrayXd filter = (1 - (-(seconds / 0.015).square()).exp()) * (-seconds / 0.06).exp();
-  return std::ranges::any_of(std::array{fid, Signal(fid.conjugate())}, [&](const Signal& side) {
-    const Signal lines = grid.spectrum(filter * side.array())(Eigen::seq(grid.bin(3.5), grid.bin(1.7)));
-    return lines.cwiseAbs().maxCoeff() > 5 * noise_sd(side, grid, recorded) * std::sqrt(filter.square().mean());
-  });
-}
 
 class Mapper {
  public:

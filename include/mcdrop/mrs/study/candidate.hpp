@@ -8,25 +8,15 @@
 
 #include "mcdrop/io/bids.hpp"
 #include "mcdrop/mrs/formats/extensions.hpp"
-#include "mcdrop/mrs/prepare/transients.hpp"
+#include "mcdrop/mrs/prepare/screening.hpp"
 #include "mcdrop/mrs/study/label.hpp"
 #include "mcdrop/mrs/study/study.hpp"
 
 namespace mcdrop::mrs::detail {
 
-/// A voxel of median strength, where each voxel is weighted by its signal so that air does not count. It gets the first
-/// voxel's acquisition, since grids are paired by that voxel's position.
-inline Recording typical_voxel(const VoxelGrid& grid) {
-  std::vector<std::pair<double, Index>> sizes{{0, 0}};
-  double rest = 0;
-  for (Index number = 0; number < grid.size(); number += 1 + 2 * (grid.size() / 4096)) {
-    if (const double size = grid.voxel(number).signals.norm(); std::isfinite(size))
-      rest += sizes.emplace_back(size, number).first / 2;
-  }
-  std::ranges::sort(sizes);
-  auto middle = sizes.begin();
-  for (; rest > middle->first; ++middle) rest -= middle->first;
-  Recording recording = grid.voxel(middle->second);
+/// What stands for a grid in the pairing: a typical voxel's signal, at the first voxel's position.
+inline Recording stand_in(const VoxelGrid& grid) {
+  Recording recording = grid.voxel(typical_voxel(grid));
   recording.acquisition = grid.voxel(0).acquisition;
   return recording;
 }
@@ -89,7 +79,7 @@ struct Candidate {
     const Acquisition assumed = supplied.completed_by({.mhz = 125, .bandwidth_hz = 2000});
     entry.is_grid = is_grid(path());
     const Recording recording =
-        entry.is_grid ? typical_voxel(read_grid(path(), assumed)) : read_recording(entry.spectrum, assumed);
+        entry.is_grid ? stand_in(read_grid(path(), assumed)) : read_recording(entry.spectrum, assumed);
     acquisition = recording.acquisition;
     readable = true;
     entry.states_tr = acquisition.tr_ms.has_value();
