@@ -92,6 +92,9 @@ struct Functions {
     return if_greater(-86.5F, x, 0.0F, twice * half_power);
   }
 
+  /// A quicker exp(x), for a term of a sum that is at least 1. Its relative error grows by 4e-8 for each unit of |x|.
+  MCDROP_INLINE static F exp_term(const F& x) { return exp2(between(x * std::numbers::log2e_v<float>, -127, 128)); }
+
  private:
   static constexpr float infinity = std::numeric_limits<float>::infinity();
 
@@ -108,6 +111,14 @@ struct Functions {
   }
   MCDROP_INLINE static F between(const F& x, float low, float high) { return min(high, max(low, x)); }
   MCDROP_INLINE static F logistic(const F& x) { return F(1.0F) / (exp(F() - x) + 1.0F); }
+
+  /// 2^x for x from -127, which gives 0, to 128, which gives infinity.
+  MCDROP_INLINE static F exp2(const F& x) {
+    constexpr float offset = rounding_offset + 127;
+    const F rounded = x + offset, r = x - (rounded - offset);
+    const F power(reinterpret_cast<typename F::Native>(reinterpret_cast<typename F::Words>(rounded.v) << 23));
+    return power * polynomial(r, 0.00132647387F, 0.00967151667, 0.0555073375, 0.24022242, 0.693146978, 1);
+  }
 
   /// log(1 + u) = 2 atanh(u / (2 + u)), for u from -1/2 to 1.
   MCDROP_INLINE static F log1p(const F& u) {
@@ -137,10 +148,10 @@ struct Functions {
     return if_greater(0.25F, abs(x), series, F(1.0F) - F(2.0F) / (exp(x + x) + 1.0F));
   }
 
-  /// Formula 26.2.17 of Abramowitz and Stegun.
+  /// The polynomial is a minimax fit to log2 of the tail beyond |x|. At 12.555 it reaches -127, and the tail becomes 0.
   MCDROP_INLINE static F normal_cdf(const F& x) {
-    const F t = F(1.0F) / mul_add(abs(x), 0.2316419F, 1.0F), density = exp(x * x * -0.5F) * 0.39894228F;
-    const F tail = density * t * polynomial(t, 1.330274429F, -1.821255978, 1.781477937, -0.356563782, 0.319381530);
+    const F tail = exp2(polynomial(min(abs(x), 12.555F), 2.04595704e-05F, -0.000664699993, 0.00776112933, -0.0529612521,
+                                   -0.459069675, -1.15111834, -1));
     return if_greater(x, 0.0F, F(1.0F) - tail, tail);
   }
 };

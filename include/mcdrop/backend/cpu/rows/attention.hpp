@@ -105,7 +105,7 @@ MCDROP_INLINE inline void attend_head(const RowAttention<float>& all, const Atte
       F total;
       masks.with_mask<W>(example, (head * all.queries + query(row)) * all.keys, [&](const auto& drop) MCDROP_INLINE {
         const auto weight = [&](Index j) MCDROP_INLINE {
-          const F exponential = Functions<W>::exp(F::load(scores[row] + j) - peaks[row]);
+          const F exponential = Functions<W>::exp_term(F::load(scores[row] + j) - peaks[row]);
           total = total + exponential;
           return drop(exponential);
         };

@@ -13,7 +13,7 @@ inline void recur(const RowStep<float>& step) {
     const Index width = step.width;
     const float* share = step.from_input.data ? step.from_input[row] : nullptr;
     float *gates = step.from_state[row], *hidden = step.hidden[row];
-    const auto sigmoid = [](const F& x) MCDROP_INLINE { return Functions<W>::of({elementwise::Unary::sigmoid}, x); };
+    const auto sigmoid = [](const F& x) MCDROP_INLINE { return F(1.0F) / (Functions<W>::exp_term(F() - x) + 1.0F); };
     const auto tanh = [&](const F& x) MCDROP_INLINE { return mul_add(sigmoid(x + x), 2.0F, -1.0F); };
     const auto gate = [=](Index number, Index i) MCDROP_INLINE { return F::load(gates + number * width + i); };
     const auto sum = [=](Index number, Index i) MCDROP_INLINE {
