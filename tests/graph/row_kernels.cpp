@@ -56,6 +56,20 @@ struct Sequence {
   }
 };
 
+template <class B>
+struct Perceptron {
+  using V = Var<float, B>;
+  Index width, outputs;
+  double rate;
+  Units units = Units::elements;
+
+  V operator()(const V& x, const Pass& pass) const {
+    const V first = dropout(relu(mixed(x, width, 1)), rate, pass, units);
+    const V second = dropout(leaky_relu(mixed(first, width + 9, 3, true), 0.1), rate, pass, units);
+    return mixed(dropout(tanh(mixed(second, 140, 5)), rate, pass, units), outputs, 7);
+  }
+};
+
 /// Sentences with padding anywhere but at their first token.
 inline Tensor<float> sentences(const Shape& shape) {
   Tensor<float> x = noise(shape);
@@ -77,6 +91,38 @@ TEST_CASE("the row kernels give the passes of the simple ops, at odd sizes and e
       CHECK(relative_error(sample(Sequence<Cpu>{layer, width}, x, options), swept) < 1e-4);
     });
   }
+}
+
+TEST_CASE("an MLP on many rows gives the passes and the moments of the simple ops, even if a mask keeps nothing") {
+  Random random(1);
+  for (int trial = 0; trial < 6; ++trial) {
+    const PredictOptions options{.passes = 4, .precision = Precision::fp32, .share_masks = trial != 1};
+    const Index width = trial == 0 ? 2 : 1 + random.below(70), outputs = 1 + 2 * trial;
+    const double rate = trial == 0 ? 0.9 : random.uniform(0.05, 0.6);
+    const Units units = trial == 2 ? Units::channels : Units::elements;
+    const Tensor<float> x = noise({trial == 3 ? 20 : 500 + random.below(50), 5});
+    const Perceptron<Reference> plain{width, outputs, rate, units};
+    const auto passes = sample(plain, x, options);
+    const auto moments = predict(plain, x, options);
+    for_each_width([&](int) {
+      const Perceptron<Cpu> net{width, outputs, rate, units};
+      CHECK(relative_error(sample(net, x, options), passes) < 1e-5);
+      const auto own = predict(net, x, options);
+      CHECK(relative_error(own.mean, moments.mean) < 1e-5);
+      CHECK(relative_error(own.variance, moments.variance) < 1e-4);
+    });
+  }
+}
+
+TEST_CASE("an MLP whose rows share their masks writes out no dropout") {
+  const auto dropouts = [](const BatchSize& batch) {
+    const auto planned = prepare(Perceptron<Cpu>{30, 1, 0.2})
+                             .planned({.inputs = {{"input", {{1, 5}}}}, .closed_form = true, .batch = batch});
+    return std::ranges::count_if(planned->plan.graph(),
+                                 [](const auto& node) { return node.template as<ops::Dropout>() != nullptr; });
+  };
+  CHECK(dropouts({.examples = 100}) == 0);
+  CHECK(dropouts({.examples = 100, .own_masks = true}) == 2);
 }
 
 TEST_CASE("an encoder is planned with no copy, and needs only the first token of its last block, and no padding") {

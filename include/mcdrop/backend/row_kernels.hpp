@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "mcdrop/backend/functions.hpp"
 #include "mcdrop/backend/geometry.hpp"
@@ -29,6 +30,13 @@ struct LinearMap {
   const T* bias;
 };
 
+/// A dropout whose mask all rows share: the inputs that it keeps, and the factor on them.
+template <class T>
+struct KeptInputs {
+  std::vector<Index> inputs;
+  T gain;
+};
+
 /// y = activation(map(x)) for the listed rows. The others are left as they are.
 template <class T>
 struct RowProduct {
@@ -39,6 +47,7 @@ struct RowProduct {
   std::optional<elementwise::Unary> activation{};
   Memo* packed = nullptr;          ///< If this is set, the back end may keep the weight there in a layout of its own.
   Pitched<T> before_activation{};  ///< If this is set, it gets map(x) too.
+  const KeptInputs<T>* kept = nullptr;  ///< If this is set, only these inputs count. It needs fp32.
 };
 
 /// For a product in 8 bits: y = y0 + W8 round(x - x0). Row r takes the row r % rows of x0 and y0.

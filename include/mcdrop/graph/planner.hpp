@@ -17,6 +17,7 @@
 #include "mcdrop/graph/rewrites/request_summaries.hpp"
 #include "mcdrop/graph/rewrites/round_convolutions.hpp"
 #include "mcdrop/graph/rewrites/skip_channels.hpp"
+#include "mcdrop/graph/rewrites/skip_inputs.hpp"
 
 namespace mcdrop {
 
@@ -53,6 +54,9 @@ Plan<T, B> prediction_plan(Graph<T, B> graph, bool one_draw, bool fuse = B::opti
   if (!fuse) return Plan<T, B>(make_views_plain(graph, false));
   graph = merge_linear_maps(graph);
   graph = fold_constants(graph);
+  if constexpr (RowKernels<B>) {
+    if (one_draw) graph = skip_inputs(graph);
+  }
   if (one_draw) graph = skip_channels(graph);
   graph = make_views_plain(graph);
   if (one_draw) graph = narrow_convolutions(graph);

@@ -2,6 +2,9 @@
 
 // The operations of the CPU back end. Each picks the kernel for its shapes.
 
+#include <numeric>
+#include <vector>
+
 #include "mcdrop/backend/cpu/declaration.hpp"
 #include "mcdrop/backend/cpu/direct/convolution.hpp"
 #include "mcdrop/backend/cpu/flat_values.hpp"
@@ -133,7 +136,14 @@ MCDROP_DEFINITION void Cpu::convolve_transposed(In x, const Filter<const float>&
 
 MCDROP_DEFINITION void Cpu::mix_moments(In x, const Filter<const float>& filter, float odds, Out y) {
   static_assert(max_mixed_outputs <= cpu::max_thin_outputs);
-  cpu::convolve_thin(x, filter, odds, y);
+  if (!cpu::flat::applies(x.shape)) return cpu::convolve_thin(x, filter, odds, y);
+  const Index inputs = x.shape.channels(), outputs = y.shape.channels() / 2;
+  std::vector<Index> rows(x.shape.batch());
+  std::iota(rows.begin(), rows.end(), 0);
+  const Value<float> plain = cpu::plain(x);
+  cpu::multiply_narrow(
+      {{inputs, outputs, filter.weight, false, filter.bias}, {plain.data(), inputs}, {y.data(), 2 * outputs}, rows},
+      odds);
 }
 
 MCDROP_DEFINITION void Cpu::convolve_filter_gradient(In x, In dy, const Filter<float>& gradient) {

@@ -50,7 +50,30 @@ inline void sum(std::span<const Value<float>> values, const Output<float>& y) {
   });
 }
 
+/// `drop` for the elements of a plain value whose examples share masks. Each mask is drawn once, as a row of factors.
+inline void drop_alike(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
+  const Index size = x.shape.example_size(), alike = draws.examples_per_mask();
+  float* factors = scratch<struct Factors>(size);
+  for (Index first = 0; first < x.shape.batch(); first += alike) {
+    const Mask mask = draws.mask(site, first);
+    vectorised([&]<int W>() MCDROP_INLINE {
+      MaskCursor<W> masked(mask, 0);
+      generate<W>(factors, size, [&](Index) MCDROP_INLINE { return masked(static_cast<float>(site.gain()), W); });
+    });
+    const float* from = x.data() + first * size;
+    float* to = y.data() + first * size;
+    for_each_plane(1, std::min(alike, x.shape.batch() - first), size, [=]<int W>(Index, Index n) MCDROP_INLINE {
+      generate<W>(to + n * size, size, [=](Index i) MCDROP_INLINE {
+        const auto factor = Floats<W>::load(factors + i);
+        return if_greater(factor, 0.0F, Floats<W>::load(from + n * size + i) * factor, 0.0F);
+      });
+    });
+  }
+}
+
 inline void drop(const Value<float>& x, const DropoutSite& site, const Draws& draws, const Output<float>& y) {
+  if (draws.examples_per_mask() > 2 && x.is_plain() && !site.whole_channels && !y.ranges && !y.statistics)
+    return drop_alike(x, site, draws, y);
   const Planes planes(x);
   const Index size = x.shape.plane_size(), examples_per_mask = draws.examples_per_mask();
   const auto gain = static_cast<float>(site.gain());

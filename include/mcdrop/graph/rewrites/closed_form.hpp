@@ -95,7 +95,8 @@ class DropoutNoise {
     const double odds = site_.rate / (1 - site_.rate);
     if constexpr (MixingMoments<B>) {
       if (mixed_mean_ == mean_.node() && mixing_->window == Window{} &&
-          mean_.shape().channels() <= B::max_mixed_outputs && mean_.shape().plane_size() >= 256) {
+          mean_.shape().channels() <= B::max_mixed_outputs &&
+          (mean_.shape().plane_size() >= 256 || mean_.shape().rank() == 2)) {
         const std::vector<Index> inputs = mean_.graph()[mixed_mean_].inputs;
         const ops::MixMoments op{odds};
         return inputs.size() > 2 ? record(op, amplitude_, mixing_->weight, V(mean_.graph(), inputs[2]))

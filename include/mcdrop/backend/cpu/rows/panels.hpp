@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "mcdrop/backend/cpu/functions.hpp"
 #include "mcdrop/backend/cpu/register_tile.hpp"
@@ -36,21 +37,29 @@ inline void pack_panel(const LinearMap<float>& map, Index panel, float* to) {
 }
 
 /// Computes one tile's sums over `steps` steps, and prefetches from `fetched`, `stride` floats further at each step. It
-/// is not inlined, so that it has all the registers.
-template <int W, int Vectors, Packing P>
+/// is not inlined, so that it has all the registers. Step s takes the word word_of(s) of each row.
+template <int W, int Vectors, Packing P, class WordOf>
 [[gnu::noinline]] void multiply_panel_tile(const std::array<const float*, tile_rows<W>>& rows, const float* weights,
-                                           Index steps, const float* fetched, Index stride, float* sums) {
+                                           Index steps, WordOf word_of, const float* fetched, Index stride,
+                                           float* sums) {
   Instructions<W>::run([&]<int>() MCDROP_INLINE {
     product_tile<W, tile_rows<W>, Vectors, P>(
         steps,
         [=](Index step) MCDROP_INLINE {
           __builtin_prefetch(fetched + step * stride, 0, 2);
-          return weights + step * panel_width;
+          return weights + word_of(step) * panel_width;
         },
-        [&](int i, Index step) MCDROP_INLINE { return rows[i][step]; },
+        [&](int i, Index step) MCDROP_INLINE { return rows[i][word_of(step)]; },
         [=](int i, int j, const Floats<W>& sum) MCDROP_INLINE { sum.store(sums + i * panel_width + j * W); });
   });
 }
+
+/// Gives each step the word that a list names.
+struct Listed {
+  const Index* words;
+
+  MCDROP_INLINE Index operator()(Index step) const { return words[step]; }
+};
 
 /// One panel's part of a product.
 struct PanelWork {
@@ -84,8 +93,14 @@ MCDROP_INLINE inline void multiply_panel(const RowProduct<float>& product, const
       }
     }
     for_each_tile<W>(round_up(count, W), [&]<int Vectors>(Index column) MCDROP_INLINE {
-      multiply_panel_tile<W, Vectors, P>(factors, work.weights + column, work.steps, fetched, fetched_per_step,
-                                         sums + column);
+      const auto multiply = [&](Index steps, auto word_of) MCDROP_INLINE {
+        multiply_panel_tile<W, Vectors, P>(factors, work.weights + column, steps, word_of, fetched, fetched_per_step,
+                                           sums + column);
+      };
+      if constexpr (P == Packing::floats) {
+        if (product.kept) multiply(std::ssize(product.kept->inputs), Listed{product.kept->inputs.data()});
+      }
+      if (!product.kept) multiply(work.steps, std::identity());
       fetched += work.steps * fetched_per_step;
     });
     const auto write = [&](auto activate) MCDROP_INLINE {

@@ -57,10 +57,12 @@ class AnchoredProducts {
   }
 
   /// y = activation(map(x)) at one step.
-  void operator()(Index step, T* y, const std::optional<elementwise::Unary>& activation = {}) const {
+  void operator()(Index step, T* y, const std::optional<elementwise::Unary>& activation = {},
+                  const KeptInputs<T>* kept = nullptr) const {
     const auto [inputs, outputs] = std::pair(map_.inputs, map_.outputs);
     RowProduct<T> product{map_,       {x_.get() + step * rows_ * inputs, inputs}, {y, outputs}, exact_,
                           activation, keeps_packed_ ? &forms_.packed : nullptr};
+    product.kept = kept;
     T* y0 = anchor_ ? anchor_->y.get() + step * anchor_->rows * outputs : nullptr;
     if (records_) product.before_activation = {y0, outputs};
     if (!exact_.empty()) B::multiply_rows(product);
@@ -89,6 +91,9 @@ struct Dense {
   bool inputs_first;
   std::shared_ptr<WeightForms> forms;
   std::optional<elementwise::Unary> activation{};
+  std::optional<DropoutSite> skips{};  ///< A dropout on x whose mask all rows share. What it drops is not read.
+
+  Traits traits() const { return {.dropout = skips}; }
 
   Shape shape(const Shape& x, const Shape& weight, const auto&... /*bias*/) const {
     return x.with_channels(weight[inputs_first ? 1 : 0]);
@@ -100,8 +105,21 @@ struct Dense {
     const LinearMap<T> map{step.input(0).shape.channels(), step.shape.channels(), step.data(1), inputs_first,
                            step.data(2)};
     const auto y = step.run.workspace->take(step.shape.size());
-    AnchoredProducts<T, B>(step, map, *forms, step.array(0), 1, rows, step.needed_rows(rows))(0, y.get(), activation);
+    const AnchoredProducts<T, B> multiply(step, map, *forms, step.array(0), 1, rows, step.needed_rows(rows));
+    const auto kept = skips ? kept_inputs<T>(step.run.draws.mask(*skips, 0), map.inputs) : KeptInputs<T>{};
+    multiply(0, y.get(), activation, skips ? &kept : nullptr);
     return Value<T>::plain(step.shape, y);
+  }
+
+ private:
+  template <class T>
+  KeptInputs<T> kept_inputs(const Mask& mask, Index inputs) const {
+    KeptInputs<T> kept{{}, T(skips->gain())};
+    kept.inputs.reserve(inputs);
+    for (Index i = 0; i < inputs; ++i) {
+      if (mask.keeps(i)) kept.inputs.push_back(i);
+    }
+    return kept;
   }
 };
 
