@@ -3,6 +3,7 @@
 import copy
 import io
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -134,6 +135,7 @@ def pass_settings(work: Work, threads: int, compiled: bool, only: str = "") -> I
         model = exported(work.net, arguments)
         graph = openvino.Core().read_model(model)
         has_bf16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        has_bf16 &= os.environ.get("ONEDNN_MAX_CPU_ISA") != "AVX2"  # OpenVINO still lists it then, but cannot run it.
 
         variants = list(torch_variants(work.net, arguments, compiled and batch == work.batches[-1]))
         calls: list[tuple[str, str, Callable[[], object], int]] = [
