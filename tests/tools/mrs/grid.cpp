@@ -109,6 +109,19 @@ TEST_CASE_FIXTURE(WithGrid, "a grid gives maps on its own affine, in which one b
   check_mentions(content("out/index.html"), {"a_mrsi.html", "4 × 3 × 2", "b_svs.html"});
 }
 
+TEST_CASE_FIXTURE(WithGrid, "a voxel whose signal ends after a few samples fails, and spoils no other") {
+  write_grid("short/a_mrsi.nii", [](Index n) {
+    Signal samples = spectrum_in(5);
+    if (n < 12) samples.tail(points - 1 - n).setZero();
+    return samples;
+  });
+  write_image("all.nii", 1, [](Index) { return 1.0F; });
+  succeed({"quantify", "short/a_mrsi.nii", "--mask", "all.nii", "--out", "out"});
+  const std::vector<float> state = map("state");
+  CHECK(state[0] == 3);
+  for (Index n = 12; n < voxels; ++n) CHECK(state[n] == 1);
+}
+
 TEST_CASE_FIXTURE(WithGrid, "a grid is told from its water scan by most voxels of brain, and not by the strongest") {
   const auto unsuppressed = [](Index number) { return number >= 4 && number < 8; };
   write_grid("unnamed/a.nii", [&](Index n) { return unsuppressed(n) ? water_in(n) : spectrum_in(n); });

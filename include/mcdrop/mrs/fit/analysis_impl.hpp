@@ -119,6 +119,7 @@ MCDROP_DEFINITION Analysis analyse(const std::shared_ptr<const FitModel>& model,
   if (data.recorded < grid.points) {
     // Resampling blurs the end of a short signal, so its last samples are dropped.
     data.recorded -= 4;
+    if (data.recorded < 1) fail<ArgumentError>("expected a signal that is not zero after its first few samples");
     Signal fid = grid.shifted(data.unaligned, -data.shift_ppm, -data.phase);
     fid.reshaped(grid.points, Eigen::AutoSize).bottomRows(grid.points - data.recorded).setZero();
     removal = std::make_shared<WaterRemoval>(grid, grid.points - data.recorded);
