@@ -44,11 +44,13 @@ inline bool shows_lines(const Fid& spectrum) {
 /// counts once however strong it is, so neither air nor a region where the water's suppression failed decides.
 inline Index typical_voxel(const VoxelGrid& grid) {
   constexpr std::size_t enough = 63;
+  const auto holds_signal = [](const auto& samples) { return samples.allFinite() && !samples.isZero(0); };
   std::vector<std::pair<double, Index>> sample;
   for (const Index number : Random(0).permutation(grid.size())) {
     const Recording recording = grid.voxel(number);
-    if (!recording.signals.allFinite() || recording.signals.isZero(0)) continue;
+    if (!holds_signal(recording.signals)) continue;
     const Fid mean = plain_mean(recording);
+    if (!holds_signal(mean.samples)) continue;
     const double dominance = water_dominance(mean);
     if (dominance > least_water_dominance || shows_lines(mean)) sample.emplace_back(dominance, number);
     if (sample.size() == enough) break;
