@@ -23,6 +23,12 @@ inline Channels all_channels(const Shape& shape) {
   return channels;
 }
 
+inline Channels kept_channels(const Shape& shape, const Mask& mask) {
+  Channels channels = all_channels(shape);
+  std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
+  return channels;
+}
+
 /// A non-owning handle to an array. Casting away const is safe, since no operation writes to its inputs.
 template <class T>
 std::shared_ptr<T> borrowed(const T* data) {

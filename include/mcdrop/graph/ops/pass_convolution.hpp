@@ -35,11 +35,8 @@ struct PassConvolution {
 
   template <class T, class B>
   Value<T> forward(const Forward<T, B>& step) const {
-    Channels channels = all_channels(step.shape);
-    if (wanted_by) {
-      const Mask mask = step.run.draws.mask(*wanted_by, 0);
-      std::erase_if(channels, [&](Index channel) { return !mask.keeps(channel); });
-    }
+    Channels channels =
+        wanted_by ? kept_channels(step.shape, step.run.draws.mask(*wanted_by, 0)) : all_channels(step.shape);
     Output<T> y = step.summarised(step.allocate(std::move(channels)));
     if (dropout) y.dropout = {*dropout, step.run.draws, 0};
     const Filter<const T> filter{window, step.data(1), step.data(2), rounded.get(),

@@ -106,20 +106,10 @@ struct Dense {
                            step.data(2)};
     const auto y = step.run.workspace->take(step.shape.size());
     const AnchoredProducts<T, B> multiply(step, map, *forms, step.array(0), 1, rows, step.needed_rows(rows));
-    const auto kept = skips ? kept_inputs<T>(step.run.draws.mask(*skips, 0), map.inputs) : KeptInputs<T>{};
+    KeptInputs<T> kept{};
+    if (skips) kept = {kept_channels(step.input(0).shape, step.run.draws.mask(*skips, 0)), T(skips->gain())};
     multiply(0, y.get(), activation, skips ? &kept : nullptr);
     return Value<T>::plain(step.shape, y);
-  }
-
- private:
-  template <class T>
-  KeptInputs<T> kept_inputs(const Mask& mask, Index inputs) const {
-    KeptInputs<T> kept{{}, T(skips->gain())};
-    kept.inputs.reserve(inputs);
-    for (Index i = 0; i < inputs; ++i) {
-      if (mask.keeps(i)) kept.inputs.push_back(i);
-    }
-    return kept;
   }
 };
 
